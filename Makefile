@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/.tools/render/bin:$(PATH)
+
+.PHONY: demo test test-browser test-engines lint tools docs
+
+demo: .venv/.installed
+	@$(BIN)/python scripts/install_tools.py render
+	@$(BIN)/presync check examples/selector-change/release-2 --app shop -n prod \
+		--against examples/selector-change/release-1; test $$? -eq 1
+
+test: tools
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+
+test-browser: tools
+	$(BIN)/pytest -m browser $(ARGS)
+
+test-engines: tools
+	$(BIN)/pytest -m engines $(ARGS)
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+docs: .venv/.installed
+	$(BIN)/presync explain --reference > docs/rules.md
+
+tools: .venv/.installed
+	@$(BIN)/python scripts/install_tools.py render helm3 kubernetes-1.34 services
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@

@@ -1,0 +1,5 @@
+apiVersion: v2
+name: shop
+description: A server, an operator and a node agent that share the name and instance labels.
+version: 1.0.0
+appVersion: "1.0"

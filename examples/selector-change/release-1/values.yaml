@@ -1,0 +1,6 @@
+image: shop:1.0
+
+server:
+  # Deployment or StatefulSet
+  kind: Deployment
+  replicas: 2

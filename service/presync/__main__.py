@@ -1,0 +1,3 @@
+from presync.cli import main
+
+main()

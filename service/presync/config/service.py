@@ -1,0 +1,7 @@
+"""The `service` section."""
+
+from presync.config.base import Section
+
+
+class ServiceSettings(Section):
+    pass

@@ -1,0 +1,75 @@
+"""What a rule reports, and what nobody could check."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from presync.model.objects import Ref
+
+Command = tuple[str, ...]
+
+
+class Severity(StrEnum):
+    """Worst first."""
+
+    BLOCK = "block"
+    WARN = "warn"
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        return list(Severity).index(self)
+
+
+class Disruption(StrEnum):
+    NONE = "none"
+    ROLLING_RESTART = "rolling-restart"
+    DOWNTIME = "downtime"
+    DATA_LOSS = "data-loss"
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    """`commands` run in order before the sync and `after` once it is released. Neither needs a shell."""
+
+    summary: str
+    disruption: Disruption = Disruption.NONE
+    commands: tuple[Command, ...] = ()
+    after: tuple[Command, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One value before and after, as JSON data. None stands for absent."""
+
+    field: str
+    old: Any
+    new: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`message` stands alone as a headline; `notes` add context, a sentence each."""
+
+    rule: str
+    severity: Severity
+    object: Ref | None
+    message: str
+    field: str = ""
+    remedy: Remedy | None = None
+    changes: tuple[Change, ...] = ()
+    notes: tuple[str, ...] = ()
+    #: `file` or `file:line` in the source. The pipeline fills it in from the object when it is empty.
+    location: str = ""
+    #: Why this finding was lowered to a note.
+    waived: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    """Something that the verdict does not cover. It never blocks."""
+
+    object: Ref | None
+    reason: str
+    #: Makes the decision at least `warn`, as a read that was forbidden unexpectedly does.
+    warns: bool = False

@@ -1,0 +1,38 @@
+"""The kinds that presync knows by name."""
+
+from presync.model.objects import GroupKind
+
+AUTOSCALER = GroupKind("autoscaling", "HorizontalPodAutoscaler")
+BUDGET = GroupKind("policy", "PodDisruptionBudget")
+CLAIM = GroupKind("", "PersistentVolumeClaim")
+CONFIG_MAP = GroupKind("", "ConfigMap")
+CONTROLLER_REVISION = GroupKind("apps", "ControllerRevision")
+CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
+CRON_JOB = GroupKind("batch", "CronJob")
+DAEMON_SET = GroupKind("apps", "DaemonSet")
+DEPLOYMENT = GroupKind("apps", "Deployment")
+JOB = GroupKind("batch", "Job")
+NAMESPACE = GroupKind("", "Namespace")
+POD = GroupKind("", "Pod")
+REPLICA_SET = GroupKind("apps", "ReplicaSet")
+REPLICATION_CONTROLLER = GroupKind("", "ReplicationController")
+ROLLOUT = GroupKind("argoproj.io", "Rollout")
+SECRET = GroupKind("", "Secret")
+SERVICE = GroupKind("", "Service")
+STATEFUL_SET = GroupKind("apps", "StatefulSet")
+STORAGE_CLASS = GroupKind("storage.k8s.io", "StorageClass")
+VALIDATING_WEBHOOKS = GroupKind("admissionregistration.k8s.io", "ValidatingWebhookConfiguration")
+VOLUME = GroupKind("", "PersistentVolume")
+
+#: Kinds whose objects are Pods or make them.
+WORKLOADS = (
+    DEPLOYMENT,
+    STATEFUL_SET,
+    DAEMON_SET,
+    REPLICA_SET,
+    REPLICATION_CONTROLLER,
+    JOB,
+    CRON_JOB,
+    ROLLOUT,
+    POD,
+)

@@ -1,0 +1,131 @@
+"""Kubernetes objects as plain dicts, and their identity.
+
+Objects are shared between stages and threads, so no code changes one that it was given.
+"""
+
+from typing import Any, NamedTuple
+
+Obj = dict[str, Any]
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+class GroupKind(NamedTuple):
+    group: str
+    kind: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}.{self.group}" if self.group else self.kind
+
+
+class Key(NamedTuple):
+    """What makes two objects the same one. `namespace` is empty at cluster scope."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return GroupKind(self.group, self.kind)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+class Ref(NamedTuple):
+    """An object as a verdict names it. With no `name` it stands for a whole kind."""
+
+    api_version: str
+    kind: str
+    namespace: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        if not self.name:
+            return f"{self.kind} in {self.namespace}" if self.namespace else self.kind
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at `path`, or None where it is absent or a parent has another shape."""
+    for part in path:
+        if isinstance(value, dict):
+            value = value.get(part)
+        elif isinstance(value, list) and isinstance(part, int) and part < len(value):
+            value = value[part]
+        else:
+            return None
+    return value
+
+
+def dig_map(value: Any, *path: str | int) -> Obj:
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else {}
+
+
+def dig_maps(value: Any, *path: str | int) -> list[Obj]:
+    """The mappings in the list at `path`."""
+    found = dig(value, *path)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def clone(value: Any) -> Any:
+    """A deep copy of JSON data, several times faster than `copy.deepcopy`."""
+    if type(value) is dict:
+        return {key: clone(item) for key, item in value.items()}
+    if type(value) is list:
+        return [clone(item) for item in value]
+    return value
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def group_kind_of(obj: Obj) -> GroupKind:
+    return GroupKind(group_of(obj["apiVersion"]), obj["kind"])
+
+
+def name_of(obj: Obj) -> str:
+    return str(dig(obj, "metadata", "name") or "")
+
+
+def namespace_of(obj: Obj) -> str:
+    return str(dig(obj, "metadata", "namespace") or "")
+
+
+def labels_of(obj: Obj) -> Obj:
+    return dig_map(obj, "metadata", "labels")
+
+
+def annotations_of(obj: Obj) -> Obj:
+    return dig_map(obj, "metadata", "annotations")
+
+
+def key_of(obj: Obj) -> Key:
+    return Key(group_of(obj["apiVersion"]), obj["kind"], namespace_of(obj), name_of(obj))
+
+
+def ref_of(obj: Obj) -> Ref:
+    name = name_of(obj) or str(dig(obj, "metadata", "generateName") or "")
+    return Ref(obj["apiVersion"], obj["kind"], namespace_of(obj), name)
+
+
+def with_metadata(obj: Obj, *, labels: Obj | None = None, annotations: Obj | None = None) -> Obj:
+    """`obj` with these top-level labels and annotations laid over its own."""
+    metadata = dict(dig_map(obj, "metadata"))
+    if labels:
+        metadata["labels"] = labels_of(obj) | labels
+    if annotations:
+        metadata["annotations"] = annotations_of(obj) | annotations
+    return obj | {"metadata": metadata}
+
+
+def in_namespace(obj: Obj, namespace: str) -> Obj:
+    """`obj` moved to `namespace`, or to cluster scope if that is empty."""
+    metadata = {key: value for key, value in dig_map(obj, "metadata").items() if key != "namespace"}
+    if namespace:
+        metadata["namespace"] = namespace
+    return obj | {"metadata": metadata}

@@ -1,0 +1,198 @@
+"""The answer to one check, and its JSON form (schema version 1)."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from presync.errors import PresyncError
+from presync.model.findings import Change, Disruption, Finding, Remedy, Severity, Unchecked
+from presync.model.objects import Obj, Ref, annotations_of
+
+SCHEMA_VERSION = 1
+
+ALLOW_REVISION = "presync/allow-revision"
+ALLOW_REASON = "presync/allow-reason"
+
+
+class Decision(StrEnum):
+    ALLOW = "allow"
+    WARN = "warn"
+    BLOCK = "block"
+    ERROR = "error"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why there is no render or no state."""
+
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+    @classmethod
+    def of(cls, error: PresyncError) -> "Failure":
+        return cls(error.message, error.file, error.line)
+
+    def __str__(self) -> str:
+        return str(PresyncError(self.message, file=self.file, line=self.line))
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    """An operator's word that one revision may sync whatever the decision."""
+
+    revision: str
+    reason: str
+
+    @classmethod
+    def on(cls, obj: Obj, revision: str) -> "Override | None":
+        """The override that the live `obj` (an Application or a source) carries for exactly `revision`."""
+        annotations = annotations_of(obj)
+        if not revision or annotations.get(ALLOW_REVISION) != revision:
+            return None
+        return cls(revision, str(annotations.get(ALLOW_REASON) or "no reason given"))
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    app: str
+    revision: str = ""
+    #: The door that asked: `cli`, `api`, `argocd` or `flux`.
+    engine: str = "cli"
+    cluster: str = ""
+    namespace: str = ""
+    findings: tuple[Finding, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+    error: Failure | None = None
+    override: Override | None = None
+    #: How many objects the sync will create, update, recreate, prune and leave.
+    actions: Mapping[str, int] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def decision(self) -> Decision:
+        if self.error:
+            return Decision.ERROR
+        severities = {finding.severity for finding in self.findings}
+        if Severity.BLOCK in severities:
+            return Decision.BLOCK
+        if Severity.WARN in severities or any(entry.warns for entry in self.unchecked):
+            return Decision.WARN
+        return Decision.ALLOW
+
+    def holds(self, *, allow_errors: bool = False) -> bool:
+        """Whether a gate keeps this revision out."""
+        if self.override:
+            return False
+        return self.decision is Decision.BLOCK or (self.decision is Decision.ERROR and not allow_errors)
+
+    def to_json(self) -> Obj:
+        document: Obj = {
+            "schemaVersion": SCHEMA_VERSION,
+            "id": self.id,
+            "app": self.app,
+            "revision": self.revision,
+            "decision": self.decision.value,
+            "engine": self.engine,
+            "cluster": self.cluster,
+            "namespace": self.namespace,
+            "createdAt": self.created_at.isoformat(),
+            "actions": dict(self.actions),
+            "findings": [_finding_to_json(finding) for finding in self.findings],
+            "unchecked": [
+                {"object": _ref_to_json(entry.object), "reason": entry.reason, "warns": entry.warns}
+                for entry in self.unchecked
+            ],
+        }
+        if self.error:
+            document["error"] = {
+                "message": self.error.message,
+                "file": self.error.file,
+                "line": self.error.line,
+            }
+        if self.override:
+            document["override"] = {"revision": self.override.revision, "reason": self.override.reason}
+        return document
+
+    @classmethod
+    def from_json(cls, document: Obj) -> "Verdict":
+        error, override = document.get("error"), document.get("override")
+        return cls(
+            id=document["id"],
+            app=document["app"],
+            revision=document["revision"],
+            engine=document["engine"],
+            cluster=document["cluster"],
+            namespace=document["namespace"],
+            created_at=datetime.fromisoformat(document["createdAt"]),
+            actions=document["actions"],
+            findings=tuple(_finding_from_json(finding) for finding in document["findings"]),
+            unchecked=tuple(
+                Unchecked(_ref_from_json(entry["object"]), entry["reason"], entry["warns"])
+                for entry in document["unchecked"]
+            ),
+            error=Failure(error["message"], error["file"], error["line"]) if error else None,
+            override=Override(override["revision"], override["reason"]) if override else None,
+        )
+
+
+_REF_KEYS = ("apiVersion", "kind", "namespace", "name")
+
+
+def _ref_to_json(ref: Ref | None) -> Obj:
+    return dict(zip(_REF_KEYS, ref, strict=True)) if ref else {}
+
+
+def _ref_from_json(document: Obj) -> Ref | None:
+    return Ref(*(document[key] for key in _REF_KEYS)) if document else None
+
+
+def _finding_to_json(finding: Finding) -> Obj:
+    remedy = finding.remedy
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity.value,
+        "object": _ref_to_json(finding.object),
+        "field": finding.field,
+        "message": finding.message,
+        "changes": [
+            {"field": change.field, "old": change.old, "new": change.new} for change in finding.changes
+        ],
+        "notes": list(finding.notes),
+        "location": finding.location,
+        "waived": finding.waived,
+        "remedy": remedy
+        and {
+            "summary": remedy.summary,
+            "disruption": remedy.disruption.value,
+            "commands": [list(command) for command in remedy.commands],
+            "after": [list(command) for command in remedy.after],
+        },
+    }
+
+
+def _finding_from_json(document: Obj) -> Finding:
+    remedy = document["remedy"]
+    return Finding(
+        rule=document["rule"],
+        severity=Severity(document["severity"]),
+        object=_ref_from_json(document["object"]),
+        field=document["field"],
+        message=document["message"],
+        changes=tuple(
+            Change(change["field"], change["old"], change["new"]) for change in document["changes"]
+        ),
+        notes=tuple(document["notes"]),
+        location=document["location"],
+        waived=document["waived"],
+        remedy=remedy
+        and Remedy(
+            remedy["summary"],
+            Disruption(remedy["disruption"]),
+            tuple(map(tuple, remedy["commands"])),
+            tuple(map(tuple, remedy["after"])),
+        ),
+    )

@@ -1,0 +1,77 @@
+"""How an engine applies an app. Each door brings its own `Applier`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from presync.model.findings import Command, Unchecked
+from presync.model.objects import Key, Obj, Ref
+from presync.model.owners import Owner
+from presync.model.treatment import Treatment
+from presync.render.base import Manifest, Target
+from presync.state.base import State
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """Commands that stop the engine from undoing a remedy, and those that start it again."""
+
+    commands: tuple[Command, ...] = ()
+    after: tuple[Command, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    """A reason of the engine's own for which it will not sync, such as a release that is pending."""
+
+    object: Ref
+    message: str
+    advice: str
+
+
+class Applier(ABC):
+    """Serves one verdict. `begin` is called first, so it may keep what it reads."""
+
+    #: Whose mark the applied objects carry. None when they carry none, as with plain kubectl.
+    owner: Owner | None = None
+    #: Whether the engine creates the destination namespace when it is missing.
+    creates_namespace: bool = False
+    #: Whether Helm stores this sync in a release Secret.
+    stores_release: bool = False
+    #: Whether a refused object leaves the others applied. An engine that dry-runs first sets this False.
+    applies_partly: bool = True
+
+    def begin(self, state: State, target: Target) -> Target:
+        """Read what the engine would read first, and say how that changes the render."""
+        return target
+
+    @abstractmethod
+    def treat(self, manifest: Manifest, live: Obj | None) -> Treatment:
+        """How this manifest, already in its namespace, will be sent."""
+
+    def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterable[Key]:
+        """The objects that this app has applied before, whether or not they are still rendered."""
+        return ()
+
+    def prunes(self, live: Obj) -> bool:
+        """Whether the sync deletes this tracked object, which is no longer rendered."""
+        return False
+
+    def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
+        """Why the engine will not touch an existing object that is not this app's. Empty if it will."""
+        return ""
+
+    def objections(self) -> Iterable[Objection]:
+        return ()
+
+    def unchecked(self) -> Iterable[Unchecked]:
+        """What the engine will do that presync could not follow. Asked after every `treat`."""
+        return ()
+
+    def pause(self) -> Pause:
+        """The pipeline puts these around every remedy that has commands."""
+        return Pause()
+
+    def recreate_advice(self) -> str:
+        """How to have this engine delete and recreate one object by itself, as a clause. Empty if it cannot."""
+        return ""

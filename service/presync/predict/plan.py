@@ -1,0 +1,115 @@
+"""The plan: what the engine will do to each object, and what each object will then be."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, TypeVar
+
+from presync.config.root import Config
+from presync.model.catalog import Catalog
+from presync.model.objects import GroupKind, Key, Obj, Ref, key_of, ref_of
+from presync.model.treatment import Refusal, Role, Treatment
+from presync.predict.applier import Applier
+from presync.render.base import Manifest, Render
+from presync.state.base import Query
+from presync.state.reader import Reader
+
+T = TypeVar("T")
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    RECREATE = "recreate"
+    PRUNE = "prune"
+    #: Unchanged, skipped by the engine, or tracked but neither rendered nor pruned.
+    LEAVE = "leave"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One object of the app."""
+
+    key: Key
+    action: Action
+    #: None for an object that is no longer rendered.
+    manifest: Manifest | None
+    treatment: Treatment | None
+    live: Obj | None
+    #: The object after the sync, taking a refused change as made: that is where its remedy leads.
+    #: None when pruned, or skipped and absent. A Helm test counts as created.
+    predicted: Obj | None
+    #: Why the create or update is refused. Under `RECREATE`, the refusals that set off the delete.
+    refusals: tuple[Refusal, ...] = ()
+    #: Under `RECREATE`, why the create that follows the delete is refused.
+    create_refusals: tuple[Refusal, ...] = ()
+    #: Fields that a forced server-side apply takes from other managers.
+    takeovers: tuple[Refusal, ...] = ()
+    #: The live object could not be read, so `live` is None although it may exist.
+    unread: bool = False
+
+    @property
+    def role(self) -> Role:
+        return self.treatment.role if self.treatment else Role.RESOURCE
+
+    @property
+    def ref(self) -> Ref:
+        obj = self.manifest.object if self.manifest else self.live
+        assert obj is not None
+        return ref_of(obj)
+
+
+@dataclass
+class Plan:
+    app: str
+    namespace: str
+    steps: tuple[Step, ...]
+    render: Render
+    applier: Applier
+    #: Reads of the destination. One that is forbidden comes back empty and goes under `unchecked`.
+    reader: Reader
+    #: The APIs served once this sync's CRDs are in.
+    catalog: Catalog
+    config: Config
+    _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def by_key(self) -> dict[Key, Step]:
+        return {step.key: step for step in self.steps}
+
+    @cached_property
+    def _by_kind(self) -> dict[GroupKind, list[Step]]:
+        steps = defaultdict(list)
+        for step in self.steps:
+            steps[step.key.group_kind].append(step)
+        return steps
+
+    def of_kind(self, *kinds: GroupKind) -> list[Step]:
+        return [step for kind in kinds for step in self._by_kind.get(kind, ())]
+
+    def namespaces(self, kinds: Iterable[GroupKind]) -> list[str]:
+        """The namespaces in which the app has objects of these kinds."""
+        return sorted({step.key.namespace for step in self.of_kind(*kinds)})
+
+    def before(self, kind: GroupKind, namespace: str) -> list[Obj]:
+        """Every app's live objects of one kind in a namespace. Empty `namespace`: at cluster scope."""
+        return self.reader.find(Query(kind, namespace))
+
+    def after(self, kind: GroupKind, namespace: str) -> list[Obj]:
+        """The same after the sync: predicted objects in, pruned ones out."""
+        others = [obj for obj in self.before(kind, namespace) if key_of(obj) not in self.by_key]
+        own = [step.predicted for step in self.of_kind(kind) if step.key.namespace == namespace]
+        return others + [obj for obj in own if obj is not None]
+
+    def object_after(self, key: Key) -> Obj | None:
+        step = self.by_key.get(key)
+        return step.predicted if step else self.reader.get(key)
+
+    def derived(self, build: "Callable[[Plan], T]") -> T:
+        """`build(plan)`, worked out once for all the rules that share it."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        result: T = self._derived[build]
+        return result

@@ -1,0 +1,1 @@
+"""Ordered steps that get a sync past a finding."""

@@ -1,0 +1,1 @@
+"""The rules: functions from a plan to findings, each beside its manual entry."""

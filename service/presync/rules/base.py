@@ -1,0 +1,23 @@
+"""What a rule is."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from presync.model.findings import Finding, Unchecked
+from presync.predict.plan import Plan
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """The text fields are Markdown. They make both `presync explain` and `docs/rules.md`."""
+
+    id: str
+    #: One line: what it finds.
+    summary: str
+    #: The default severity in a few words, with its conditions if it has any.
+    default: str
+    #: The harm, exactly when it fires, and what it misses.
+    explanation: str
+    #: What to do about it.
+    remedy: str
+    check: Callable[[Plan], Iterable[Finding | Unchecked]]

@@ -1,0 +1,1 @@
+"""What is in the destination now: a live cluster, saved files, Helm release records."""

@@ -1,0 +1,58 @@
+"""One verdict's view of a destination."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from presync.model.catalog import Catalog
+from presync.model.objects import GroupKind, Key, Obj
+from presync.model.version import KubeVersion
+
+
+class Query(NamedTuple):
+    """Objects of one kind. An empty `namespace` means all of them, or cluster scope."""
+
+    kind: GroupKind
+    namespace: str = ""
+    #: Only the object of this name.
+    name: str = ""
+    #: Only objects with these labels, as `a=b,c=d`. A bare `a` asks that the label exists.
+    labels: str = ""
+    #: Read in this version, if it is served, and otherwise in the preferred one.
+    api_version: str = ""
+
+
+class State(ABC):
+    """Reads are made once and then remembered, so a `State` serves one verdict and is then dropped.
+
+    A kind that is not served has no objects. A read that is not allowed raises `ForbiddenError`,
+    and any other failed read `StateError`: neither ever looks like absence.
+    """
+
+    @property
+    @abstractmethod
+    def version(self) -> KubeVersion: ...
+
+    @property
+    @abstractmethod
+    def catalog(self) -> Catalog: ...
+
+    @property
+    def complete(self) -> bool:
+        """Whether absence is a fact. Saved files may simply leave a CRD or a Namespace out."""
+        return True
+
+    @abstractmethod
+    def find(self, query: Query) -> list[Obj]:
+        """The matching objects, each with its `apiVersion` and `kind`."""
+
+    def prefetch(self, queries: Iterable[Query]) -> None:  # noqa: B027
+        """Start these reads side by side. Their failures surface when they are asked for."""
+
+    def get(self, key: Key, api_version: str = "") -> Obj | None:
+        found = self.find(Query(key.group_kind, key.namespace, key.name, api_version=api_version))
+        return found[0] if found else None
+
+    def openapi(self, api_version: str) -> Obj | None:
+        """The cluster's OpenAPI v3 document for one API version, where there is a cluster to ask."""
+        return None
