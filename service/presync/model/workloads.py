@@ -1,0 +1,94 @@
+"""Where each kind of workload keeps its Pod template and selector, and what its Pods look like."""
+
+from presync.model import kinds
+from presync.model.objects import GroupKind, Obj, dig, dig_map, dig_maps, group_kind_of, name_of
+from presync.model.paths import Path
+from presync.model.selectors import Selector, string_labels
+
+#: Stands for a label value that a controller works out, such as a hash. No real value equals it.
+GENERATED = "<generated>"
+
+_TEMPLATE_PATHS: dict[GroupKind, Path] = dict.fromkeys(kinds.WORKLOADS, ("spec", "template")) | {
+    kinds.CRON_JOB: ("spec", "jobTemplate", "spec", "template"),
+    kinds.POD: (),
+}
+_JOB_NAME_LABELS = ("batch.kubernetes.io/job-name", "job-name")
+_JOB_LABELS = (*_JOB_NAME_LABELS, "batch.kubernetes.io/controller-uid", "controller-uid")
+_GENERATED_LABELS = {
+    kinds.DEPLOYMENT: ("pod-template-hash",),
+    kinds.ROLLOUT: ("rollouts-pod-template-hash",),
+    kinds.STATEFUL_SET: ("controller-revision-hash",),
+    kinds.DAEMON_SET: ("controller-revision-hash", "pod-template-generation"),
+    kinds.JOB: _JOB_LABELS,
+    kinds.CRON_JOB: _JOB_LABELS,
+}
+POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
+POD_INDEX_LABEL = "apps.kubernetes.io/pod-index"
+#: A manifest may ask for billions of replicas.
+_MOST_ORDINALS = 500
+
+
+def pod_template_path(obj: Obj) -> Path | None:
+    """Where `obj` keeps its Pods' `metadata` and `spec`: empty for a Pod, None if it is no workload."""
+    return _TEMPLATE_PATHS.get(group_kind_of(obj))
+
+
+def pod_template(obj: Obj) -> Obj:
+    """A Pod is its own template. Empty if there is none, as in a Rollout with a `workloadRef`."""
+    path = pod_template_path(obj)
+    return {} if path is None else dig_map(obj, *path)
+
+
+def pod_spec(obj: Obj) -> Obj:
+    return dig_map(pod_template(obj), "spec")
+
+
+def containers(obj: Obj) -> list[Obj]:
+    """Init containers first."""
+    spec = pod_spec(obj)
+    return dig_maps(spec, "initContainers") + dig_maps(spec, "containers")
+
+
+def template_labels(obj: Obj) -> dict[str, str]:
+    return string_labels(dig(pod_template(obj), "metadata", "labels"))
+
+
+def pod_labels(obj: Obj) -> list[dict[str, str]]:
+    """Its Pods' labels with those that controllers add: a set for each ordinal of a StatefulSet, else one."""
+    kind, name = group_kind_of(obj), name_of(obj)
+    labels = dict.fromkeys(_GENERATED_LABELS.get(kind, ()), GENERATED) | template_labels(obj)
+    if kind == kinds.JOB:
+        return [labels | dict.fromkeys(_JOB_NAME_LABELS, name)]
+    if kind == kinds.STATEFUL_SET:
+        first = ordinals(obj).start
+        return [
+            labels | {POD_NAME_LABEL: f"{name}-{ordinal}", POD_INDEX_LABEL: str(ordinal)}
+            for ordinal in ordinals(obj) or [first]
+        ]
+    return [labels]
+
+
+def selector_of(obj: Obj) -> Selector | None:
+    """The Pod selector of a workload, a Service or a disruption budget."""
+    selector = dig(obj, "spec", "selector")
+    if group_kind_of(obj) in (kinds.SERVICE, kinds.REPLICATION_CONTROLLER):
+        return Selector.of_labels(selector)
+    return Selector.parse(selector)
+
+
+def replicas(obj: Obj) -> int:
+    """1 where the object does not say, as for a DaemonSet."""
+    count = dig(obj, "spec", "replicas")
+    return count if isinstance(count, int) else 1
+
+
+def ordinals(stateful_set: Obj) -> range:
+    start = dig(stateful_set, "spec", "ordinals", "start")
+    first = start if isinstance(start, int) else 0
+    return range(first, first + min(replicas(stateful_set), _MOST_ORDINALS))
+
+
+def controller_of(obj: Obj) -> Obj | None:
+    """The owner reference of the controller that manages `obj`."""
+    references = dig_maps(obj, "metadata", "ownerReferences")
+    return next((reference for reference in references if reference.get("controller")), None)
