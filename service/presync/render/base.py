@@ -5,7 +5,7 @@ from typing import Protocol
 
 from presync.config.render import RenderSettings
 from presync.model.findings import Unchecked
-from presync.model.objects import Obj
+from presync.model.objects import Obj, Ref
 from presync.model.paths import Path
 from presync.model.version import KubeVersion
 
@@ -22,6 +22,8 @@ class Target:
     helm_applies: bool = False
     #: Render as an upgrade of an existing release.
     upgrade: bool = False
+    #: The revision of the release that Helm would write.
+    revision: int = 1
     #: Also gather what the chart rules need, which may take extra renders.
     inspect: bool = True
 
@@ -48,11 +50,55 @@ class Manifest:
 
 
 @dataclass(frozen=True, slots=True)
+class Mutation:
+    """A write to `.Values`, found by the scan, by the probe or by both."""
+
+    #: `file:line` of the call. Empty when only the probe saw the write.
+    location: str
+    #: The function that writes, and its first argument as the template spells it.
+    function: str
+    destination: str
+    #: Where it writes, from the root chart's values. `*` stands for a key that only a render knows.
+    path: Path
+    #: What the probe saw change. Empty when these values skip the write, or it changes nothing.
+    changed: tuple[Path, ...]
+    in_dependency: bool
+    #: A merge whose destination is a shallow copy, so that it writes into one of its sources.
+    through_source: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Leak:
+    """An object that comes out otherwise when each file is given the values afresh."""
+
+    object: Ref
+    file: str
+    #: Empty when the object as a whole comes or goes.
+    paths: tuple[Path, ...]
+    in_dependency: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """What the chart rules need to know about a chart's templates."""
+
+    mutations: tuple[Mutation, ...] = ()
+    leaks: tuple[Leak, ...] = ()
+    #: Why a part of the inspection gave no answer, by the id of the rule that needs it.
+    gaps: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Render:
     manifests: tuple[Manifest, ...]
     unchecked: tuple[Unchecked, ...] = ()
     #: For a chart: the gzipped size in bytes of the release record that Helm would store.
+    #: Worked out only when Helm applies.
     release_size: int | None = None
+    #: None unless the source is a chart that was inspected.
+    inspection: Inspection | None = None
+    #: The source is text that came out of a chart whose templates presync has not seen.
+    prerendered: bool = False
 
 
 class Source(Protocol):

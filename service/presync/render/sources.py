@@ -1,0 +1,123 @@
+"""The sources that the command line and the HTTP API take: text, or a path of any sort."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from presync.config.render import RenderSettings
+from presync.errors import RenderError
+from presync.render.base import Render, Target
+from presync.render.documents import load_documents
+from presync.render.files import Tree, enclosing_repository, os_errors, printable, read_named
+from presync.render.layout import is_chart, kustomization_file
+from presync.render.yaml.stream import decode
+
+_HELM_COMMENT = re.compile(r"# Source: \S+/templates/\S")
+_ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
+
+
+@dataclass(frozen=True, slots=True)
+class TextSource:
+    """YAML or JSON that is already rendered."""
+
+    text: str | bytes
+    name: str = "<stdin>"
+
+    def render(self, target: Target) -> Render:
+        manifests = load_documents(self.text, self.name, target.settings)
+        if not manifests:
+            raise RenderError("holds no Kubernetes objects", file=self.name)
+        return Render(tuple(manifests), prerendered=bool(_HELM_COMMENT.search(decode(self.text))))
+
+
+@dataclass(frozen=True, slots=True)
+class PathSource:
+    """A chart, a kustomization, a directory of manifests, an archive of one of those, or a file."""
+
+    path: Path
+    #: For a chart. The release's name defaults to the chart's.
+    release: str = ""
+    values: tuple[Path, ...] = ()
+    sets: tuple[str, ...] = ()
+    #: Nothing outside this directory is read. None is for the user's own disk: see `default_root`.
+    root: Path | None = None
+
+    def render(self, target: Target) -> Render:
+        name = self._name()
+        with os_errors(name):
+            if self.root:
+                Tree(self.root, self.root, target.settings).confine(self.path)
+            if self.path.is_dir():
+                render = self._directory(target)
+            elif self.path.name.endswith(_ARCHIVE_SUFFIXES):
+                render = self._archive(target)
+            else:
+                render = self._file(target)
+        if not render.manifests:
+            raise RenderError("gives no Kubernetes objects", file=name)
+        return render
+
+    def _name(self) -> str:
+        return printable(os.path.relpath(self.path, self.root) if self.root else str(self.path))
+
+    def _file(self, target: Target) -> Render:
+        if self.path.name == "Chart.yaml" or kustomization_file(self.path.parent) == self.path:
+            return replace(self, path=self.path.parent).render(target)
+        text = self._read(target.settings)
+        self._refuse_values()
+        return TextSource(text, self._name()).render(target)
+
+    # The renderers are imported when they are needed, so that checking plain manifests starts fast.
+    def _directory(self, target: Target) -> Render:
+        if is_chart(self.path):
+            from presync.render.helm import HelmSource
+
+            return HelmSource(self.path, self.release, self.root, self.values, self.sets).render(target)
+        self._refuse_values()
+        root = self.root or default_root(self.path)
+        if kustomization_file(self.path):
+            from presync.render.kustomize import KustomizeSource
+
+            return KustomizeSource(self.path, root).render(target)
+        from presync.render.directory import DirectorySource
+
+        return DirectorySource(self.path, root).render(target)
+
+    def _archive(self, target: Target) -> Render:
+        from presync.render.archive import unpack
+        from presync.render.documents import in_file
+        from presync.render.sandbox import sandbox
+
+        with sandbox(target.settings) as box:
+            root = box.directory / "source"
+            with in_file(self._name()):
+                unpack(self._read(target.settings), root, target.settings)
+            top = only_directory(root)
+            if is_chart(top):
+                from presync.render.helm import HelmSource, read_values
+
+                values = tuple(read_values(path, self.root, target.settings) for path in self.values)
+                return HelmSource(top, self.release, root, values, self.sets).render(target)
+            return replace(self, path=top, root=root)._directory(target)
+
+    def _read(self, settings: RenderSettings) -> bytes:
+        if self.root:
+            return Tree(self.root, self.root, settings).read(self.path)
+        return read_named(self.path, settings)
+
+    def _refuse_values(self) -> None:
+        if self.values or self.sets:
+            raise RenderError("is not a chart, so values cannot be set for it", file=self._name())
+
+
+def default_root(path: Path) -> Path:
+    """The enclosing Git repository. Outside one, the working directory if it encloses `path`, or `path`."""
+    real, here = Path(os.path.realpath(path)), Path.cwd()
+    return enclosing_repository(real) or (here if real.is_relative_to(here) and here != here.parent else real)
+
+
+def only_directory(root: Path) -> Path:
+    """The one directory in which an archive wraps its content, as `helm package` does, or else `root`."""
+    entries = [entry for entry in root.iterdir() if not entry.name.startswith(".")]
+    return entries[0] if len(entries) == 1 and entries[0].is_dir() else root

@@ -1,0 +1,1 @@
+"""YAML as Kubernetes reads it: go-yaml v2, then JSON."""
