@@ -34,3 +34,7 @@ class StateError(PresyncError):
 
 class ForbiddenError(StateError):
     """The account may not do this. For a read, the object may or may not exist."""
+
+
+class NotSavedError(ForbiddenError):
+    """A snapshot does not cover this read, so the object may or may not exist."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from presync.errors import PresyncError
+from presync.errors import LimitError, PresyncError
 from presync.model.findings import Change, Disruption, Finding, Remedy, Severity, Unchecked
 from presync.model.objects import Obj, Ref, annotations_of
 
@@ -30,10 +30,12 @@ class Failure:
     message: str
     file: str | None = None
     line: int | None = None
+    #: The input was past a stated limit. This is not part of the JSON form.
+    over_limit: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, error: PresyncError) -> "Failure":
-        return cls(error.message, error.file, error.line)
+        return cls(error.message, error.file, error.line, isinstance(error, LimitError))
 
     def __str__(self) -> str:
         return str(PresyncError(self.message, file=self.file, line=self.line))

@@ -34,8 +34,8 @@ class Applier(ABC):
 
     #: Whose mark the applied objects carry. None when they carry none, as with plain kubectl.
     owner: Owner | None = None
-    #: Whether the engine creates the destination namespace when it is missing.
-    creates_namespace: bool = False
+    #: Whether the engine creates the destination namespace when it is missing. None if nobody said.
+    creates_namespace: bool | None = False
     #: Whether Helm stores this sync in a release Secret.
     stores_release: bool = False
     #: Whether a refused object leaves the others applied. An engine that dry-runs first sets this False.
@@ -73,5 +73,5 @@ class Applier(ABC):
         return Pause()
 
     def recreate_advice(self) -> str:
-        """How to have this engine delete and recreate one object by itself, as a clause. Empty if it cannot."""
+        """How to have this engine delete and recreate one object, as a clause. Empty if it cannot."""
         return ""

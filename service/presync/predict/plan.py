@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from presync.config.root import Config
 from presync.model.catalog import Catalog
-from presync.model.objects import GroupKind, Key, Obj, Ref, key_of, ref_of
+from presync.model.findings import Unchecked
+from presync.model.objects import GroupKind, Key, Obj, Ref, group_of, key_of, ref_of
 from presync.model.treatment import Refusal, Role, Treatment
 from presync.predict.applier import Applier
 from presync.render.base import Manifest, Render
@@ -73,6 +74,8 @@ class Plan:
     #: The APIs served once this sync's CRDs are in.
     catalog: Catalog
     config: Config
+    #: What the prediction itself could not cover.
+    unchecked: tuple[Unchecked, ...] = ()
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -102,6 +105,10 @@ class Plan:
         others = [obj for obj in self.before(kind, namespace) if key_of(obj) not in self.by_key]
         own = [step.predicted for step in self.of_kind(kind) if step.key.namespace == namespace]
         return others + [obj for obj in own if obj is not None]
+
+    def manifest_of(self, ref: Ref) -> Manifest | None:
+        step = self.by_key.get(Key(group_of(ref.api_version), ref.kind, ref.namespace, ref.name))
+        return step.manifest if step else None
 
     def object_after(self, key: Key) -> Obj | None:
         step = self.by_key.get(key)

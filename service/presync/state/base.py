@@ -1,12 +1,15 @@
 """One verdict's view of a destination."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from presync.model.catalog import Catalog
 from presync.model.objects import GroupKind, Key, Obj
 from presync.model.version import KubeVersion
+
+if TYPE_CHECKING:
+    from presync.state.client import Client
 
 
 class Query(NamedTuple):
@@ -41,6 +44,16 @@ class State(ABC):
     def complete(self) -> bool:
         """Whether absence is a fact. Saved files may simply leave a CRD or a Namespace out."""
         return True
+
+    @property
+    def assumed(self) -> Collection[Key]:
+        """Objects that were never in a cluster, but are taken as just applied."""
+        return ()
+
+    @property
+    def client(self) -> "Client | None":
+        """For dry runs, where there is a cluster to ask."""
+        return None
 
     @abstractmethod
     def find(self, query: Query) -> list[Obj]:

@@ -70,9 +70,9 @@ def load_credentials(kubeconfig: Path | None, context: str | None) -> Credential
             return Credentials(configuration, _ACCOUNT_NAMESPACE.read_text().strip())
     except Exception as error:  # The loaders raise whatever a malformed file happens to cause.
         # A YAML error quotes the file, which holds credentials, after its first line.
-        raise StateError(
-            f"unusable cluster credentials in {paths}: {str(error).partition(chr(10))[0]}"
-        ) from None
+        cause = str(error).partition("\n")[0]
+        raise StateError(f"unusable cluster credentials in {paths}: {cause}") from None
     raise StateError(
-        f"no cluster to read: there is no kubeconfig at {paths}. Give --kubeconfig, or --against for saved state"
+        f"no cluster to read: there is no kubeconfig at {paths}. "
+        "Give --kubeconfig, or --against for saved state"
     )

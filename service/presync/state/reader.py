@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from presync.errors import ForbiddenError
+from presync.errors import ForbiddenError, NotSavedError
 from presync.model.findings import Unchecked
 from presync.model.objects import GroupKind, Key, Obj, Ref
 from presync.state.base import Query, State
@@ -14,13 +14,14 @@ class Reader:
     def __init__(self, state: State, expect_forbidden: Iterable[str] = ()) -> None:
         self.state = state
         self._expected = frozenset(expect_forbidden)
-        self._forbidden: dict[tuple[GroupKind, str], None] = {}
+        self._forbidden: dict[tuple[GroupKind, str], str] = {}
 
     def find(self, query: Query) -> list[Obj]:
         try:
             return self.state.find(query)
-        except ForbiddenError:
-            self._forbidden[query.kind, query.namespace] = None
+        except ForbiddenError as error:
+            why = error.message if isinstance(error, NotSavedError) else "presync may not read this kind"
+            self._forbidden[query.kind, query.namespace] = why
             return []
 
     def get(self, key: Key, api_version: str = "") -> Obj | None:
@@ -32,10 +33,10 @@ class Reader:
         return (kind, namespace) in self._forbidden
 
     def unchecked(self) -> Iterator[Unchecked]:
-        for kind, namespace in self._forbidden:
+        for (kind, namespace), why in self._forbidden.items():
             resource = self.state.catalog.preferred(kind)
             yield Unchecked(
                 Ref(resource.api_version if resource else kind.group, kind.kind, namespace),
-                "presync may not read this kind, so nothing that depends on its live objects was checked",
+                f"{why}, so nothing that depends on its live objects was checked",
                 warns=not {str(kind), kind.kind} & self._expected,
             )

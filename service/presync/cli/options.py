@@ -1,0 +1,106 @@
+"""The options that several commands share, and what they open."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from presync.config.clusters import LOCAL_NAME, ClusterSettings
+from presync.config.root import Config, load_config
+from presync.errors import RenderError, StateError
+from presync.model.version import NEWEST_MEASURED
+from presync.pipeline.policy import require_known_rules
+from presync.predict.assume import Assumption, saved_state
+from presync.predict.tables import builtin_catalog
+from presync.render.base import Source, Target
+from presync.render.documents import load_mapping
+from presync.render.files import read_named
+from presync.render.sources import PathSource, TextSource
+from presync.state.live import Cluster
+from presync.state.saved import SavedDestination
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+#: Unchecked here, so that a missing file gets a verdict and not a usage error.
+PATH = click.Path(path_type=Path, readable=False)
+
+config_option = click.option(
+    "--config",
+    "config_file",
+    type=PATH,
+    metavar="FILE",
+    envvar="PRESYNC_CONFIG",
+    help="The presync.yaml to use.",
+)
+against_option = click.option(
+    "--against",
+    type=PATH,
+    multiple=True,
+    metavar="PATH",
+    help="Saved state in place of a cluster: a snapshot, saved objects or an earlier source. Repeatable.",
+)
+output_option = click.option(
+    "-o", "--output", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True
+)
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["block", "warn"]),
+    default="block",
+    show_default=True,
+    help="The mildest decision that exits with status 1.",
+)
+
+
+def cluster_options(function: F) -> F:
+    function = click.option("--context", metavar="NAME", help="The kubeconfig context to use.")(function)
+    return click.option("--kubeconfig", type=PATH, metavar="FILE", help="The kubeconfig to use.")(function)
+
+
+def open_config(path: Path | None) -> Config:
+    config = load_config(path)
+    require_known_rules(config)
+    return config
+
+
+def open_cluster(kubeconfig: Path | None, context: str | None, config: Config) -> Cluster:
+    return Cluster(ClusterSettings(name=LOCAL_NAME, kubeconfig=kubeconfig, context=context), config.state)
+
+
+def source_at(path: Path, release: str = "", values: Sequence[Path] = (), sets: Sequence[str] = ()) -> Source:
+    if str(path) == "-":
+        return TextSource(sys.stdin.buffer.read())
+    return PathSource(path, release=release, values=tuple(values), sets=tuple(sets))
+
+
+def saved_destination(
+    against: Sequence[Path], config: Config, namespace: str = "default"
+) -> SavedDestination:
+    return assumed_destination([source_at(path) for path in against], config, Assumption(namespace))
+
+
+def assumed_destination(
+    sources: Sequence[Source], config: Config, assumption: Assumption
+) -> SavedDestination:
+    version = assumption.version or NEWEST_MEASURED
+    apis = builtin_catalog(version).api_versions()
+    target = Target(assumption.namespace, version, apis, config.render, inspect=False)
+    try:
+        manifests = [manifest for source in sources for manifest in source.render(target).manifests]
+    except RenderError as error:
+        raise StateError(f"{error.message} (in --against)", file=error.file, line=error.line) from error
+    return SavedDestination(saved_state(manifests, assumption))
+
+
+def chart_name(path: Path, config: Config) -> str:
+    """The name of the chart at `path`. Empty if there is none."""
+    if archive := re.fullmatch(r"(.+?)(-v?\d+\.\d+.*)?\.(tgz|tar\.gz)", path.name):
+        return archive[1]
+    file = path if path.name == "Chart.yaml" else path / "Chart.yaml"
+    if not os.path.isfile(file):
+        return ""
+    chart = load_mapping(read_named(file, config.render), str(file), config.render)
+    return str(chart.get("name") or path.resolve().name)

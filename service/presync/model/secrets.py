@@ -1,0 +1,72 @@
+"""The one place that knows where a Secret keeps its values, and how to hide them."""
+
+import base64
+import binascii
+import json
+from collections.abc import Iterator
+
+from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig_map, with_metadata
+from presync.model.paths import replaced
+
+HIDDEN = "(hidden)"
+
+#: On a saved Secret whose values were taken out.
+MASKED = "presync/masked"
+
+_VALUE_FIELDS = ("data", "stringData")
+# Some tools keep a whole, encoded copy of an object in an annotation.
+_LONGEST_PLAIN_ANNOTATION = 200
+
+
+def is_secret(obj: Obj) -> bool:
+    return obj.get("kind") == "Secret" and obj.get("apiVersion") == "v1"
+
+
+def encode(text: str) -> str:
+    return base64.b64encode(text.encode(errors="replace")).decode()
+
+
+def decode(encoded: str) -> str:
+    try:
+        return base64.b64decode(encoded).decode(errors="replace")
+    except (binascii.Error, ValueError):
+        return ""
+
+
+def values_of(secret: Obj) -> Iterator[str]:
+    """Each value, both plain and in base64."""
+    for value in map(str, dig_map(secret, "data").values()):
+        yield from (value, decode(value))
+    for value in map(str, dig_map(secret, "stringData").values()):
+        yield from (value, encode(value))
+
+
+def masked(secret: Obj) -> Obj:
+    """`secret` with its keys and none of its values, in the last-applied annotation too."""
+    values = [value for value in values_of(secret) if value]
+    annotations = {
+        key: text
+        for key, text in annotations_of(secret).items()
+        if len(str(text)) <= _LONGEST_PLAIN_ANNOTATION and not _quotes(str(text), values)
+    }
+    if applied := annotations_of(secret).get(LAST_APPLIED):
+        try:
+            annotations[LAST_APPLIED] = json.dumps(masked(dig_map(json.loads(applied))))
+        except (TypeError, ValueError):
+            annotations.pop(LAST_APPLIED, None)
+    blank = {name: dict.fromkeys(dig_map(secret, name), "") for name in _VALUE_FIELDS if name in secret}
+    result: Obj = replaced(secret | blank, ("metadata", "annotations"), annotations or None)
+    return result
+
+
+def _quotes(text: str, values: list[str]) -> bool:
+    """Whether `text` holds a value as JSON or YAML would. A value may well equal a release's name."""
+    return ":" in text and any(value in text for value in values) and ("{" in text or "\n" in text)
+
+
+def mark_masked(secret: Obj) -> Obj:
+    return with_metadata(masked(secret), annotations={MASKED: "true"})
+
+
+def is_masked(obj: Obj) -> bool:
+    return is_secret(obj) and MASKED in annotations_of(obj)

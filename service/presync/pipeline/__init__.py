@@ -1,0 +1,6 @@
+"""The one pipeline behind every door: render, read, predict, judge."""
+
+from presync.pipeline.request import Observer, Request
+from presync.pipeline.run import check, judge, make_plan
+
+__all__ = ["Observer", "Request", "check", "judge", "make_plan"]

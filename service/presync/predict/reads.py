@@ -1,0 +1,35 @@
+"""Which reads a plan needs, so that they can all start at once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from presync.model import kinds
+from presync.model.objects import GroupKind, Key
+from presync.state.base import Query
+
+# Past this many objects of one kind, one list is cheaper than a request each.
+_MOST_GETS = 16
+# A list at cluster scope holds every app's objects, so its cost follows the cluster.
+_MOST_GETS_AT_CLUSTER_SCOPE = 200
+
+_NEIGHBOURS = (*kinds.WORKLOADS, kinds.SERVICE, kinds.BUDGET, kinds.AUTOSCALER)
+
+
+def neighbours(namespace: str) -> list[Query]:
+    """What selects or makes Pods in a namespace, whichever app it belongs to."""
+    return [Query(kind, namespace) for kind in _NEIGHBOURS]
+
+
+def counterparts(wanted: Iterable[tuple[Key, str]]) -> Iterator[Query]:
+    """The reads that find these objects, each given with the API version to read it in."""
+    groups: dict[tuple[GroupKind, str, str], list[str]] = defaultdict(list)
+    for key, api_version in wanted:
+        if key.name:
+            groups[key.group_kind, key.namespace, api_version].append(key.name)
+    for namespace in {namespace for kind, namespace, _ in groups if kind in _NEIGHBOURS}:
+        yield from neighbours(namespace)
+    for (kind, namespace, api_version), names in groups.items():
+        if kind in _NEIGHBOURS or len(names) > (_MOST_GETS if namespace else _MOST_GETS_AT_CLUSTER_SCOPE):
+            yield Query(kind, namespace, api_version=api_version)
+        else:
+            yield from (Query(kind, namespace, name, api_version=api_version) for name in names)

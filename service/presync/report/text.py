@@ -1,0 +1,91 @@
+"""A verdict for a terminal or a log."""
+
+import shlex
+import textwrap
+from collections.abc import Iterator
+
+from presync.model.findings import Command, Finding, Remedy
+from presync.model.verdict import Verdict
+from presync.report import wording
+
+#: Pieces of text, each with a style in rich's notation.
+Line = list[tuple[str, str]]
+
+_COLOURS = {"allow": "green", "note": "cyan", "warn": "yellow", "block": "red", "error": "red"}
+
+
+def plain_text(verdict: Verdict, width: int = 100) -> str:
+    return "".join("".join(text for text, _ in line) + "\n" for line in lines(verdict, width))
+
+
+def lines(verdict: Verdict, width: int) -> Iterator[Line]:
+    for line in _lines(verdict, width):
+        yield [(wording.printable(text), style) for text, style in line]
+
+
+def _lines(verdict: Verdict, width: int) -> Iterator[Line]:
+    decision = verdict.decision.value
+    headline = [(decision.upper(), f"bold {_COLOURS[decision]}"), (f" {wording.subject(verdict)}", "bold")]
+    yield headline if verdict.error else [*headline, (f": {wording.tally(verdict)}", "")]
+    for text in str(verdict.error or "").splitlines():
+        yield [(f"  {text}", "")]
+    if verdict.override:
+        yield from _paragraph("let through: ", verdict.override.reason, width)
+    for finding in verdict.findings:
+        yield []
+        yield from _finding(finding, width)
+    if verdict.unchecked:
+        yield []
+        yield [("unchecked", "bold")]
+    for entry in verdict.unchecked:
+        yield from _paragraph(
+            "- ", f"{entry.object}: {entry.reason}" if entry.object else entry.reason, width
+        )
+
+
+def _finding(finding: Finding, width: int) -> Iterator[Line]:
+    label = (f"{finding.severity}[{finding.rule}]", f"bold {_COLOURS[finding.severity]}")
+    yield [
+        label,
+        (f" {finding.object}" if finding.object else "", "bold"),
+        (f"  ({finding.location})" if finding.location else "", "dim"),
+    ]
+    yield from _paragraph("", finding.message, width)
+    for change in finding.changes:
+        old, new = wording.value(change.old), wording.value(change.new)
+        yield [(f"    {change.field}: ", ""), (old, "red"), (" -> ", "dim"), (new, "green")]
+    if finding.field and not finding.changes:
+        yield from _paragraph("field: ", finding.field, width)
+    for note in finding.notes:
+        yield from _paragraph("note: ", note, width)
+    if finding.waived:
+        yield from _paragraph("waived: ", finding.waived, width)
+    elif finding.remedy:
+        yield from _remedy(finding.remedy, width)
+
+
+def _remedy(remedy: Remedy, width: int) -> Iterator[Line]:
+    yield from _paragraph(f"remedy ({wording.DISRUPTIONS[remedy.disruption]}): ", remedy.summary, width)
+    yield from map(_command, remedy.commands)
+    if remedy.after:
+        yield [("    # Let the sync go ahead, and run:", "dim")]
+        yield from map(_command, remedy.after)
+
+
+def _command(command: Command) -> Line:
+    """Never wrapped and with no prompt, so that it can be pasted."""
+    return [(f"    {shlex.join(command)}", "bold cyan")]
+
+
+def _paragraph(label: str, text: str, width: int) -> Iterator[Line]:
+    lead = f"  {label}"
+    first, *rest = textwrap.wrap(
+        text,
+        width,
+        initial_indent=lead,
+        subsequent_indent="    " if label else "  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    ) or [lead]
+    yield [(lead, "bold"), (first[len(lead) :], "")]
+    yield from ([(line, "")] for line in rest)

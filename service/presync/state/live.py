@@ -1,0 +1,150 @@
+"""A live cluster, read with get and list rights only."""
+
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import quote
+
+from presync.config.clusters import ClusterSettings, StateSettings
+from presync.errors import ForbiddenError, StateError
+from presync.model.catalog import Catalog, Resource
+from presync.model.objects import Obj, dig, name_of
+from presync.model.version import KubeVersion
+from presync.state import discovery
+from presync.state.base import Query, State
+from presync.state.client import PARALLEL_READS, ApiError, Client
+
+_GONE = 410
+_LIST_ATTEMPTS = 3
+
+
+class Cluster:
+    """A long-lived connection. It keeps no objects: each `read` starts afresh."""
+
+    def __init__(self, cluster: ClusterSettings, settings: StateSettings) -> None:
+        self.name = cluster.name
+        self._cluster = cluster
+        self._settings = settings
+        self._pool = ThreadPoolExecutor(PARALLEL_READS, thread_name_prefix="read")
+
+    @cached_property
+    def client(self) -> Client:
+        return Client.connect(self._cluster.kubeconfig, self._cluster.context, self._settings.timeout_seconds)
+
+    def read(self) -> "LiveState":
+        """Never fails: an unreachable cluster shows at the first question."""
+        return LiveState(self, self._pool, self._settings.page_size)
+
+
+class _Read(NamedTuple):
+    resource: Resource
+    namespace: str
+    name: str = ""
+    labels: str = ""
+
+
+class LiveState(State):
+    def __init__(self, cluster: Cluster, pool: ThreadPoolExecutor, page_size: int) -> None:
+        self._cluster = cluster
+        self._pool = pool
+        self._page_size = page_size
+        self._reads: dict[_Read, Future[list[Obj]]] = {}
+        self._by_name: dict[_Read, dict[str, Obj]] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def client(self) -> Client:
+        return self._cluster.client
+
+    @property
+    def version(self) -> KubeVersion:
+        return self._discovered[0]
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._discovered[1]
+
+    @cached_property
+    def _discovered(self) -> tuple[KubeVersion, Catalog]:
+        roots = [self._pool.submit(discovery.discover, self.client, root) for root in discovery.ROOTS]
+        version = KubeVersion.parse(str(self.client.request("GET", "/version").get("gitVersion")))
+        return version, discovery.catalog_of(root.result() for root in roots)
+
+    def prefetch(self, queries: Iterable[Query]) -> None:
+        for query in queries:
+            if read := self._resolve(query):
+                self._start(read)
+
+    def find(self, query: Query) -> list[Obj]:
+        read = self._resolve(query)
+        if read is None:
+            return []
+        listing = _Read(read.resource, read.namespace)
+        if read.name and listing in self._reads:
+            try:
+                found = self._names(listing).get(read.name)
+                return [found] if found else []
+            except ForbiddenError:
+                pass  # An account that may not list may still get.
+        return self._start(read).result()
+
+    def openapi(self, api_version: str) -> Obj | None:
+        return self.client.get(f"/openapi/v3/{'apis' if '/' in api_version else 'api'}/{quote(api_version)}")
+
+    def _resolve(self, query: Query) -> _Read | None:
+        resource = self.catalog.exact(query.api_version, query.kind.kind) or self.catalog.preferred(
+            query.kind
+        )
+        if resource is None or not (_addressable(query.namespace) and _addressable(query.name)):
+            return None
+        if query.name and resource.namespaced and not query.namespace:
+            return None
+        return _Read(resource, query.namespace if resource.namespaced else "", query.name, query.labels)
+
+    def _start(self, read: _Read) -> Future[list[Obj]]:
+        with self._lock:
+            if read not in self._reads:
+                self._reads[read] = self._pool.submit(self._get if read.name else self._list, read)
+            return self._reads[read]
+
+    def _names(self, listing: _Read) -> dict[str, Obj]:
+        if listing not in self._by_name:
+            self._by_name[listing] = {name_of(obj): obj for obj in self._reads[listing].result()}
+        return self._by_name[listing]
+
+    def _get(self, read: _Read) -> list[Obj]:
+        found = self.client.get(read.resource.url(quote(read.namespace), quote(read.name)))
+        return [found] if found else []
+
+    def _list(self, read: _Read) -> list[Obj]:
+        for _ in range(_LIST_ATTEMPTS):
+            try:
+                return self._pages(read)
+            except ApiError as error:
+                # The page token expired. Start over: pages of two different lists could miss an object.
+                if error.status != _GONE:
+                    raise
+        raise StateError(
+            f"the list of {read.resource.plural} expired {_LIST_ATTEMPTS} times before its last page"
+        )
+
+    def _pages(self, read: _Read) -> list[Obj]:
+        resource, objects = read.resource, []
+        query = {"limit": str(self._page_size)} | ({"labelSelector": read.labels} if read.labels else {})
+        while True:
+            page = self.client.request("GET", resource.url(quote(read.namespace)), query=query)
+            if "items" not in page:
+                raise StateError(f"{self.client.server} answered a list of {resource.plural} with no items")
+            for item in page["items"] or ():
+                item["apiVersion"], item["kind"] = resource.api_version, resource.kind
+                objects.append(item)
+            if not (token := dig(page, "metadata", "continue")):
+                return objects
+            query["continue"] = token
+
+
+def _addressable(segment: str) -> bool:
+    """No object has a name that would change the meaning of its URL."""
+    return segment not in (".", "..") and "/" not in segment and "%" not in segment

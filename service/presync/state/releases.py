@@ -1,0 +1,100 @@
+"""Helm's release records, which it keeps in one Secret a revision."""
+
+import base64
+import gzip
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from presync.config.render import RenderSettings
+from presync.errors import RenderError, StateError
+from presync.model.kinds import SECRET
+from presync.model.objects import Obj, dig, key_of, labels_of
+from presync.render.documents import load_documents
+from presync.state.base import Query
+
+RELEASE_TYPE = "helm.sh/release.v1"
+
+_GZIP_MAGIC = b"\x1f\x8b\x08"
+_LARGEST_RECORD = 128 * 2**20
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One revision. Its record holds rendered Secrets, so no part of it may be shown."""
+
+    secret: Obj
+
+    @property
+    def number(self) -> int:
+        version = str(labels_of(self.secret).get("version"))
+        return int(version) if version.isdecimal() else 0
+
+    @property
+    def status(self) -> str:
+        return str(labels_of(self.secret).get("status"))
+
+    @property
+    def server_side(self) -> bool:
+        return self.record.get("apply_method") == "ssa"
+
+    def objects(self, settings: RenderSettings) -> list[Obj]:
+        """What this revision rendered, without its hooks."""
+        try:
+            text = str(self.record.get("manifest") or "").encode()
+            return [manifest.object for manifest in load_documents(text, "release", settings)]
+        except RenderError as error:
+            raise StateError(
+                f"the manifest in {key_of(self.secret)} is unreadable: {error.message}"
+            ) from None
+
+    @cached_property
+    def record(self) -> Obj:
+        try:
+            data = base64.b64decode(base64.b64decode(dig(self.secret, "data", "release")))
+            if data.startswith(_GZIP_MAGIC):
+                data = zlib.decompressobj(wbits=31).decompress(data, _LARGEST_RECORD)
+            return dict(json.loads(data))
+        except (TypeError, ValueError, zlib.error):
+            raise StateError(f"{key_of(self.secret)} does not hold a readable Helm release") from None
+
+
+def history_query(name: str, namespace: str) -> Query:
+    return Query(SECRET, namespace, labels=f"owner=helm,name={name}")
+
+
+def history(secrets: Sequence[Obj]) -> list[Revision]:
+    """Newest first."""
+    return sorted(map(Revision, secrets), key=lambda revision: -revision.number)
+
+
+def baseline(revisions: Sequence[Revision]) -> Revision | None:
+    """The revision that an upgrade diffs against: the newest deployed one, else a last one that failed."""
+    deployed = next((revision for revision in revisions if revision.status == "deployed"), None)
+    if deployed is None and revisions and revisions[0].status in ("failed", "superseded"):
+        return revisions[0]
+    return deployed
+
+
+def release_secret(
+    name: str, namespace: str, objects: Sequence[Obj], *, number: int, status: str, server_side: bool
+) -> Obj:
+    """A record with only what presync reads: no chart, no values and no hooks."""
+    record = {
+        "manifest": "\n---\n".join(json.dumps(obj) for obj in objects),
+        "apply_method": "ssa" if server_side else "csa",
+    }
+    packed = base64.b64encode(gzip.compress(json.dumps(record).encode(), mtime=0))
+    return {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "type": RELEASE_TYPE,
+        "metadata": {
+            "name": f"sh.helm.release.v1.{name}.v{number}",
+            "namespace": namespace,
+            "labels": {"owner": "helm", "name": name, "status": status, "version": str(number)},
+        },
+        "data": {"release": base64.b64encode(packed).decode()},
+    }
