@@ -1,7 +1,18 @@
 """Where each kind of workload keeps its Pod template and selector, and what its Pods look like."""
 
 from presync.model import kinds
-from presync.model.objects import GroupKind, Obj, dig, dig_map, dig_maps, group_kind_of, name_of
+from presync.model.objects import (
+    GroupKind,
+    Key,
+    Obj,
+    dig,
+    dig_map,
+    dig_maps,
+    group_kind_of,
+    labels_of,
+    name_of,
+    namespace_of,
+)
 from presync.model.paths import Path
 from presync.model.selectors import Selector, string_labels
 
@@ -24,6 +35,8 @@ _GENERATED_LABELS = {
 }
 POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
 POD_INDEX_LABEL = "apps.kubernetes.io/pod-index"
+#: Every label that a built-in controller or Argo Rollouts adds to Pods.
+CONTROLLER_LABELS = frozenset({POD_NAME_LABEL, POD_INDEX_LABEL}.union(*_GENERATED_LABELS.values()))
 #: A manifest may ask for billions of replicas.
 _MOST_ORDINALS = 500
 
@@ -60,10 +73,10 @@ def pod_labels(obj: Obj) -> list[dict[str, str]]:
     if kind == kinds.JOB:
         return [labels | dict.fromkeys(_JOB_NAME_LABELS, name)]
     if kind == kinds.STATEFUL_SET:
-        first = ordinals(obj).start
+        numbers = ordinals(obj)
         return [
             labels | {POD_NAME_LABEL: f"{name}-{ordinal}", POD_INDEX_LABEL: str(ordinal)}
-            for ordinal in ordinals(obj) or [first]
+            for ordinal in numbers or [numbers.start]
         ]
     return [labels]
 
@@ -92,3 +105,29 @@ def controller_of(obj: Obj) -> Obj | None:
     """The owner reference of the controller that manages `obj`."""
     references = dig_maps(obj, "metadata", "ownerReferences")
     return next((reference for reference in references if reference.get("controller")), None)
+
+
+def former_owner(obj: Obj) -> Key | None:
+    """The workload that an ownerless ReplicaSet or Pod was orphaned from, going by its name and labels."""
+    if dig(obj, "metadata", "ownerReferences"):
+        return None
+    kind, labels, namespace = group_kind_of(obj), labels_of(obj), namespace_of(obj)
+    stem, _, suffix = name_of(obj).rpartition("-")
+    if kind == kinds.REPLICA_SET and suffix == labels.get("pod-template-hash"):
+        return Key(*kinds.DEPLOYMENT, namespace, stem)
+    if kind == kinds.REPLICA_SET and suffix == labels.get("rollouts-pod-template-hash"):
+        return Key(*kinds.ROLLOUT, namespace, stem)
+    if kind == kinds.POD and "controller-revision-hash" in labels:
+        prefix = str(dig(obj, "metadata", "generateName") or stem).removesuffix("-")
+        return Key(*(kinds.STATEFUL_SET if POD_NAME_LABEL in labels else kinds.DAEMON_SET), namespace, prefix)
+    return None
+
+
+def is_over(obj: Obj) -> bool:
+    """Whether a live Pod or Job has ended, or a live object is being deleted."""
+    if dig(obj, "metadata", "deletionTimestamp") or dig(obj, "status", "phase") in ("Succeeded", "Failed"):
+        return True
+    return obj["kind"] == "Job" and any(
+        condition.get("type") in ("Complete", "Failed") and condition.get("status") == "True"
+        for condition in dig_maps(obj, "status", "conditions")
+    )

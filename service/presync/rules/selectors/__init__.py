@@ -1,5 +1,20 @@
-"""Rules about who selects whose Pods."""
+"""Rules about which Pods a selector matches."""
 
 from presync.rules.base import Rule
+from presync.rules.selectors import (
+    budget_overlap,
+    monitor_loses_services,
+    selector_overlap,
+    service_loses_pods,
+    service_overlap,
+    volatile_immutable,
+)
 
-RULES: tuple[Rule, ...] = ()
+RULES: tuple[Rule, ...] = (
+    selector_overlap.RULE,
+    service_overlap.RULE,
+    service_loses_pods.RULE,
+    budget_overlap.RULE,
+    volatile_immutable.RULE,
+    monitor_loses_services.RULE,
+)

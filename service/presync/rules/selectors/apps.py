@@ -1,0 +1,100 @@
+"""Which app an object belongs to: that of its root owner."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from presync.errors import ForbiddenError
+from presync.model.objects import Key, Obj, labels_of
+from presync.model.owners import INSTANCE, Owner, owners_of
+from presync.model.workloads import template_labels
+from presync.predict.plan import Plan
+from presync.rules.selectors.scene import owner_key
+
+_LONGEST_CHAIN = 8
+
+
+class App(NamedTuple):
+    name: str
+    #: How a finding speaks of it.
+    title: str
+
+
+THIS_APP = App("", "this app")
+
+
+class Apps:
+    """An engine's mark decides. Without one the instance label does, which is all that kubectl leaves."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._known: dict[Key, App | None] = {}
+
+    def of(self, key: Key) -> App | None:
+        """None where nothing says."""
+        if key not in self._known:
+            self._known[key] = self._trace(key)
+        return self._known[key]
+
+    def rival(self, obj: Obj) -> Owner | None:
+        """Another app whose mark is on a live object that lacks this app's."""
+        marks = owners_of(obj)
+        owner = self._plan.applier.owner
+        return marks[0] if marks and not self._is_ours(marks, {owner} if owner else set()) else None
+
+    def _trace(self, key: Key) -> App | None:
+        root = None
+        for _ in range(_LONGEST_CHAIN):
+            if key in self._plan.by_key:
+                return THIS_APP
+            root = self._read(key)
+            if root is None or not (owner := owner_key(root)):
+                break
+            resource = self._plan.catalog.preferred(owner.group_kind)
+            key = owner if resource is None or resource.namespaced else owner._replace(namespace="")
+        return self._named_by(root) if root else None
+
+    def _read(self, key: Key) -> Obj | None:
+        try:
+            return self._plan.reader.state.get(key)
+        except ForbiddenError:
+            return None
+
+    def _named_by(self, root: Obj) -> App | None:
+        if marks := owners_of(root):
+            return THIS_APP if self._is_ours(marks, self._marks) else App(_short(marks[0]), str(marks[0]))
+        instance = next(_instances(root), None)
+        if instance is None:
+            return None
+        return THIS_APP if instance in self._names else App(instance, f"instance {instance}")
+
+    def _is_ours(self, marks: list[Owner], ours: set[Owner]) -> bool:
+        """A mark of another engine counts if it bears this app's name, as after a move from Helm."""
+        engines = {mark.kind for mark in ours}
+        if comparable := [mark for mark in marks if mark.kind in engines]:
+            return any(mark in ours for mark in comparable)
+        return any(_short(mark) in self._names for mark in marks)
+
+    @cached_property
+    def _marks(self) -> set[Owner]:
+        if owner := self._plan.applier.owner:
+            return {owner}
+        return {mark for step in self._plan.steps if step.live for mark in owners_of(step.live)}
+
+    @cached_property
+    def _names(self) -> set[str]:
+        rendered = (step.manifest.object for step in self._plan.steps if step.manifest)
+        names = {self._plan.app, *(instance for obj in rendered for instance in _instances(obj))}
+        owner = self._plan.applier.owner
+        return names | {_short(owner)} if owner else names
+
+
+def _instances(obj: Obj) -> Iterator[str]:
+    for labels in (labels_of(obj), template_labels(obj)):
+        if instance := labels.get(INSTANCE):
+            yield str(instance)
+
+
+def _short(mark: Owner) -> str:
+    """The name without the namespace that Helm and Flux put before a slash, and Argo CD before `_`."""
+    return mark.name.rpartition("/")[2].rpartition("_")[2]

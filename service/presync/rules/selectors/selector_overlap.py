@@ -1,0 +1,164 @@
+"""`selector-overlap`: a workload selects Pods that are not its own."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from presync.model import kinds
+from presync.model.findings import Finding, Remedy, Severity
+from presync.model.objects import ref_of
+from presync.remedy.wording import listing, named
+from presync.rules.base import Rule
+from presync.rules.selectors.advice import narrowing
+from presync.rules.selectors.apps import THIS_APP
+from presync.rules.selectors.neighbourhood import Neighbourhood, in_each_namespace
+from presync.rules.selectors.scene import Scene, Workload
+
+#: These adopt any ownerless Pod that they select. The others also go by a hash or by the Pod's name.
+_POD_ADOPTERS = (kinds.DAEMON_SET, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER)
+
+
+class Overlap(NamedTuple):
+    other: Workload
+    blocks: bool
+    #: The measured harm beyond confusing kubectl, if there is any.
+    harm: str = ""
+
+
+def find(hood: Neighbourhood) -> Iterator[Finding]:
+    """One finding for each selector. Where two select each other, that of this app stands for both."""
+    reported = set()
+    for workload in hood.after.workloads.values():
+        selector = workload.selector
+        others = [each for each in hood.select(selector) if each.family != workload.family]
+        if not others or (workload.family, selector) in reported:
+            continue
+        if not _involved(hood, workload):
+            others = [each for each in others if _involved(hood, each) and not _selects(each, workload)]
+        if others:
+            reported.add((workload.family, selector))
+            yield _finding(hood, workload, others)
+
+
+def _involved(hood: Neighbourhood, workload: Workload) -> bool:
+    autoscaler = hood.after.autoscalers.get(workload.family)
+    return hood.concerns(workload.key) or (autoscaler is not None and hood.concerns(autoscaler))
+
+
+def _selects(workload: Workload, other: Workload) -> bool:
+    selector = workload.selector
+    return selector is not None and any(map(selector.matches, other.labels))
+
+
+def _finding(hood: Neighbourhood, workload: Workload, others: list[Workload]) -> Finding:
+    today = hood.before.families.get(workload.family, ())
+    known = {each.family for member in today for each in hood.before.select(member.selector)}
+    creates = hood.renders(workload.key) and all(member.selector != workload.selector for member in today)
+    overlaps = [_judge(hood, workload, other, creates, is_new=other.family not in known) for other in others]
+    overlaps.sort(key=lambda overlap: not overlap.blocks)
+    names = listing(_described(hood, overlap.other) for overlap in overlaps)
+    notes = [
+        *dict.fromkeys(overlap.harm for overlap in overlaps if overlap.harm),
+        f"kubectl logs, exec and port-forward on {named(workload.key)} may pick one of those Pods.",
+    ]
+    if all(other.family in known for other in others):
+        notes.append("This overlap is already in the cluster.")
+    return Finding(
+        RULE.id,
+        Severity.BLOCK if overlaps[0].blocks else Severity.WARN,
+        ref_of(workload.object),
+        f"its selector ({workload.selector}) also matches {names}",
+        field="spec.selector",
+        remedy=_remedy(hood, workload, others, creates),
+        notes=tuple(notes),
+    )
+
+
+def _judge(
+    hood: Neighbourhood, workload: Workload, other: Workload, creates: bool, *, is_new: bool
+) -> Overlap:
+    harmless = other.is_transient or workload.is_hook or _is_predecessor(hood, workload, other)
+    if other.is_bare_pod and workload.kind in _POD_ADOPTERS:
+        harm = f"A {workload.key.kind} adopts an ownerless Pod that it selects, and deletes it as surplus."
+        return Overlap(other, is_new and not harmless, harm)
+    if other.is_orphan and other.kind == kinds.REPLICA_SET and workload.kind == kinds.DEPLOYMENT:
+        harm = f"It will adopt the orphaned {named(other.key)} and scale it to 0."
+        return Overlap(other, is_new and not harmless, harm)
+
+    owner_is_known = hood.renders(other.key) or (
+        (app := hood.app_of(other)) is not None and not (other.maker and app is THIS_APP)
+    )
+    fix_is_free = creates and is_new and owner_is_known and not other.is_bare_pod
+    if _both_autoscaled(hood.after, workload, other):
+        autoscalers = listing(hood.after.autoscalers[each.family].name for each in (workload, other))
+        harm = f"The autoscalers {autoscalers} both stop scaling, with the reason AmbiguousSelector."
+        breaks = is_new or not _both_autoscaled(hood.before, workload, other)
+        return Overlap(other, breaks and not harmless, harm)
+    autoscaler = hood.after.autoscalers.get(workload.family)
+    harm = f"The autoscaler {autoscaler.name} counts their usage as its own." if autoscaler else ""
+    return Overlap(other, fix_is_free and not harmless, harm)
+
+
+def _both_autoscaled(scene: Scene, workload: Workload, other: Workload) -> bool:
+    return workload.family in scene.autoscalers and other.family in scene.autoscalers
+
+
+def _is_predecessor(hood: Neighbourhood, workload: Workload, other: Workload) -> bool:
+    """Whether one of the two is taking the other's place: under a new name, or as a Rollout."""
+    if {workload.kind, other.kind} == {
+        kinds.ROLLOUT,
+        kinds.DEPLOYMENT,
+    } and workload.selector == other.selector:
+        return hood.app_of(workload) == hood.app_of(other) or hood.app_of(other) is None
+    if other.is_orphan:
+        return other.family not in hood.after.workloads and hood.app_of(other) in (THIS_APP, None)
+    if hood.renders(workload.key) == hood.renders(other.key) or other.is_bare_pod:
+        return False
+    app = hood.app_of(other if hood.renders(workload.key) else workload)
+    return app is THIS_APP or (app is None and _selects(other, workload))
+
+
+def _described(hood: Neighbourhood, other: Workload) -> str:
+    app = hood.app_of(other)
+    whose = f" ({app.title})" if app and app is not THIS_APP else ""
+    if other.name.group_kind == kinds.POD:
+        return f"{'the hook or test ' if other.is_hook else ''}{named(other.name)}{whose}"
+    return f"the Pods of {named(other.name)}{whose}"
+
+
+def _remedy(hood: Neighbourhood, workload: Workload, others: list[Workload], creates: bool) -> Remedy:
+    if hood.renders(workload.key) and all(_is_predecessor(hood, workload, other) for other in others):
+        names = listing(named(other.key) for other in others)
+        return Remedy(f"Once {named(workload.key)} is ready, delete or prune {names}.")
+    narrow = narrowing(workload, others)
+    if creates:
+        return Remedy(f"Before this sync, {narrow}. Afterwards the selector can no longer be changed.")
+    return Remedy(
+        f"In {named(workload.key)}, {narrow}. A selector is immutable, so the check of that change will "
+        "give the steps. Or give the other Pods labels that this selector does not match."
+    )
+
+
+RULE = Rule(
+    id="selector-overlap",
+    summary="A workload selects Pods that are not its own, in this app or any other.",
+    default="block when this sync creates the broad selector, or something newly breaks; otherwise warn",
+    explanation="""\
+Controllers adopt only ownerless objects, so overlapping workloads keep running. But `kubectl logs`
+and `exec` pick the wrong Pod, an autoscaler averages foreign Pods, and a selector cannot be changed
+once it exists. So the sync that creates a broad selector is blocked: it is the last moment when the
+fix is free.
+
+Three overlaps break something, and block whenever a sync brings them about:
+
+- A DaemonSet or a bare ReplicaSet selects an ownerless Pod. It adopts the Pod and deletes it.
+- A Deployment selects a sibling's orphaned ReplicaSet. It adopts it and scales it to 0.
+- Both workloads have an autoscaler. Both autoscalers stop with `AmbiguousSelector`.
+
+Everything else is a warning: an overlap that is already in the cluster, new Pods under an old
+selector, the Pods of Jobs, hooks and tests, a renamed predecessor, and Pods whose app is unknown.
+A Rollout and its `workloadRef` are one workload, as are Flagger's primary and its target.""",
+    remedy="""\
+Add a label that only this workload's Pods have, such as `app.kubernetes.io/component`, to its selector.
+If the workload exists, `immutable-field` gives the steps for that change.""",
+    check=in_each_namespace(find),
+)

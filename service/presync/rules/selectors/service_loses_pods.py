@@ -1,0 +1,157 @@
+"""`service-loses-pods`: a Service stops selecting a workload that still runs, and has no Pods left."""
+
+from collections.abc import Iterator
+
+from presync.model import kinds, workloads
+from presync.model.findings import Change, Finding, Remedy, Severity
+from presync.model.objects import Key, Obj, dig, ref_of
+from presync.model.selectors import Requirement, Selector
+from presync.remedy.wording import listing, named
+from presync.rules.base import Rule
+from presync.rules.selectors import traffic
+from presync.rules.selectors.neighbourhood import Neighbourhood, in_each_namespace
+from presync.rules.selectors.scene import Scene, Workload
+
+#: A Rollout's controller writes the current hash into its Services, and no template tells what it will be.
+_HASHES = workloads.CONTROLLER_LABELS - {workloads.POD_NAME_LABEL, workloads.POD_INDEX_LABEL}
+
+
+def find(hood: Neighbourhood) -> Iterator[Finding]:
+    for key, service in hood.after.of_kind(kinds.SERVICE).items():
+        if key not in hood.live or not (selector := _predictable(service)):
+            continue
+        selected = [each for each in hood.select(selector) if not _is_replaced(each, hood.after)]
+        if any(_stays_up(hood, each) and not each.is_transient for each in selected):
+            continue
+        lost = [
+            member
+            for each in backends(hood.before, key)
+            for member in hood.after.families.get(each.family, ())
+            if member not in selected and _still_runs(member, selector, hood.after)
+        ]
+        if lost and (hood.concerns(key) or any(hood.concerns(each.key) for each in lost)):
+            yield _finding(hood, key, selector, lost, selected)
+
+
+def backends(scene: Scene, key: Key) -> list[Workload]:
+    """The lasting workloads that have Pods behind a Service."""
+    selected = scene.select(_predictable(scene.objects[key]))
+    return [each for each in selected if not each.is_transient and _has_pods(each, scene)]
+
+
+def _predictable(service: Obj) -> Selector | None:
+    selector = traffic.pod_selector(service)
+    if selector is None or not any(each.key in _HASHES for each in selector.requirements):
+        return selector
+    known = frozenset(each for each in selector.requirements if each.key not in _HASHES)
+    return Selector(known) if known else None
+
+
+def _is_replaced(workload: Workload, scene: Scene) -> bool:
+    """An orphan rolls to its heir's template once it is adopted."""
+    return workload.is_orphan and workload.family in scene.workloads
+
+
+def _has_pods(workload: Workload, scene: Scene) -> bool:
+    return any(workloads.replicas(member.object) > 0 for member in scene.families[workload.family])
+
+
+def _stays_up(hood: Neighbourhood, workload: Workload) -> bool:
+    """At 0 replicas only this app's own manifest is taken at its word: something may scale the others up."""
+    if _has_pods(workload, hood.after) or workload.family in hood.after.autoscalers:
+        return True
+    step = hood.plan.by_key.get(workload.key)
+    return not (step and step.manifest and dig(step.manifest.object, "spec", "replicas") == 0)
+
+
+def _still_runs(workload: Workload, selector: Selector, scene: Scene) -> bool:
+    """A Service for one ordinal empties when the StatefulSet shrinks, and that Pod no longer runs."""
+    if _is_replaced(workload, scene) or not _has_pods(workload, scene):
+        return False
+    by_ordinal = all(each.key in workloads.CONTROLLER_LABELS for each in selector.unmet(workload.labels[0]))
+    return not (by_ordinal and _names_own_ordinal(selector, workload))
+
+
+def _names_own_ordinal(selector: Selector, workload: Workload) -> bool:
+    return any(
+        each.key == workloads.POD_INDEX_LABEL
+        or (each.key == workloads.POD_NAME_LABEL and each.values[0].rpartition("-")[0] == workload.key.name)
+        for each in selector.requirements
+    )
+
+
+def _finding(
+    hood: Neighbourhood, key: Key, selector: Selector, lost: list[Workload], selected: list[Workload]
+) -> Finding:
+    service, first = hood.after.objects[key], lost[0]
+    unmet = min((selector.unmet(labels) for labels in first.labels), key=len)
+    old, new = (dig(each, "spec", "selector") for each in (hood.live[key], service))
+    notes = [f"It will select {listing(unmet)}, and those Pods will have {_instead(unmet, first)}."]
+    if idle := [named(each.key) for each in selected if not each.is_transient]:
+        notes.append(f"It does select {listing(idle)}, but with 0 replicas.")
+    # An operator may relabel its Pods to suit, as when it is upgraded in the same sync.
+    certain = any(each.maker is None for each in lost) and not _may_be_unseen(hood)
+    return Finding(
+        RULE.id,
+        Severity.BLOCK if certain else Severity.WARN,
+        ref_of(service),
+        f"it stops selecting {listing(named(each.name) for each in lost)}, and is left with no Pods",
+        field="spec.selector",
+        remedy=Remedy(
+            f"Make the Service's selector and the Pod labels of {named(first.name)} agree. To move to new "
+            "labels with no gap, first add them to the Pods, and change the Service in a later sync."
+        ),
+        changes=(Change("spec.selector", old, new),) if old != new else (),
+        notes=tuple(notes),
+    )
+
+
+def _instead(unmet: list[Requirement], workload: Workload) -> str:
+    labels = workload.labels[0]
+    return listing(
+        f"{each.key}={labels[each.key]}" if each.key in labels else f"no {each.key}" for each in unmet
+    )
+
+
+def _may_be_unseen(hood: Neighbourhood) -> bool:
+    """Whether it may get Pods that presync cannot see: of a forbidden kind, or for a new custom resource."""
+    plan = hood.plan
+    if any(
+        plan.reader.was_forbidden(kind, hood.namespace) for kind in (kinds.DEPLOYMENT, kinds.STATEFUL_SET)
+    ):
+        return True
+    return any(
+        step.live is None
+        and step.key.namespace == hood.namespace
+        and _may_make_pods(step.key, step.predicted)
+        for step in plan.steps
+    )
+
+
+def _may_make_pods(key: Key, obj: Obj | None) -> bool:
+    is_custom = "." in key.group and not key.group.endswith(".k8s.io") and key.group_kind != kinds.ROLLOUT
+    return is_custom and any(
+        dig(obj, "spec", field) for field in ("replicas", "instances", "template", "image")
+    )
+
+
+RULE = Rule(
+    id="service-loses-pods",
+    summary="A Service stops selecting a workload that still runs, and is left with no Pods.",
+    default="block; warn where an operator makes the Pods",
+    explanation="""\
+A Service's selector and a workload's Pod labels can both be changed, and nothing checks that they still
+agree. The sync succeeds, the Pods stay healthy, and every request fails.
+
+The rule fires when a Service has Pods today and will have none, although the workload behind it runs on.
+It counts other apps' Services and Pods, the labels that controllers add, and labels that today's Pods
+gained while running, such as a database's role. It is silent about a new Service, one that is already
+empty, and one whose workload is removed or scaled to 0.
+
+It only warns where presync cannot see all the Pods to come: an operator made the old ones, or the sync
+brings a custom resource that looks as if it makes new ones.""",
+    remedy="""\
+Make the selector and the Pod labels agree. To move to new labels, add them to the Pods in one sync and
+change the Service in the next.""",
+    check=in_each_namespace(find),
+)
