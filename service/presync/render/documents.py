@@ -1,6 +1,7 @@
 """From the bytes of a file to Kubernetes objects."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,11 +13,15 @@ from presync.render.yaml import events
 from presync.render.yaml.budget import Budget
 from presync.render.yaml.stream import Document, Reader, decode
 
+_HELM_COMMENT = re.compile(r"# Source: [^\s/]+/(?:charts/[^\s/]+/)*templates/")
+
 
 def load_documents(data: bytes | str, name: str, settings: RenderSettings) -> list[Manifest]:
     """The objects in a file, with lists flattened. There may be none."""
     with in_file(name):
-        return [manifest for each in Reader(settings).documents(data) for manifest in manifests_in(each, name)]
+        return [
+            manifest for each in Reader(settings).documents(data) for manifest in manifests_in(each, name)
+        ]
 
 
 def load_values(data: bytes | str, name: str, settings: RenderSettings) -> list[Any]:
@@ -32,6 +37,11 @@ def load_mapping(data: bytes | str, name: str, settings: RenderSettings) -> Obj:
         if not isinstance(value, dict | None):
             raise RenderError("expected a mapping at the top level")
         return value or {}
+
+
+def came_from_chart(data: bytes | str) -> bool:
+    """Whether this is plainly what `helm template` printed."""
+    return bool(_HELM_COMMENT.search(decode(data)))
 
 
 def manifests_in(document: Document, name: str) -> list[Manifest]:

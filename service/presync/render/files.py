@@ -50,7 +50,8 @@ class Tree:
         if "\0" in str(path):
             raise RenderError("a path holds a NUL character")
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(self.root):
+        # A checkout's .git may hold the token that it was cloned with.
+        if not real.is_relative_to(self.root) or ".git" in real.parts[len(self.root.parts) :]:
             raise RenderError("leads outside the source", file=self.name(path))
         return real
 

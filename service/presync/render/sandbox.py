@@ -19,7 +19,12 @@ from presync.errors import LimitError, RenderError
 _JANITOR = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$0"; kill -s KILL 0'
 # Go reserves far more address space than it uses, so the cap is on the data segment.
 _CAPPED = 'ulimit -c 0; ulimit -d "$0" 2>/dev/null; exec "$@"'
-_OUT_OF_MEMORY = ("out of memory", "cannot allocate memory", "pthread_create failed", "failed to create new OS")
+_OUT_OF_MEMORY = (
+    "out of memory",
+    "cannot allocate memory",
+    "pthread_create failed",
+    "failed to create new OS",
+)
 _KEPT_ERROR_BYTES = 256 * 1024
 
 

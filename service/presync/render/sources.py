@@ -1,19 +1,16 @@
 """The sources that the command line and the HTTP API take: text, or a path of any sort."""
 
 import os
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
 from presync.render.base import Render, Target
-from presync.render.documents import load_documents
+from presync.render.documents import came_from_chart, in_file, load_documents
 from presync.render.files import Tree, enclosing_repository, os_errors, printable, read_named
 from presync.render.layout import is_chart, kustomization_file
-from presync.render.yaml.stream import decode
 
-_HELM_COMMENT = re.compile(r"# Source: \S+/templates/\S")
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
 
 
@@ -28,7 +25,7 @@ class TextSource:
         manifests = load_documents(self.text, self.name, target.settings)
         if not manifests:
             raise RenderError("holds no Kubernetes objects", file=self.name)
-        return Render(tuple(manifests), prerendered=bool(_HELM_COMMENT.search(decode(self.text))))
+        return Render(tuple(manifests), prerendered=came_from_chart(self.text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +35,10 @@ class PathSource:
     path: Path
     #: For a chart. The release's name defaults to the chart's.
     release: str = ""
-    values: tuple[Path, ...] = ()
+    values: tuple[Path | bytes, ...] = ()
     sets: tuple[str, ...] = ()
-    #: Nothing outside this directory is read. None is for the user's own disk: see `default_root`.
+    #: Nothing outside this directory is read. None is for the user's own disk, where it is the
+    #: enclosing Git repository or, outside one, `path` and the bases and local dependencies that it names.
     root: Path | None = None
 
     def render(self, target: Target) -> Render:
@@ -64,7 +62,7 @@ class PathSource:
     def _file(self, target: Target) -> Render:
         if self.path.name == "Chart.yaml" or kustomization_file(self.path.parent) == self.path:
             return replace(self, path=self.path.parent).render(target)
-        text = self._read(target.settings)
+        text = self._read(self.path, target.settings)
         self._refuse_values()
         return TextSource(text, self._name()).render(target)
 
@@ -75,49 +73,38 @@ class PathSource:
 
             return HelmSource(self.path, self.release, self.root, self.values, self.sets).render(target)
         self._refuse_values()
-        root = self.root or default_root(self.path)
+        root = self.root or enclosing_repository(self.path)
         if kustomization_file(self.path):
             from presync.render.kustomize import KustomizeSource
 
-            return KustomizeSource(self.path, root).render(target)
+            # Kustomize itself keeps each kustomization to the files in its own directory.
+            return KustomizeSource(self.path, root or Path("/")).render(target)
         from presync.render.directory import DirectorySource
 
-        return DirectorySource(self.path, root).render(target)
+        return DirectorySource(self.path, root or self.path).render(target)
 
     def _archive(self, target: Target) -> Render:
         from presync.render.archive import unpack
-        from presync.render.documents import in_file
         from presync.render.sandbox import sandbox
 
         with sandbox(target.settings) as box:
             root = box.directory / "source"
             with in_file(self._name()):
-                unpack(self._read(target.settings), root, target.settings)
-            top = only_directory(root)
-            if is_chart(top):
-                from presync.render.helm import HelmSource, read_values
+                unpack(self._read(self.path, target.settings), root, target.settings)
+            values = tuple(
+                self._read(each, target.settings) if isinstance(each, Path) else each for each in self.values
+            )
+            return replace(self, path=_only_directory(root), values=values, root=root)._directory(target)
 
-                values = tuple(read_values(path, self.root, target.settings) for path in self.values)
-                return HelmSource(top, self.release, root, values, self.sets).render(target)
-            return replace(self, path=top, root=root)._directory(target)
-
-    def _read(self, settings: RenderSettings) -> bytes:
-        if self.root:
-            return Tree(self.root, self.root, settings).read(self.path)
-        return read_named(self.path, settings)
+    def _read(self, path: Path, settings: RenderSettings) -> bytes:
+        return Tree(self.root, self.root, settings).read(path) if self.root else read_named(path, settings)
 
     def _refuse_values(self) -> None:
         if self.values or self.sets:
             raise RenderError("is not a chart, so values cannot be set for it", file=self._name())
 
 
-def default_root(path: Path) -> Path:
-    """The enclosing Git repository. Outside one, the working directory if it encloses `path`, or `path`."""
-    real, here = Path(os.path.realpath(path)), Path.cwd()
-    return enclosing_repository(real) or (here if real.is_relative_to(here) and here != here.parent else real)
-
-
-def only_directory(root: Path) -> Path:
+def _only_directory(root: Path) -> Path:
     """The one directory in which an archive wraps its content, as `helm package` does, or else `root`."""
     entries = [entry for entry in root.iterdir() if not entry.name.startswith(".")]
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else root

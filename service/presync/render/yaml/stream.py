@@ -140,7 +140,9 @@ class Reader:
             return value if value.isascii() else _LONE_SURROGATE.sub("\ufffd", value)
         if isinstance(value, dict):
             self._budget.reach(depth)
-            return {self._normalised(key, 0): self._normalised(item, depth + 1) for key, item in value.items()}
+            return {
+                self._normalised(key, 0): self._normalised(item, depth + 1) for key, item in value.items()
+            }
         if isinstance(value, list):
             self._budget.reach(depth)
             return [self._normalised(item, depth + 1) for item in value]

@@ -1,0 +1,1 @@
+"""A Helm chart in memory, and the renders that presync makes of it."""

@@ -1,0 +1,86 @@
+"""Runs `helm template`, and turns its complaints into errors that name a file and quote no value."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from presync.errors import RenderError
+from presync.render.base import Target
+from presync.render.chart.model import Chart
+from presync.render.chart.values import Values, scalars_of
+from presync.render.redact import redact
+from presync.render.sandbox import Outcome, Sandbox
+
+_ERROR = re.compile(r"^Error: (.*?)(?:\n+Use --debug flag.*)?\Z", re.MULTILINE | re.DOTALL)
+_TEMPLATE = re.compile(r"[^\s(\"/]+/((?:charts/[^\s/]+/)*templates/[^\s:\")]+)(?::(\d+))?")
+_PLACE = re.compile(
+    r"\A(?:template: |(?:execution|parse) error at \(|YAML parse error on )?\S+/templates/\S+\s+"
+)
+_VALUES_FILE = re.compile(r"failed to parse values-(\d+): |cannot load (values\.yaml): ")
+_YAML_LINE = re.compile(r"yaml: line (\d+):")
+_NAMES = re.compile(r"(executing \"[^\"]*\" at <.*?>|\S+/templates/[^\s:]+(?::\d+)*)")
+
+
+class Helm:
+    """Renders one chart, and variants of it, with the same values. Threads may share one."""
+
+    def __init__(self, box: Sandbox, target: Target, release: str, values: Values) -> None:
+        self._box = box
+        self._release = release
+        self._values = values
+        self._runs = itertools.count()
+        self._flags = [
+            f"--namespace={target.namespace}",
+            f"--kube-version={target.version}",
+            *(f"--api-versions={name}" for name in target.api_versions),
+            *(["--is-upgrade"] if target.upgrade else []),
+            *values.flags(box),
+        ]
+
+    def template(self, chart: Chart, flags: Sequence[str] = ()) -> bytes:
+        archive = self._box.write(f"chart-{next(self._runs)}.tgz", chart.packed())
+        arguments = ["template", *self._flags, *flags, "--", self._release, str(archive)]
+        outcome = self._box.run(self._box.settings.helm, arguments)
+        if outcome.status != 0:
+            raise self._failure(outcome, chart)
+        return outcome.output
+
+    def _failure(self, outcome: Outcome, chart: Chart) -> RenderError:
+        # Helm's warnings come first, and print values freely.
+        error = _ERROR.search(outcome.errors)
+        if not error:
+            return RenderError(f"helm ended with status {outcome.status}")
+        message = error[1].replace(f"{self._box.directory}/", "")
+        if place := _TEMPLATE.search(message):
+            return self._template_failure(message, place[1], place[2], chart)
+        if values := _VALUES_FILE.match(message):
+            line = _YAML_LINE.search(message)
+            return RenderError(
+                self._redacted(message[values.end() :], chart),
+                file=values[2] or self._values.files[int(values[1])][0],
+                line=int(line[1]) if line else None,
+            )
+        return RenderError(f"helm failed: {self._redacted(message, chart)}")
+
+    def _template_failure(self, message: str, file: str, line: str | None, chart: Chart) -> RenderError:
+        lead = "the template's output is not valid" if message.startswith("YAML") else "the template fails"
+        return RenderError(
+            f"{lead}: {self._redacted(_PLACE.sub('', message), chart)}",
+            file=file,
+            line=int(line) if line else None,
+        )
+
+    def _redacted(self, message: str, chart: Chart) -> str:
+        return redact(message, self._scalars(chart, message), sparing=_NAMES)
+
+    def _scalars(self, chart: Chart, message: str) -> Iterator[str]:
+        yield from self._values.scalars(self._box.settings)
+        # A default that is a word of the templates too, such as `server`, is in the message by chance.
+        for each in chart.family():
+            for value in scalars_of(each.files.get("values.yaml", b""), self._box.settings):
+                if not (value.isalpha() and value in message and _is_written_in(chart, value)):
+                    yield value
+
+
+def _is_written_in(chart: Chart, word: str) -> bool:
+    return any(word.encode() in text for each in chart.family() for text in each.templates.values())
