@@ -1,0 +1,57 @@
+"""`presync serve`: the HTTP API, the engines' doors and the pages."""
+
+from pathlib import Path
+
+import click
+
+from presync.cli import options
+from presync.config.clusters import LOCAL_NAME, ClusterSettings
+from presync.config.root import Config
+from presync.state.clusters import Clusters
+
+
+@click.command("serve")
+@click.option(
+    "--bind",
+    default="127.0.0.1:8080",
+    show_default=True,
+    metavar="HOST:PORT",
+    help="Where to listen. Beyond loopback, a credential must be set.",
+)
+@options.config_option
+@options.against_option
+@options.cluster_options
+def command(
+    bind: str,
+    config_file: Path | None,
+    against: tuple[Path, ...],
+    kubeconfig: Path | None,
+    context: str | None,
+) -> None:
+    """Run the service.
+
+    PRESYNC_TOKEN is the bearer token, PRESYNC_FLUX_HMAC_KEY the key of Flux's webhook, and
+    PRESYNC_DATABASE_URL a PostgreSQL database to keep the history in, in place of SQLite.
+    """
+    # `presync --help` imports every command.
+    from presync.web.access import is_loopback
+    from presync.web.environment import Environment
+    from presync.web.server import Server, listen
+    from presync.web.service import Service
+
+    config = options.open_config(config_file)
+    if kubeconfig or context:
+        config = _with_local_cluster(config, kubeconfig, context)
+    saved = options.saved_destination(against, config) if against else None
+    with listen(bind, config.service) as listener:
+        loopback = is_loopback(listener.getsockname()[0])
+        service = Service(config, Clusters(config, saved), Environment(), loopback=loopback)
+        Server(service, listener).run()
+
+
+def _with_local_cluster(config: Config, kubeconfig: Path | None, context: str | None) -> Config:
+    clusters = {cluster.name: cluster for cluster in config.clusters}
+    local = clusters.get(LOCAL_NAME, ClusterSettings(name=LOCAL_NAME))
+    others = (cluster for cluster in config.clusters if cluster is not local)
+    local = local.model_copy(update={"kubeconfig": kubeconfig or local.kubeconfig, "context": context})
+    return config.model_copy(update={"clusters": (local, *others)})

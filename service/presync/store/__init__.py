@@ -1,0 +1,1 @@
+"""The history of verdicts, and each app's latest decision."""

@@ -1,0 +1,1 @@
+"""The HTTP service: its API, pages and metrics."""

@@ -1,0 +1,64 @@
+"""The Flask application: every route, and what all answers have in common."""
+
+import logging
+
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException
+
+from presync.argocd import door as argocd
+from presync.flux import door as flux
+from presync.store.records import HistoryError
+from presync.web import checks, operations, pages, verdicts
+from presync.web.problems import Problem
+from presync.web.service import Service
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src data:; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+log = logging.getLogger(__name__)
+
+
+def create_app(service: Service) -> Flask:
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = service.config.service.max_body_bytes
+    app.url_map.merge_slashes = False
+    for door in (checks, verdicts, pages, operations, argocd, flux):
+        door.mount(app, service)
+
+    @app.errorhandler(Exception)
+    def explain(error: Exception) -> Response:
+        return pages.explain(_as_problem(error, service))
+
+    @app.after_request
+    def finish(response: Response) -> Response:
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        route = request.url_rule.rule if request.url_rule else "unknown"
+        service.metrics.requests.labels(route, response.status_code).inc()
+        if response.status_code >= 400 and response.status_code not in (404, 429):
+            fields = {"route": route, "status": response.status_code, "client": request.remote_addr}
+            log.warning("request refused", extra=fields)
+        return response
+
+    return app
+
+
+def _as_problem(error: Exception, service: Service) -> Problem:
+    match error:
+        case Problem():
+            return error
+        case HistoryError():
+            return Problem(503, "The history's database does not answer.", headers={"Retry-After": "5"})
+        case HTTPException(code=413):
+            limit = service.config.service.max_body_bytes
+            return Problem(413, f"The request is over the limit of {limit} bytes (service.maxBodyBytes).")
+        case HTTPException(code=int(status)):
+            headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
+            return Problem(status, error.description or error.name, headers=headers)
+    log.error("request failed", exc_info=error)
+    return Problem(500, "presync failed to answer. Its log says where.")

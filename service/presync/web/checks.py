@@ -1,0 +1,165 @@
+"""`POST /v1/checks`: the door for pipelines and people."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from flask import Flask, Response, request
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from presync import pipeline
+from presync.config.clusters import LOCAL_NAME
+from presync.errors import PresyncError
+from presync.model.verdict import Failure, Verdict
+from presync.predict.modes import ApplyMode, applier_for
+from presync.render.archive import unpack
+from presync.render.base import Render, Source, Target
+from presync.render.sandbox import sandbox
+from presync.render.sources import PathSource, TextSource, only_directory
+from presync.state.base import State
+from presync.store.records import Kept
+from presync.web.access import Caller
+from presync.web.bodies import parse_json, read_body, read_parts, validated
+from presync.web.problems import Problem
+from presync.web.scope import Confined
+from presync.web.service import Service
+from presync.web.verdicts import as_json
+
+ENGINE = "api"
+
+Line = Annotated[str, Field(max_length=512, pattern=r"^[^\x00-\x1f]*$")]
+
+
+class CheckOptions(BaseModel):
+    """What both forms of the request have. A field that is null counts as left out."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, alias_generator=to_camel)
+
+    app: Line = Field(min_length=1)
+    namespace: str = Field(
+        max_length=63,
+        pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$",
+        description="The destination, for objects that name no namespace.",
+    )
+    apply_mode: ApplyMode = "client"
+    field_manager: Line = ""
+    revision: Line = ""
+    cluster: Line = Field(default="", description=f"A name from the config. The default is `{LOCAL_NAME}`.")
+    release: Line = Field(default="", description="The Helm release. The default is `app`.")
+    force: bool = Field(default=False, description="The engine recreates an object whose update is refused.")
+    prune: bool = Field(default=False, description="The engine deletes objects that are no longer rendered.")
+    force_conflicts: bool | None = Field(
+        default=None, description="Server-side apply takes fields over. By default only `server` mode does."
+    )
+    take_ownership: bool = Field(default=False, description="Helm adopts objects that are not its own.")
+    create_namespace: bool | None = Field(
+        default=None,
+        description="Whether the engine creates a missing namespace. Left out, one is a warning.",
+    )
+    rules: list[Line] = Field(default=[], max_length=100, description="Run only these rules.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, document: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in document.items() if value is not None}
+
+
+class ManifestsCheck(CheckOptions):
+    manifests: str = Field(description="Rendered objects, as YAML or JSON text.")
+
+
+class SourceCheck(CheckOptions):
+    path: Line = Field(default="", description="The chart, kustomization, directory or file in the archive.")
+    values: list[Line] = Field(default=[], max_length=100, description="Values files, relative to `path`.")
+    set: list[str] = Field(default=[], max_length=1000, description="`KEY=VALUE`, as for `helm --set`.")
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """A tar.gz, unpacked only for as long as it renders."""
+
+    archive: bytes
+    options: SourceCheck
+
+    def render(self, target: Target) -> Render:
+        options = self.options
+        with sandbox(target.settings) as box:
+            root = box.directory / "source"
+            unpack(self.archive, root, target.settings)
+            path = root / options.path if options.path else only_directory(root)
+            values = tuple(path / name for name in options.values)
+            release = options.release or options.app
+            return PathSource(path, release, values, tuple(options.set), root).render(target)
+
+
+def mount(app: Flask, service: Service) -> None:
+    @app.post("/v1/checks")
+    def create_check() -> Response:
+        caller = service.authorize("checks")
+        # The slot comes before the body, so that it also bounds the memory that uploads take.
+        with service.slot(ENGINE):
+            options, source = _read_request(service)
+            verdict = _check(service, caller, options, source)
+        if verdict.error and verdict.error.over_limit:
+            raise Problem(422, f"The source is past a limit: {verdict.error}.")
+        kept = service.record(verdict, latest=False, caller=caller.name)
+        response = as_json(verdict.to_json())
+        response.headers["Presync-History"] = kept
+        if kept is not Kept.UNSAVED:
+            response.headers["Content-Location"] = f"/v1/verdicts/{verdict.id}"
+            response.headers["Link"] = f'<{service.link(verdict)}>; rel="alternate"; type="text/html"'
+        return response
+
+
+def _read_request(service: Service) -> tuple[CheckOptions, Source]:
+    if request.content_encoding not in (None, "identity"):
+        raise Problem(415, "The body may not have a Content-Encoding.")
+    if request.is_json:
+        options = validated(ManifestsCheck, parse_json(read_body(service.config.service)))
+        return options, TextSource(options.manifests, "manifests")
+    if request.mimetype != "multipart/form-data":
+        raise Problem(415, "Send application/json, or multipart/form-data with the parts request and source.")
+    parts = read_parts(read_body(service.config.service))
+    if parts.keys() != {"request", "source"}:
+        raise Problem(422, "A multipart body has two parts: request, the JSON, and source, a tar.gz file.")
+    upload = validated(SourceCheck, parse_json(parts["request"]))
+    return upload, Upload(parts["source"], upload)
+
+
+def _check(service: Service, caller: Caller, options: CheckOptions, source: Source) -> Verdict:
+    cluster = options.cluster or LOCAL_NAME
+    caller.require(cluster, options.namespace)
+    try:
+        state: State = service.clusters.resolve(name=cluster).read()
+        applier = applier_for(
+            options.apply_mode,
+            app=options.app,
+            namespace=options.namespace,
+            settings=service.config.render,
+            release=options.release,
+            field_manager=options.field_manager,
+            force=options.force,
+            prune=options.prune,
+            force_conflicts=options.force_conflicts,
+            take_ownership=options.take_ownership,
+            create_namespace=options.create_namespace,
+        )
+    except PresyncError as error:
+        return Verdict(
+            options.app, options.revision, ENGINE, cluster, options.namespace, error=Failure.of(error)
+        )
+    if caller.confined:
+        source = state = Confined(caller, source, state)
+    request = pipeline.Request(
+        app=options.app,
+        namespace=options.namespace,
+        source=source,
+        applier=applier,
+        revision=options.revision,
+        engine=ENGINE,
+        cluster=cluster,
+        rules=tuple(options.rules),
+        # A dry run has the service's rights, and its answer could quote anything.
+        confirm=False if caller.confined else None,
+    )
+    return service.check(request, state)

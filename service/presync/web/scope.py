@@ -1,0 +1,109 @@
+"""Keeps a token's checks, and what it sees of others' verdicts, within its namespaces."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from presync.errors import ForbiddenError
+from presync.model.catalog import Catalog
+from presync.model.findings import Finding, Unchecked
+from presync.model.objects import GroupKind, Key, Obj, Ref, group_kind_of, name_of, namespace_of
+from presync.model.verdict import Verdict
+from presync.model.version import KubeVersion
+from presync.render.base import Render, Source, Target
+from presync.state.base import Query, State
+from presync.store.records import Record
+from presync.web.access import Caller
+
+_NAMESPACE = GroupKind("", "Namespace")
+#: They belong to no team, and say how a team's own objects behave.
+_SHARED = frozenset(
+    {
+        GroupKind("apiextensions.k8s.io", "CustomResourceDefinition"),
+        GroupKind("storage.k8s.io", "StorageClass"),
+    }
+)
+_WITHHELD = "This is about an object outside the namespaces of your token."
+
+
+class Confined(State):
+    """A source and its destination, as a caller with only some namespaces may see them.
+
+    A read out of reach is forbidden before the cluster is asked, so the verdict is the same whether or
+    not the object exists.
+    """
+
+    def __init__(self, caller: Caller, source: Source, state: State) -> None:
+        self._caller = caller
+        self._source = source
+        self._state = state
+        self._shared = _SHARED
+
+    def render(self, target: Target) -> Render:
+        render = self._source.render(target)
+        # To check a manifest of a shared kind would show the live one's fields and owner.
+        self._shared = _SHARED - {group_kind_of(manifest.object) for manifest in render.manifests}
+        return render
+
+    @property
+    def version(self) -> KubeVersion:
+        return self._state.version
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._state.catalog
+
+    @property
+    def complete(self) -> bool:
+        return self._state.complete
+
+    @property
+    def assumed(self) -> Collection[Key]:
+        return self._state.assumed
+
+    def find(self, query: Query) -> list[Obj]:
+        if not self._allows(query):
+            raise ForbiddenError(
+                f"this token may not read {query.kind} in {query.namespace or 'the cluster'}"
+            )
+        return [obj for obj in self._state.find(query) if self._shows(query.kind, obj)]
+
+    def prefetch(self, queries: Iterable[Query]) -> None:
+        self._state.prefetch(query for query in queries if self._allows(query))
+
+    def openapi(self, api_version: str) -> Obj | None:
+        return self._state.openapi(api_version)
+
+    def _allows(self, query: Query) -> bool:
+        if query.kind == _NAMESPACE:
+            return self._caller.reaches_namespace(query.name)
+        if query.kind in self._shared:
+            return True
+        # The API server ignores the namespace of a kind that has none.
+        resource = self.catalog.preferred(query.kind)
+        return resource is None or (resource.namespaced and self._caller.reaches_namespace(query.namespace))
+
+    def _shows(self, kind: GroupKind, obj: Obj) -> bool:
+        namespace = name_of(obj) if kind == _NAMESPACE else namespace_of(obj)
+        return kind in self._shared or self._caller.reaches_namespace(namespace)
+
+
+def as_seen_by(caller: Caller, record: Record) -> Verdict:
+    """An app of the caller's may also have objects elsewhere. What was found there is withheld."""
+    verdict = record.verdict()
+    if not caller.confined or record.caller == caller.name:
+        return verdict
+
+    def shown(ref: Ref | None) -> bool:
+        if ref is None:
+            return True
+        return caller.reaches_namespace(ref.name if ref[:2] == ("v1", "Namespace") else ref.namespace)
+
+    findings = (
+        finding if shown(finding.object) else Finding(finding.rule, finding.severity, None, _WITHHELD)
+        for finding in verdict.findings
+    )
+    unchecked = (
+        entry if shown(entry.object) else Unchecked(None, _WITHHELD, entry.warns)
+        for entry in verdict.unchecked
+    )
+    return replace(verdict, findings=tuple(findings), unchecked=tuple(unchecked))

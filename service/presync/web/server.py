@@ -1,0 +1,113 @@
+"""gunicorn around the application: one worker with threads, and a parent that restarts it."""
+
+import gc
+import logging
+import os
+import socket
+import struct
+import sys
+from typing import Any
+
+from flask import Flask
+from gunicorn import glogging
+from gunicorn.app.base import BaseApplication
+from gunicorn.arbiter import Arbiter
+from gunicorn.workers.gthread import ThreadWorker
+
+from presync import __version__
+from presync.config.service import ServiceSettings
+from presync.errors import ConfigError, PresyncError
+from presync.web.app import create_app
+from presync.web.logs import log_as_json
+from presync.web.service import Service
+
+#: Threads beyond those that checks may occupy, for probes, pages and refusals.
+_SPARE_THREADS = 24
+#: A check builds some hundred thousand containers and keeps them to its end. At Python's default of
+#: 700, the collector walks them again and again.
+_YOUNG_OBJECTS = 200_000
+
+log = logging.getLogger(__name__)
+
+
+def listen(bind: str, settings: ServiceSettings) -> socket.socket:
+    """A socket on `HOST:PORT`, where an empty host is every address and port 0 any free one."""
+    host, colon, port = bind.rpartition(":")
+    if not (colon and port.isdecimal() and int(port) < 65536):
+        raise ConfigError(f"cannot listen on {bind!r}: give HOST:PORT, such as 127.0.0.1:8080")
+    host = host.strip("[]")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, int(port)), family=family, dualstack_ipv6=host == "::")
+    except OSError as error:
+        raise ConfigError(f"cannot listen on {bind}: {str(error.strerror).partition(' (')[0]}") from None
+    # Connections inherit these, so a client that falls silent frees its thread.
+    patience = struct.pack("ll", *divmod(int(settings.upload_timeout_seconds * 1e6), 1_000_000))
+    for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+        listener.setsockopt(socket.SOL_SOCKET, option, patience)
+    return listener
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    """`service` is not open yet: each worker opens its own copy, since threads do not survive a fork."""
+
+    def __init__(self, service: Service, listener: socket.socket) -> None:
+        self.service = service
+        host, port = listener.getsockname()[:2]
+        self._url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self._descriptor = listener.detach()
+        super().__init__()
+
+    def run(self) -> None:
+        log_as_json()
+        Arbiter(self).run()
+
+    def load_config(self) -> None:
+        settings = self.service.config.service
+        options: dict[str, Any] = {
+            "bind": f"fd://{self._descriptor}",
+            "workers": 1,
+            "worker_class": _Worker,
+            "threads": settings.max_checks + settings.max_gate_checks + _SPARE_THREADS,
+            "timeout": 120,
+            "graceful_timeout": settings.shutdown_seconds,
+            # Longer than a load balancer keeps an idle connection, so that it is never the one surprised.
+            "keepalive": 75,
+            "logger_class": _Logger,
+            "control_socket_disable": True,
+            "worker_exit": self._stop_worker,
+        }
+        for name in options.keys() & self.cfg.settings.keys():
+            self.cfg.set(name, options[name])
+
+    def load(self) -> Flask:
+        try:
+            self.service.open()
+            app = create_app(self.service)
+        except PresyncError as error:
+            log.error("cannot start: %s", error)
+            sys.exit(Arbiter.APP_LOAD_ERROR)
+        gc.collect()
+        gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
+        fields = {"url": self._url, "version": __version__, "database": str(self.service.history)}
+        log.info("serving", extra=fields | {"pid": os.getpid()})
+        return app
+
+    def _stop_worker(self, arbiter: Arbiter, worker: ThreadWorker) -> None:
+        # gunicorn also calls this in the parent, for a worker that is already gone.
+        if worker.pid == os.getpid():
+            self.service.close()
+
+
+class _Worker(ThreadWorker):  # type: ignore[misc]
+    def handle_exit(self, number: int, frame: Any) -> None:
+        self.app.service.stopping.set()
+        super().handle_exit(number, frame)
+
+
+class _Logger(glogging.Logger):  # type: ignore[misc]
+    def setup(self, cfg: Any) -> None:
+        """Leave gunicorn's messages to the root logger, which writes JSON."""
+        self.loglevel = logging.WARNING
+        self.error_log.propagate = True
