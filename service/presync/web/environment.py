@@ -31,7 +31,7 @@ def state_directory(settings: ServiceSettings, environment: Environment) -> Path
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise ConfigError(
-            f"cannot keep state in {error.filename}: {error.strerror}. Set PRESYNC_STATE_DIR to a writable place"
+            f"cannot keep state in {error.filename}: {error.strerror}. Set PRESYNC_STATE_DIR"
         ) from None
     return directory.absolute()
 
