@@ -164,7 +164,9 @@ def _app_row(record: Record) -> dict[str, Any]:
 
 
 def _summary(row: Any) -> Summary:
-    return Summary(**{name: getattr(row, name) for name in _SUMMARY} | {"rules": tuple(row.rules)})
+    return Summary(
+        **{name: getattr(row, name) for name in _SUMMARY if name != "rules"}, rules=tuple(row.rules)
+    )
 
 
 def _record(row: Any) -> Record:

@@ -32,7 +32,7 @@ def create_app(service: Service) -> Flask:
 
     @app.errorhandler(Exception)
     def explain(error: Exception) -> Response:
-        return pages.explain(_as_problem(error, service))
+        return pages.explain(_as_problem(error))
 
     @app.after_request
     def finish(response: Response) -> Response:
@@ -48,15 +48,12 @@ def create_app(service: Service) -> Flask:
     return app
 
 
-def _as_problem(error: Exception, service: Service) -> Problem:
+def _as_problem(error: Exception) -> Problem:
     match error:
         case Problem():
             return error
         case HistoryError():
             return Problem(503, "The history's database does not answer.", headers={"Retry-After": "5"})
-        case HTTPException(code=413):
-            limit = service.config.service.max_body_bytes
-            return Problem(413, f"The request is over the limit of {limit} bytes (service.maxBodyBytes).")
         case HTTPException(code=int(status)):
             headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
             return Problem(status, error.description or error.name, headers=headers)

@@ -23,17 +23,22 @@ _MOST_PARTS = 8
 _MOST_ERRORS = 10
 
 
-def read_body(settings: ServiceSettings) -> bytes:
+def read_body(settings: ServiceSettings, limit: int | None = None) -> bytes:
+    """A route that reads before it knows the caller gives a small `limit` of its own."""
+    most = min(limit or settings.max_body_bytes, settings.max_body_bytes)
     deadline = time.monotonic() + settings.upload_timeout_seconds
     # One byte more, because a body of undeclared length is cut off at the limit without a word.
-    request.max_content_length = settings.max_body_bytes + 1
+    request.max_content_length = most + 1
     body = io.BytesIO()
     try:
         while time.monotonic() < deadline:
             if not (chunk := request.stream.read(_CHUNK_BYTES)):
                 return body.getvalue()
-            if body.tell() + body.write(chunk) > settings.max_body_bytes:
+            if body.tell() + body.write(chunk) > most:
                 raise RequestEntityTooLarge
+    except RequestEntityTooLarge:
+        setting = " (service.maxBodyBytes)" if most == settings.max_body_bytes else ""
+        raise Problem(413, f"The request is over the limit of {most:,} bytes{setting}.") from None
     except ClientDisconnected:
         if time.monotonic() < deadline:
             raise Problem(400, "The request's body is incomplete.") from None

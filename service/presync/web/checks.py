@@ -1,6 +1,7 @@
 """`POST /v1/checks`: the door for pipelines and people."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from flask import Flask, Response, request
@@ -15,7 +16,7 @@ from presync.predict.modes import ApplyMode, applier_for
 from presync.render.archive import unpack
 from presync.render.base import Render, Source, Target
 from presync.render.sandbox import sandbox
-from presync.render.sources import PathSource, TextSource, only_directory
+from presync.render.sources import PathSource, TextSource
 from presync.state.base import State
 from presync.store.records import Kept
 from presync.web.access import Caller
@@ -90,6 +91,11 @@ class Upload:
             values = tuple(path / name for name in options.values)
             release = options.release or options.app
             return PathSource(path, release, values, tuple(options.set), root).render(target)
+
+
+def only_directory(root: Path) -> Path:
+    entries = [entry for entry in root.iterdir() if not entry.name.startswith(".")]
+    return entries[0] if len(entries) == 1 and entries[0].is_dir() else root
 
 
 def mount(app: Flask, service: Service) -> None:

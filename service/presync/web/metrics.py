@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 from presync import __version__
 from presync.model.findings import Severity
 from presync.model.verdict import Decision, Verdict
+from presync.pipeline import Observer
 from presync.rules.index import RULES
 from presync.store.history import History
 from presync.store.records import App, Kept
@@ -19,7 +20,7 @@ _SECONDS = (0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 _APP_LABELS = ("engine", "app", "dest_cluster", "dest_namespace")
 
 
-class Metrics:
+class Metrics(Observer):
     """One replica's counters. It is also the pipeline's observer."""
 
     def __init__(self, registry: CollectorRegistry, history: History) -> None:

@@ -6,6 +6,7 @@ from importlib.resources import files
 import yaml
 
 from presync import __version__
+from presync.argocd.door import GenerateRequest, HookRequest
 from presync.model.objects import Obj
 from presync.web.checks import ManifestsCheck, SourceCheck
 
@@ -14,8 +15,11 @@ from presync.web.checks import ManifestsCheck, SourceCheck
 def document() -> Obj:
     described: Obj = yaml.load(files(__package__).joinpath("openapi.yaml").read_bytes(), yaml.CSafeLoader)
     described["info"]["version"] = __version__
-    for model in (ManifestsCheck, SourceCheck):
-        described["components"]["schemas"][model.__name__] = _with_nulls(model.model_json_schema())
+    schemas = described["components"]["schemas"]
+    schemas |= {model.__name__: model.model_json_schema() for model in (HookRequest, GenerateRequest)}
+    schemas |= {
+        model.__name__: _with_nulls(model.model_json_schema()) for model in (ManifestsCheck, SourceCheck)
+    }
     return described
 
 

@@ -88,7 +88,7 @@ paths:
                   next: {type: [string, "null"], description: "The cursor of the next page, if there may be one."}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
-        "422": {$ref: "#/components/responses/Problem", description: A parameter is wrong.}
+        "422": {$ref: "#/components/responses/Invalid"}
         "503": {$ref: "#/components/responses/NoHistory"}
   /v1/verdicts/{id}:
     get:
@@ -135,6 +135,43 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "503": {$ref: "#/components/responses/NoHistory"}
+  /v1/argocd/hook:
+    post:
+      operationId: askAsArgocdHook
+      summary: Get the verdict on the sync that Argo CD is running now
+      security: [{hook: []}, {bearer: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/HookRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/GateVerdict"}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "429": {$ref: "#/components/responses/Busy"}
+  /v1/argocd/generate:
+    post:
+      operationId: askAsArgocdPlugin
+      summary: Get an early verdict on what the plugin has rendered
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/GenerateRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/GateVerdict"}
+        "204": {description: There is no such Application yet.}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "429": {$ref: "#/components/responses/Busy"}
   /v1/flux/events:
     post:
       operationId: receiveFluxEvent
@@ -166,7 +203,7 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
-        "422": {$ref: "#/components/responses/Problem", description: The body is not an event.}
+        "422": {$ref: "#/components/responses/Invalid"}
         "429": {$ref: "#/components/responses/Busy"}
   /:
     get:
@@ -236,6 +273,7 @@ components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: "`PRESYNC_TOKEN`, or a token from the config."}
     browser: {type: http, scheme: basic, description: "Any user name, with a token as the password."}
+    hook: {type: http, scheme: bearer, description: A service-account token for the audience `presync`.}
     signature:
       type: apiKey
       in: header
@@ -248,6 +286,7 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
     Malformed: {description: The body cannot be parsed., content: *problem}
+    Invalid: {description: A field or a parameter is wrong., content: *problem}
     Unauthorized: {description: The credential is missing or wrong., content: *problem}
     Forbidden: {description: "The token does not cover this route, cluster or namespace.", content: *problem}
     NotFound: {description: There is none that the token may see., content: *problem}
@@ -258,6 +297,18 @@ components:
         Retry-After: {required: true, schema: {type: integer}}
       content: *problem
     NoHistory: {description: The database does not answer., headers: *retry, content: *problem}
+    GateVerdict:
+      description: The verdict, and what the gate makes of it.
+      content:
+        application/json:
+          schema:
+            allOf: [{$ref: "#/components/schemas/Verdict"}]
+            required: [gate]
+            properties:
+              gate:
+                type: object
+                required: [holds, link, exempt]
+                properties: {holds: {type: boolean}, link: {type: string}, exempt: {type: boolean}}
     Page:
       description: HTML for people.
       content:
