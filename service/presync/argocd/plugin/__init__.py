@@ -1,0 +1,1 @@
+"""The config-management plugin: renders as Argo CD would, and adds the hook."""

@@ -1,0 +1,80 @@
+"""A directory of manifests, by Argo CD's rules for which files count."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from presync.argocd import globs
+from presync.argocd.plugin.build import Build
+from presync.argocd.plugin.parameters import DirectoryParameters
+from presync.errors import LimitError, RenderError
+from presync.model.objects import dig
+from presync.render.base import Manifest, Render, Target
+from presync.render.documents import in_file, manifests_in, objects_in
+from presync.render.files import Tree
+from presync.render.yaml.stream import Reader, decode
+
+_ENDINGS = (".yaml", ".yml", ".json", ".jsonnet")
+_SKIP_MARK = "+argocd:skip-file-rendering"
+_MANIFEST_MARKS = ("apiVersion:", "kind:", "metadata:")
+
+
+@dataclass(frozen=True, slots=True)
+class Directory:
+    build: Build
+    given: DirectoryParameters
+
+    def render(self, target: Target) -> Render:
+        tree = Tree(self.build.root, self.build.directory, target.settings)
+        reader = Reader(target.settings)
+        manifests: list[Manifest] = []
+        for path in tree.walk(self.build.directory, self._skips):
+            with in_file(name := tree.name(path)):
+                manifests += _manifests_in(tree.read(path), name, reader)
+        return Render(tuple(manifests))
+
+    def _skips(self, path: Path) -> bool:
+        if path.is_dir():
+            return path.is_symlink() or not self.given.recurse
+        name, given = path.relative_to(self.build.directory).as_posix(), self.given
+        return (
+            not (path.name.endswith(_ENDINGS) and path.is_file())
+            or bool(given.exclude and globs.matches(given.exclude, name))
+            or bool(given.include and not globs.matches(given.include, name))
+        )
+
+
+def _manifests_in(data: bytes, name: str, reader: Reader) -> Iterator[Manifest]:
+    text = data.decode(errors="replace")
+    with contextlib.suppress(RenderError):
+        text = decode(data)
+    if _SKIP_MARK in text:
+        return
+    if name.endswith(".jsonnet"):
+        raise RenderError("the plugin does not run Jsonnet. Keep the native source, and add only the hook")
+    yield from _from_json(text, name) if name.endswith(".json") else _from_yaml(data, text, name, reader)
+
+
+def _from_json(text: str, name: str) -> list[Manifest]:
+    try:
+        return [Manifest(obj, name) for obj in objects_in(json.loads(text))]
+    except json.JSONDecodeError as error:
+        raise RenderError(f"not a single JSON object: {error.msg}", line=error.lineno) from None
+    except RecursionError:
+        raise LimitError("nested too deeply") from None
+
+
+def _from_yaml(data: bytes, text: str, name: str, reader: Reader) -> list[Manifest]:
+    """A file that shows no sign of being a manifest, such as a values file, is passed over."""
+    manifests: list[Manifest] = []
+    is_manifest = all(mark in text for mark in _MANIFEST_MARKS)
+    try:
+        for document in reader.documents(data):
+            is_manifest = is_manifest or bool(dig(document.value, "kind"))
+            manifests += manifests_in(document, name)
+    except RenderError as error:
+        if is_manifest or isinstance(error, LimitError):
+            raise
+    return manifests
