@@ -1,0 +1,7 @@
+resources:
+  - server.yaml
+  - collector.yaml
+configMapGenerator:
+  - name: registry
+    files:
+      - config.yml

@@ -1,0 +1,5 @@
+{{- define "billing.reloader" -}}
+{{- if .Values.reloader.enabled -}}
+{{- .Values.reloader.annotations | default (dict "reloader.stakater.com/auto" "true") | toYaml -}}
+{{- end -}}
+{{- end -}}

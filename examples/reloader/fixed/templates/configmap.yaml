@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: billing
+data:
+  LOG_LEVEL: {{ .Values.logLevel | quote }}

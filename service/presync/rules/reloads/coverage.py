@@ -1,0 +1,194 @@
+"""`reloader-coverage-lost` and `reloader-reruns-job`: what Reloader will really do."""
+
+from collections.abc import Iterator
+
+from presync.model import kinds
+from presync.model.findings import Finding, Remedy, Severity
+from presync.model.objects import Key, Obj, annotations_of, dig, key_of, labels_of, ref_of
+from presync.model.paths import spell
+from presync.model.workloads import controller_of, pod_template
+from presync.predict.plan import Action, Plan, Step
+from presync.rules.base import Rule
+from presync.rules.moments import Moment
+from presync.rules.reloads.changes import edits
+from presync.rules.reloads.decision import Workload, reloads
+from presync.rules.reloads.discovery import installed
+from presync.rules.reloads.instance import JOBS, SERVERS, Reloader, reloaders_in
+from presync.rules.reloads.names import WATCHED, Purpose, is_plain, items
+from presync.rules.reloads.sources import PRODUCERS, Sources, product_of
+from presync.rules.reloads.survey import annotated_workloads, hinted
+from presync.rules.reloads.wording import listed, objects
+
+
+def _coverage_lost(plan: Plan) -> Iterator[Finding]:
+    namespaces = _disturbed(plan)
+    if not namespaces:
+        return
+    found, before, after = installed(plan), Moment.before(plan), Moment.after(plan)
+    assumed = (Reloader(),) if found.doubt and not found.before else ()
+    for namespace in sorted(namespaces) if found.before or assumed else ():
+        live = {key_of(obj): obj for obj in before.all(SERVERS, namespace)}
+        for new in map(Workload, after.all(SERVERS, namespace)):
+            if new.key not in live:
+                continue
+            old = Workload(live[new.key])
+            lost = [
+                key
+                for key in new.uses
+                if reloads(found.before or assumed, old, key, before)
+                and not reloads(found.after or assumed, new, key, after)
+            ]
+            if lost:
+                yield _lost(
+                    old,
+                    new,
+                    lost,
+                    found.before or assumed,
+                    found.doubt.value if assumed and found.doubt else "",
+                )
+
+
+def _disturbed(plan: Plan) -> set[str]:
+    """The namespaces in which this sync changes something that Reloader's decision rests on."""
+    namespaces = set()
+    for step in plan.of_kind(*SERVERS, *WATCHED, *PRODUCERS, kinds.NAMESPACE):
+        if step.live is None or step.action is Action.LEAVE:
+            continue
+        if step.key.group_kind == kinds.DEPLOYMENT and any(reloaders_in(step.live, Moment.before(plan))):
+            namespaces |= {step.key.namespace, *plan.namespaces(SERVERS)}
+        elif step.predicted and _retagged(step, step.live, step.predicted):
+            namespaces.add(step.key.namespace or step.key.name)
+    return namespaces
+
+
+def _retagged(step: Step, live: Obj, predicted: Obj) -> bool:
+    """Whether a label or annotation is dropped, or one that may be Reloader's is changed."""
+    old, new = _tags(live), _tags(predicted)
+    if old == new:
+        return False
+    dropped = any(earlier.keys() - later.keys() for earlier, later in zip(old, new, strict=True))
+    return dropped or step.key.group_kind == kinds.NAMESPACE or hinted(live) or hinted(predicted)
+
+
+def _tags(obj: Obj) -> tuple[Obj, ...]:
+    if template := pod_template(obj):
+        return annotations_of(obj), annotations_of(template)
+    product = product_of(obj)
+    holder = {"metadata": product.metadata} if product else obj
+    return annotations_of(holder), labels_of(holder)
+
+
+def _lost(
+    old: Workload, new: Workload, lost: list[Key], reloaders: tuple[Reloader, ...], doubt: str
+) -> Finding:
+    had = [each for reloader in reloaders for each in old.triggers(reloader.names)]
+    gone = [each for each in had if dig(new.object, *each.path) != each.value]
+    notes = [f"This sync removes or changes {listed(sorted({each.key for each in gone}))}."] if gone else []
+    return Finding(
+        COVERAGE_LOST.id,
+        Severity.NOTE if doubt else Severity.WARN,
+        ref_of(new.object),
+        f"Reloader will no longer restart this workload when {objects(lost)} changes",
+        spell(gone[0].path) if gone else "",
+        Remedy("Keep the annotations that asked for it. A chart's custom map may replace its default whole."),
+        notes=(*notes, *([f"This takes it that Reloader runs: {doubt}."] if doubt else [])),
+    )
+
+
+def _reruns_job(plan: Plan) -> Iterator[Finding]:
+    jobs = {
+        workload.key: workload for workload, _ in annotated_workloads(plan) if workload.key.group_kind in JOBS
+    }
+    exposed: dict[Key, list[Key]] = {}
+    for namespace in sorted({key.namespace for key in edits(plan)}):
+        for job in map(Workload, Moment.before(plan).all(JOBS, namespace)):
+            if _is_spawned(job) and not hinted(job.object):
+                continue
+            if changed := _changed_under(plan, job):
+                exposed[job.key] = changed
+                yield _rerun(job, Severity.WARN, changed)
+    after = Moment.after(plan)
+    for job in (job for key, job in jobs.items() if key not in exposed):
+        reloaders = installed(plan).after
+        watched = [key for key in _candidates(plan, job, reloaders) if reloads(reloaders, job, key, after)]
+        if watched:
+            yield _rerun(job, Severity.NOTE, watched)
+
+
+def _is_spawned(job: Workload) -> bool:
+    return controller_of(job.object) is not None
+
+
+def _changed_under(plan: Plan, job: Workload) -> list[Key]:
+    """The objects that this sync changes, and for which Reloader then runs the live job."""
+    named = hinted(job.object)
+    changed = [
+        edit
+        for key, edit in edits(plan).items()
+        if edit.entries and key.namespace == job.key.namespace and (named or key in job.uses)
+    ]
+    return [
+        edit.key
+        for edit in changed
+        if reloads(
+            [each for each in installed(plan).before if each.sees_recreation or not edit.recreated],
+            job,
+            edit.key,
+            Moment.after(plan),
+        )
+    ]
+
+
+def _candidates(plan: Plan, job: Workload, reloaders: tuple[Reloader, ...]) -> list[Key]:
+    keys, namespace = list(job.noticed), job.key.namespace
+    for trigger in (each for reloader in reloaders for each in job.triggers(reloader.names)):
+        if trigger.purpose is Purpose.RELOAD:
+            names = items(trigger.value)
+            if not all(map(is_plain, names)):
+                names = plan.derived(Sources).names(trigger.kind, namespace, Moment.after(plan))
+            keys += (Key(*trigger.kind, namespace, name) for name in names)
+    return list(dict.fromkeys(keys))
+
+
+def _rerun(job: Workload, severity: Severity, sources: list[Key]) -> Finding:
+    names = objects(sources)
+    action = (
+        "start a Job from this CronJob at once, even if it is suspended or already running"
+        if job.key.group_kind == kinds.CRON_JOB
+        else "delete this Job and run it again, even if it has finished"
+    )
+    cause = f"this sync changes {names}, so" if severity is Severity.WARN else f"whenever {names} changes,"
+    remedy = (
+        "Each run reads fresh values anyway. Take its Reloader annotations off in an earlier sync, "
+        "or run Reloader with --ignored-workload-types=jobs,cronjobs."
+    )
+    return Finding(
+        RERUNS_JOB.id, severity, ref_of(job.object), f"{cause} Reloader will {action}", remedy=Remedy(remedy)
+    )
+
+
+COVERAGE_LOST = Rule(
+    id="reloader-coverage-lost",
+    summary="Reloader restarts a workload for some object today, and will not after this sync.",
+    default="warn; note where presync cannot tell whether Reloader runs",
+    explanation="""\
+Nothing fails when this happens. The next rotated password or changed setting simply does not arrive.
+
+presync works out Reloader's decision before and after the sync for each object that a workload still uses.
+The cause may be on the workload, on the object, on its ExternalSecret, or in Reloader's own flags. Workloads
+of other apps count, in the namespaces that this app touches.""",
+    remedy="Restore the annotation. If the loss is meant, the finding goes away once this sync is done.",
+    check=_coverage_lost,
+)
+
+RERUNS_JOB = Rule(
+    id="reloader-reruns-job",
+    summary="Reloader will run a Job or CronJob again when config changes.",
+    default="warn when this sync makes such a change; otherwise note",
+    explanation="""\
+Jobs are not exempt from Reloader. It deletes a Job and creates it again, finished or not. For a CronJob it
+creates a Job at once, with no regard for `suspend` or `concurrencyPolicy`. A migration or a backup then
+runs when nobody asked for it.""",
+    remedy="Keep Reloader's annotations off jobs, or run it with `--ignored-workload-types=jobs,cronjobs`.",
+    check=_reruns_job,
+)

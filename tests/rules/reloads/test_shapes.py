@@ -1,0 +1,49 @@
+"""No shape of a manifest makes the Reloader or registry rules fail."""
+
+import pytest
+
+from presync.model.paths import replaced
+from presync.rules import registry, reloads
+from tests.support.checks import offline
+from tests.support.reloading import AUTO, MATCH, SEARCH, R, config_map, external_secret, reloader, workload
+
+CONTAINER = {
+    "image": "registry:3",
+    "args": ["serve", "/etc/registry/config.yml"],
+    "env": [
+        {"name": "REGISTRY_STORAGE", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "mode"}}}
+    ],
+    "envFrom": [{"secretRef": {"name": "login"}}],
+    "volumeMounts": [{"name": "files", "mountPath": "/etc/registry", "subPath": "a"}],
+}
+SOURCE = {"name": "settings", "items": [{"key": "mode", "path": "a/config.yml"}]}
+POD = {"volumes": [{"name": "files", "configMap": SOURCE}]}
+APP = [
+    workload(SEARCH | {f"secret.{R}/reload": "log.*"}, CONTAINER, pod=POD, on_pods=AUTO),
+    workload(
+        AUTO, CONTAINER | {"args": ["garbage-collect", "/etc/registry/config.yml"]}, kind="Job", pod=POD
+    ),
+    config_map(MATCH, mode="cache: {blobdescriptor: redis}"),
+    external_secret(MATCH, template={"data": {"url": "{{ .password }}"}}),
+    reloader("--namespace-selector=!a"),
+]
+
+
+def paths(value, path=()):
+    children = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    for key, child in children:
+        if (*path, key) not in (("apiVersion",), ("kind",), ("metadata",), ("metadata", "name")):
+            yield (*path, key)
+        yield from paths(child, (*path, key))
+
+
+@pytest.mark.parametrize("junk", [None, "", 7, [[]], {"a": {}}], ids=repr)
+def test_junk_in_any_field(junk):
+    rules = [rule.id for rule in reloads.RULES + registry.RULES]
+    live = [*APP[:2], config_map(), *APP[3:]]
+    for index, obj in enumerate(APP):
+        for path in paths(obj):
+            error = offline(replaced(APP, (index, *path), junk), live, rules=rules).error
+            assert error is None or "presync failed" not in error.message, path
