@@ -55,16 +55,16 @@ class Mutation:
 
     #: `file:line` of the call. Empty when only the probe saw the write.
     location: str
-    #: The function that writes, and its first argument as the template spells it.
+    #: The function that writes. Empty when only the probe saw the write.
     function: str
-    destination: str
-    #: Where it writes, from the root chart's values. `*` stands for a key that only a render knows.
-    path: Path
-    #: What the probe saw change. Empty when these values skip the write, or it changes nothing.
+    #: The map that it writes into, from the `.Values` of the chart that runs it. `*` stands for a key
+    #: that only a render knows.
+    destination: Path
+    #: What the probe saw change, from the root chart's values. Empty when these values skip the write.
     changed: tuple[Path, ...]
     in_dependency: bool
-    #: A merge whose destination is a shallow copy, so that it writes into one of its sources.
-    through_source: bool = False
+    #: It reaches the values through a copy that still shares maps with them.
+    through_copy: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,16 @@
 """A chart, rendered by the real Helm."""
 
 import contextlib
+import functools
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from presync.config.render import RenderSettings
+from presync.errors import RenderError
 from presync.model.findings import Unchecked
 from presync.render.base import Manifest, Render, Target
 from presync.render.chart.command import Helm
@@ -19,8 +22,22 @@ from presync.render.chart.release import release_size
 from presync.render.chart.schemas import refers_outside, without_schemas
 from presync.render.chart.values import Values
 from presync.render.files import Tree, enclosing_repository, os_errors, printable, read_named
-from presync.render.sandbox import sandbox
+from presync.render.sandbox import find_program, sandbox
 from presync.render.yaml.stream import Reader
+
+
+def helm_major(settings: RenderSettings) -> int:
+    """The major version of the configured Helm."""
+    return _major(find_program(settings.helm), settings)
+
+
+@functools.lru_cache(maxsize=8)
+def _major(program: str, settings: RenderSettings) -> int:
+    with sandbox(settings) as box:
+        version = re.match(rb"v?(\d+)\.", box.run(program, ["version", "--short"]).output)
+    if not version:
+        raise RenderError(f"{settings.helm} does not say which version of Helm it is")
+    return int(version[1])
 
 
 class _Prepared(NamedTuple):

@@ -1,6 +1,7 @@
 """A kustomization, built by the real Kustomize."""
 
 import re
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from presync.render.files import Tree, os_errors
 from presync.render.layout import kustomization_file
 from presync.render.redact import redact
 from presync.render.references import References
-from presync.render.sandbox import find_program, sandbox
+from presync.render.sandbox import Sandbox, find_program, sandbox
 
 __all__ = ["KustomizeSource", "kustomization_file"]
 
@@ -27,6 +28,8 @@ class KustomizeSource:
     unrestricted: bool = False
     #: Inflate `helmCharts`.
     enable_helm: bool = False
+    #: Arguments for `kustomize edit`, run in order on a private copy of `root` before the build.
+    edits: tuple[tuple[str, ...], ...] = ()
 
     def render(self, target: Target) -> Render:
         text, inflates = self._build(target)
@@ -39,18 +42,23 @@ class KustomizeSource:
         return self._build(target)[0]
 
     def _build(self, target: Target) -> tuple[bytes, bool]:
-        tree = Tree(self.root, self.directory, target.settings)
-        references = References(tree, enable_helm=self.enable_helm)
-        directory = tree.confine(self.directory)
-        with os_errors():
+        with os_errors(), sandbox(target.settings) as box:
+            tree = Tree(self.root, self.directory, target.settings)
+            directory = tree.confine(self.directory)
+            if self.edits:
+                tree, directory = _private_copy(tree, directory, box)
+            references = References(tree, enable_helm=self.enable_helm)
+
+            def run(*arguments: str) -> bytes:
+                outcome = box.run(target.settings.kustomize, arguments, cwd=directory)
+                if outcome.status != 0:
+                    raise _failure(outcome.errors, directory, tree, references)
+                return outcome.output
+
+            for edit in self.edits:
+                run("edit", *edit)
             references.vet(directory)
-            with sandbox(target.settings) as box:
-                outcome = box.run(
-                    target.settings.kustomize, ["build", *self._flags(target), "."], cwd=directory
-                )
-        if outcome.status != 0:
-            raise _failure(outcome.errors, directory, tree, references)
-        return outcome.output, references.inflates_charts
+            return run("build", *self._flags(target), "."), references.inflates_charts
 
     def _flags(self, target: Target) -> list[str]:
         flags = ["--load-restrictor=LoadRestrictionsNone"] if self.unrestricted else []
@@ -59,6 +67,16 @@ class KustomizeSource:
             flags += [f"--helm-kube-version={target.version}"]
             flags += [f"--helm-api-versions={name}" for name in target.api_versions]
         return flags
+
+
+def _private_copy(tree: Tree, directory: Path, box: Sandbox) -> tuple[Tree, Path]:
+    root = box.directory / "source"
+    shutil.copytree(tree.root, root, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    directory = root / directory.relative_to(tree.root)
+    copy = Tree(root, directory, tree.settings)
+    # An edit writes through a link.
+    copy.confine(kustomization_file(directory) or directory)
+    return copy, directory
 
 
 def _failure(errors: str, directory: Path, tree: Tree, references: References) -> RenderError:

@@ -149,7 +149,7 @@ class References:
                     raise RenderError(f"the values schema of the chart {name} refers to another location")
 
     def _follow(self, directory: Path, reference: str) -> Path | None:
-        """Where a reference leads, or None for an allowed host. What does not exist is Kustomize's to report."""
+        """Where a reference leads, or None for an allowed host. Kustomize reports what is missing."""
         if _REMOTE.match(reference):
             require_allowed(reference, self._tree.settings)
             return None

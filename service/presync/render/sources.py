@@ -14,6 +14,10 @@ from presync.render.layout import is_chart, kustomization_file
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
 
 
+class EmptySourceError(RenderError):
+    """The source is sound, and has no objects."""
+
+
 @dataclass(frozen=True, slots=True)
 class TextSource:
     """YAML or JSON that is already rendered."""
@@ -24,7 +28,7 @@ class TextSource:
     def render(self, target: Target) -> Render:
         manifests = load_documents(self.text, self.name, target.settings)
         if not manifests:
-            raise RenderError("holds no Kubernetes objects", file=self.name)
+            raise EmptySourceError("holds no Kubernetes objects", file=self.name)
         return Render(tuple(manifests), prerendered=came_from_chart(self.text))
 
 
@@ -53,7 +57,7 @@ class PathSource:
             else:
                 render = self._file(target)
         if not render.manifests:
-            raise RenderError("gives no Kubernetes objects", file=name)
+            raise EmptySourceError("gives no Kubernetes objects", file=name)
         return render
 
     def _name(self) -> str:
@@ -94,7 +98,7 @@ class PathSource:
             values = tuple(
                 self._read(each, target.settings) if isinstance(each, Path) else each for each in self.values
             )
-            return replace(self, path=_only_directory(root), values=values, root=root)._directory(target)
+            return replace(self, path=only_directory(root), values=values, root=root)._directory(target)
 
     def _read(self, path: Path, settings: RenderSettings) -> bytes:
         return Tree(self.root, self.root, settings).read(path) if self.root else read_named(path, settings)
@@ -104,7 +108,7 @@ class PathSource:
             raise RenderError("is not a chart, so values cannot be set for it", file=self._name())
 
 
-def _only_directory(root: Path) -> Path:
+def only_directory(root: Path) -> Path:
     """The one directory in which an archive wraps its content, as `helm package` does, or else `root`."""
     entries = [entry for entry in root.iterdir() if not entry.name.startswith(".")]
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else root

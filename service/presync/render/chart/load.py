@@ -1,4 +1,4 @@
-"""Reads a chart's directory or archive, as https://github.com/helm/helm/tree/v4.2.0/pkg/chart/v2/loader does."""
+"""Reads a chart, as https://github.com/helm/helm/tree/v4.2.0/pkg/chart/v2/loader does."""
 
 import codecs
 import os
