@@ -3,31 +3,33 @@
 import json
 
 from click.testing import CliRunner
-from presync.pipeline import Request, check
-from presync.predict.kubectl import KubectlApplier
-from presync.render.sources import TextSource
-from presync.state.saved import SavedState
 
 from presync.cli import cli
 from presync.config.root import Config
 from presync.model.objects import Obj
+from presync.pipeline import Request, check
+from presync.predict.assume import Assumption, saved_state
+from presync.predict.kubectl import KubectlApplier
+from presync.render.base import Manifest
+from presync.render.sources import TextSource
 
 
 def as_text(objects: list[Obj] | str):
     return objects if isinstance(objects, str) else "\n---\n".join(json.dumps(obj) for obj in objects)
 
 
-def offline(desired, live=(), *, applier=None, config=None, rules=(), namespace="prod", app="shop"):
+def saved(objects, namespace="prod"):
+    """The state that `--against` makes of these dicts."""
+    return saved_state([Manifest(obj) for obj in objects], Assumption(namespace))
+
+
+def offline(
+    desired, live=(), *, applier=None, config=None, rules=(), namespace="prod", app="shop", **request
+):
     """The verdict on `desired`, with `live` as if just applied. Both are lists of dicts."""
-    config = config or Config()
-    request = Request(
-        app=app,
-        namespace=namespace,
-        source=TextSource(as_text(desired)),
-        applier=applier or KubectlApplier(),
-        rules=tuple(rules),
-    )
-    return check(request, SavedState.of(live, namespace=namespace), config)
+    source = TextSource(as_text(desired))
+    asked = Request(app, namespace, source, applier or KubectlApplier(), rules=tuple(rules), **request)
+    return check(asked, saved(live, namespace), config or Config())
 
 
 def run_cli(*arguments, stdin=None):
@@ -49,3 +51,17 @@ def online(plane, desired, namespace, *arguments):
         stdin=as_text(desired) if inline else None,
     )
     return json.loads(result.stdout)
+
+
+def found(verdict, severity=None):
+    """A JSON verdict's findings as (rule, object name), optionally of one severity."""
+    return [
+        (finding["rule"], finding["object"].get("name"))
+        for finding in verdict["findings"]
+        if severity in (None, finding["severity"])
+    ]
+
+
+def reasons(verdict):
+    """All that a JSON verdict lists as unchecked, as one text."""
+    return "\n".join(entry["reason"] for entry in verdict["unchecked"])

@@ -1,6 +1,7 @@
 """The config file as a whole."""
 
 from pathlib import Path
+from typing import Any
 
 import yaml
 from pydantic import Field, ValidationError
@@ -30,12 +31,24 @@ class Config(Section):
     flux: FluxSettings = Field(default_factory=FluxSettings)
 
 
+class _Loader(yaml.CSafeLoader):
+    """Refuses a repeated key, where YAML would silently drop the first `waivers` for the second."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{name} is given twice", problem_mark=key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
 def load_config(path: Path | None) -> Config:
     """The settings in `path`, or the defaults."""
     if path is None:
         return Config()
     try:
-        document = yaml.load(path.read_bytes(), yaml.CSafeLoader)
+        document = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise ConfigError(error.strerror or "cannot be read", file=str(path)) from error
     except yaml.MarkedYAMLError as error:

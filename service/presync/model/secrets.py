@@ -13,6 +13,11 @@ HIDDEN = "(hidden)"
 #: On a saved Secret whose values were taken out.
 MASKED = "presync/masked"
 
+#: Shorter values, such as `true` or a port, occur in any text by chance.
+SHORTEST_RECOGNISABLE = 6
+
+# These annotations name apps and releases, which a Secret's user name often equals.
+_ENGINES_PREFIXES = ("meta.helm.sh/", "helm.sh/", "argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/")
 _VALUE_FIELDS = ("data", "stringData")
 # Some tools keep a whole, encoded copy of an object in an annotation.
 _LONGEST_PLAIN_ANNOTATION = 200
@@ -43,11 +48,12 @@ def values_of(secret: Obj) -> Iterator[str]:
 
 def masked(secret: Obj) -> Obj:
     """`secret` with its keys and none of its values, in the last-applied annotation too."""
-    values = [value for value in values_of(secret) if value]
+    values = [value for value in values_of(secret) if len(value) >= SHORTEST_RECOGNISABLE]
     annotations = {
         key: text
         for key, text in annotations_of(secret).items()
-        if len(str(text)) <= _LONGEST_PLAIN_ANNOTATION and not _quotes(str(text), values)
+        if key.startswith(_ENGINES_PREFIXES)
+        or (len(str(text)) <= _LONGEST_PLAIN_ANNOTATION and not any(value in str(text) for value in values))
     }
     if applied := annotations_of(secret).get(LAST_APPLIED):
         try:
@@ -57,11 +63,6 @@ def masked(secret: Obj) -> Obj:
     blank = {name: dict.fromkeys(dig_map(secret, name), "") for name in _VALUE_FIELDS if name in secret}
     result: Obj = replaced(secret | blank, ("metadata", "annotations"), annotations or None)
     return result
-
-
-def _quotes(text: str, values: list[str]) -> bool:
-    """Whether `text` holds a value as JSON or YAML would. A value may well equal a release's name."""
-    return ":" in text and any(value in text for value in values) and ("{" in text or "\n" in text)
 
 
 def mark_masked(secret: Obj) -> Obj:

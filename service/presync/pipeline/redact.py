@@ -12,9 +12,6 @@ from presync.model.objects import labels_of
 from presync.model.verdict import Verdict
 from presync.predict.plan import Plan
 
-# Shorter values, such as `true` or a port, occur in any text by chance.
-_SHORTEST_VALUE = 6
-
 
 def redacted(verdict: Verdict, plan: Plan | None, extra: Iterable[str] = ()) -> Verdict:
     """`verdict` without the values of the plan's Secrets, nor those in `extra`."""
@@ -37,7 +34,9 @@ def _secret_values(plan: Plan | None, extra: Iterable[str]) -> set[str]:
         if secret
         for value in secrets.values_of(secret)
     }
-    values = {value.strip() for value in (*values, *extra) if len(value.strip()) >= _SHORTEST_VALUE}
+    values = {
+        value.strip() for value in (*values, *extra) if len(value.strip()) >= secrets.SHORTEST_RECOGNISABLE
+    }
     if not (values and plan):
         return values
     # A user name often equals a name or a label. Hiding it there would garble the verdict and give it away.

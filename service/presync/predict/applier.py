@@ -27,6 +27,8 @@ class Objection:
     object: Ref
     message: str
     advice: str
+    #: The rule that reports it: this one or `invalid-object`.
+    rule: str = "ownership-conflict"
 
 
 class Applier(ABC):

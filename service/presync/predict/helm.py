@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from presync.errors import ForbiddenError
+from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
 from presync.model.objects import (
     Key,
@@ -17,6 +18,7 @@ from presync.model.objects import (
 )
 from presync.model.owners import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, Owner
 from presync.model.treatment import Method, Recreate, Role, Treatment
+from presync.predict import helm_refusals
 from presync.predict.applier import Applier, Objection
 from presync.predict.hooks import ON_INSTALL, ON_UPGRADE, Hook, helm_hook
 from presync.predict.placement import placed
@@ -64,6 +66,10 @@ class HelmApplier(Applier):
         self.baseline: dict[Key, Obj] = {}
         self.upgrading = False
         self._record_unread = False
+        self._catalog = Catalog(())
+        self._catalog_is_complete = False
+        self._was_server_side = False
+        self._templated: list[Obj] = []
         self._leftover_hooks: list[Ref] = []
 
     def begin(self, state: State, target: Target) -> Target:
@@ -71,10 +77,12 @@ class HelmApplier(Applier):
             secrets = state.find(releases.history_query(self.release, self.storage_namespace))
         except ForbiddenError:
             secrets, self._record_unread = [], True
+        self._catalog, self._catalog_is_complete = state.catalog, state.complete
         self.revisions = releases.history(secrets)
         self.upgrading = bool(self.revisions) and self.revisions[0].status != "uninstalled"
         if self.upgrading and (base := releases.baseline(self.revisions)):
             objects = (placed(obj, self.namespace, state.catalog) for obj in base.objects(target.settings))
+            self._was_server_side = base.server_side
             self.baseline = {key_of(obj): obj for obj in objects}
         revision = self.revisions[0].number + 1 if self.revisions else 1
         return replace(target, helm_applies=True, upgrade=self.upgrading, revision=revision)
@@ -103,17 +111,19 @@ class HelmApplier(Applier):
             return self.treat_chart_crd(treatment, live)
         if hook := helm_hook(manifest.object):
             return self._treat_hook(treatment, hook, live)
+        self._templated.append(manifest.object)
         stamped = with_metadata(manifest.object, labels=_MANAGED_BY, annotations=self._marks)
         if self.force_replace and not server_side:
             return replace(treatment, manifest=stamped, method=Method.REPLACE)
         # Helm takes an object that it adopts as its own baseline, so nothing is removed from it.
         baseline = self.baseline.get(key_of(stamped), stamped if live else None)
-        # Helm 4 hands its own client-side fields over before it applies server-side.
-        return replace(treatment, manifest=stamped, baseline=baseline, absorbs=(self.manager,))
+        # On its way from client-side to server-side, Helm 4 hands its own fields over.
+        absorbs = (self.manager,) if server_side and not self._was_server_side else ()
+        return replace(treatment, manifest=stamped, baseline=baseline, absorbs=absorbs)
 
     def treat_chart_crd(self, treatment: Treatment, live: Obj | None) -> Treatment:
-        """Helm creates what is in `crds/` on install, and never touches it again."""
-        return replace(treatment, skip=self.upgrading or live is not None)
+        """Only an install sends what is in `crds/`. Client-side, it leaves those that exist alone."""
+        return replace(treatment, skip=self.upgrading or bool(live and treatment.method is not Method.SERVER))
 
     def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterator[Key]:
         return iter(self.baseline)
@@ -136,34 +146,17 @@ class HelmApplier(Applier):
             owner = Owner.helm(annotations.get(HELM_RELEASE_NAMESPACE, ""), other)
             if owner != self.owner:
                 return f"it belongs to {owner}, and Helm will not import it into {self.release}"
-        if self._record_unread and other:
-            return ""
         return f"it exists without Helm's ownership metadata, and Helm will not import it into {self.release}"
 
     def objections(self) -> Iterator[Objection]:
-        for ref in self._leftover_hooks:
-            yield Objection(
-                ref,
-                "an earlier run of this hook is still there, and Helm fails when it cannot create a hook",
-                "Delete the object, or add before-hook-creation to its helm.sh/hook-delete-policy.",
-            )
-        if not self.upgrading:
-            return
-        last = self.revisions[0]
-        where = f"--namespace {self.storage_namespace}"
-        if last.status.startswith("pending-"):
-            yield Objection(
-                ref_of(last.secret),
-                f"revision {last.number} of {self.release} is {last.status}, "
-                "so Helm will refuse the upgrade: another operation is in progress",
-                f"Wait for it. If it was interrupted, run helm rollback {self.release} {where}.",
-            )
-        elif releases.baseline(self.revisions) is None:
-            yield Objection(
-                ref_of(last.secret),
-                f"{self.release} has no deployed revision, so Helm will refuse the upgrade",
-                f"Its last revision is {last.status}. Finish with helm uninstall {self.release} {where}.",
-            )
+        yield from map(helm_refusals.leftover_hook, self._leftover_hooks)
+        yield from helm_refusals.late_crds(self._templated, self._catalog)
+        if self.upgrading:
+            yield from helm_refusals.unfinished_release(self.revisions)
+            if self._catalog_is_complete:
+                yield from helm_refusals.removed_apis(self.baseline.values(), self._catalog)
+            if self.force_replace and self.applies_server_side():
+                yield helm_refusals.replace_with_server_side(ref_of(self.revisions[0].secret))
 
     def unchecked(self) -> Iterator[Unchecked]:
         if self._record_unread:

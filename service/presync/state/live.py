@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -28,10 +27,18 @@ class Cluster:
         self._cluster = cluster
         self._settings = settings
         self._pool = ThreadPoolExecutor(PARALLEL_READS, thread_name_prefix="read")
+        self._client: Client | None = None
+        self._lock = threading.Lock()
 
-    @cached_property
+    @property
     def client(self) -> Client:
-        return Client.connect(self._cluster.kubeconfig, self._cluster.context, self._settings.timeout_seconds)
+        with self._lock:
+            if self._client is None:
+                cluster = self._cluster
+                self._client = Client.connect(
+                    cluster.kubeconfig, cluster.context, self._settings.timeout_seconds
+                )
+            return self._client
 
     def read(self) -> "LiveState":
         """Never fails: an unreachable cluster shows at the first question."""
@@ -50,6 +57,7 @@ class LiveState(State):
         self._cluster = cluster
         self._pool = pool
         self._page_size = page_size
+        self._discovered: tuple[KubeVersion, Catalog] | None = None
         self._reads: dict[_Read, Future[list[Obj]]] = {}
         self._by_name: dict[_Read, dict[str, Obj]] = {}
         self._lock = threading.Lock()
@@ -60,17 +68,19 @@ class LiveState(State):
 
     @property
     def version(self) -> KubeVersion:
-        return self._discovered[0]
+        return self._discover()[0]
 
     @property
     def catalog(self) -> Catalog:
-        return self._discovered[1]
+        return self._discover()[1]
 
-    @cached_property
-    def _discovered(self) -> tuple[KubeVersion, Catalog]:
-        roots = [self._pool.submit(discovery.discover, self.client, root) for root in discovery.ROOTS]
-        version = KubeVersion.parse(str(self.client.request("GET", "/version").get("gitVersion")))
-        return version, discovery.catalog_of(root.result() for root in roots)
+    def _discover(self) -> tuple[KubeVersion, Catalog]:
+        # Not a cached_property, whose one lock on Python 3.11 would let a slow cluster stall all the others.
+        if self._discovered is None:
+            roots = [self._pool.submit(discovery.discover, self.client, root) for root in discovery.ROOTS]
+            version = KubeVersion.parse(str(self.client.request("GET", "/version").get("gitVersion")))
+            self._discovered = version, discovery.catalog_of(root.result() for root in roots)
+        return self._discovered
 
     def prefetch(self, queries: Iterable[Query]) -> None:
         for query in queries:

@@ -78,6 +78,11 @@ def baseline(revisions: Sequence[Revision]) -> Revision | None:
     return deployed
 
 
+def pack(record: Obj) -> str:
+    """Helm encodes the record once, and the API encodes every Secret's data again."""
+    return base64.b64encode(base64.b64encode(gzip.compress(json.dumps(record).encode(), mtime=0))).decode()
+
+
 def release_secret(
     name: str, namespace: str, objects: Sequence[Obj], *, number: int, status: str, server_side: bool
 ) -> Obj:
@@ -86,7 +91,6 @@ def release_secret(
         "manifest": "\n---\n".join(json.dumps(obj) for obj in objects),
         "apply_method": "ssa" if server_side else "csa",
     }
-    packed = base64.b64encode(gzip.compress(json.dumps(record).encode(), mtime=0))
     return {
         "apiVersion": "v1",
         "kind": "Secret",
@@ -96,5 +100,5 @@ def release_secret(
             "namespace": namespace,
             "labels": {"owner": "helm", "name": name, "status": status, "version": str(number)},
         },
-        "data": {"release": base64.b64encode(packed).decode()},
+        "data": {"release": pack(record)},
     }

@@ -1,7 +1,7 @@
 """Saved state: objects from a cluster as they are, and any others as if they had just been applied."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from presync.errors import NotSavedError, StateError
 from presync.model.catalog import Catalog, defined_kind
@@ -39,14 +39,6 @@ class SavedState(State):
             for crd in self._objects[CRD][""].values()
             if dig(crd, "spec", "conversion", "strategy") != "Webhook"
         }
-
-    @classmethod
-    def of(cls, objects: Sequence[Obj], namespace: str = "default") -> "SavedState":
-        """The state that `--against` makes of these objects, under client-side apply."""
-        from presync.predict.assume import Assumption, saved_state
-        from presync.render.base import Manifest
-
-        return saved_state([Manifest(obj) for obj in objects], Assumption(namespace))
 
     @property
     def version(self) -> KubeVersion:

@@ -1,0 +1,174 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from presync.config.root import Config
+from presync.model.secrets import encode
+from presync.model.treatment import Method
+from presync.pipeline import Observer, Request, check
+from presync.predict.applier import Pause
+from presync.predict.kubectl import KubectlApplier
+from presync.render.base import Manifest, Render, Unknown
+from tests.support.checks import found, offline, online, reasons, saved
+from tests.support.objects import annotated, config_map, crd, deployment, job, manifest, secret
+
+PASSWORD = "correct-horse-battery"
+
+
+@dataclass
+class Given:
+    manifests: tuple
+
+    def render(self, target):
+        return Render(self.manifests)
+
+
+def check_manifests(manifests, live, observer=None):
+    return check(
+        Request("shop", "prod", Given(tuple(manifests)), KubectlApplier()), saved(live), Config(), observer
+    )
+
+
+def of_app(obj, name):
+    return obj | {"metadata": obj["metadata"] | {"labels": {"app.kubernetes.io/instance": name}}}
+
+
+@pytest.mark.parametrize("method", [Method.CLIENT, Method.SERVER])
+def test_each_object_gets_its_action(method):
+    live = [config_map("same"), deployment(), config_map("dropped"), job()]
+    desired = [config_map("same"), deployment(image="web:2"), config_map("new"), job(image="migrate:2")]
+    verdict = offline(desired, live, applier=KubectlApplier(method, force=True, prune=True))
+    assert verdict.actions == {"leave": 1, "update": 1, "create": 1, "recreate": 1, "prune": 1}
+
+
+def test_only_the_apps_own_applied_objects_are_pruned(plane, namespace):
+    spared = annotated(
+        of_app(config_map("spared"), "shop"), {"argocd.argoproj.io/sync-options": "Prune=false"}
+    )
+    others = [spared, of_app(config_map("theirs"), "billing"), config_map("nobodys")]
+    plane.apply([of_app(config_map("ours"), "shop"), *others], "-n", namespace)
+    plane.kubectl(
+        "create", "-n", namespace, "-f", "-", stdin=json.dumps(of_app(config_map("generated"), "shop"))
+    )
+    assert online(plane, [deployment()], namespace, "--app=shop", "--prune")["actions"]["prune"] == 1
+    assert "prune" not in online(plane, [deployment()], namespace, "--app=shop")["actions"]
+
+
+@pytest.mark.parametrize(
+    ("annotations", "decision"),
+    [
+        ({}, "block"),
+        ({"helm.sh/hook": "pre-upgrade"}, "allow"),
+        ({"helm.sh/hook": "test"}, "allow"),
+        ({"argocd.argoproj.io/hook": "PreSync"}, "allow"),
+        (
+            {"argocd.argoproj.io/hook": "PreSync", "argocd.argoproj.io/hook-delete-policy": "HookFailed"},
+            "block",
+        ),
+    ],
+)
+def test_a_changed_job_passes_only_as_a_hook_that_is_not_left_in_the_way(annotations, decision):
+    live, desired = (annotated(job(image=image), annotations) for image in ("migrate:1", "migrate:2"))
+    assert offline([desired], [config_map(), live]).decision == decision
+
+
+def test_a_missing_namespace_counts_by_who_would_create_it(plane, namespace):
+    absent = f"{namespace}-absent"
+    assert plane.apply([config_map()], "-n", absent, "--dry-run=server", check=False).returncode != 0
+    assert online(plane, [config_map()], absent)["decision"] == "warn"
+    assert online(plane, [config_map()], absent, "--create-namespace")["decision"] == "allow"
+    assert online(plane, [config_map()], absent, "--no-create-namespace")["decision"] == "block"
+    elsewhere = config_map(metadata={"namespace": absent})
+    assert found(online(plane, [elsewhere], namespace)) == [("invalid-object", "settings")]
+    assert online(plane, [elsewhere, manifest("v1", "Namespace", absent)], namespace)["decision"] == "allow"
+
+
+def test_an_api_is_served_by_the_cluster_or_by_a_crd_of_the_same_sync(plane, namespace):
+    widget = manifest("unserved.example.com/v1", "Widget", "one", spec={})
+    assert found(online(plane, [widget], namespace)) == [("invalid-object", "one")]
+    assert online(plane, [widget, crd("unserved.example.com")], namespace)["decision"] == "allow"
+
+
+def test_saved_files_may_lack_a_crd_but_not_a_removed_builtin_api():
+    verdict = offline([manifest("example.com/v1", "Widget", "one")], [config_map()]).to_json()
+    assert verdict["decision"] == "allow"
+    assert "no CRD" in reasons(verdict)
+    (finding,) = offline([manifest("policy/v1beta1", "PodDisruptionBudget", "web")]).findings
+    assert "it serves policy/v1" in finding.message
+
+
+def test_a_webhook_is_named_for_the_changes_that_it_will_judge():
+    rule = {
+        "apiGroups": ["apps"],
+        "apiVersions": ["*"],
+        "resources": ["deployments"],
+        "operations": ["UPDATE"],
+    }
+    webhook = {
+        "name": "guard.example.com",
+        "rules": [rule],
+        "objectSelector": {
+            "matchExpressions": [{"key": "app.kubernetes.io/instance", "operator": "DoesNotExist"}]
+        },
+    }
+    guard = manifest(
+        "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "guard", webhooks=[webhook]
+    )
+    live = [guard, deployment(), deployment("same"), of_app(deployment("exempt"), "shop")]
+    exempt = of_app(deployment("exempt", image="web:2"), "shop")
+    verdict = offline([deployment(image="web:2"), deployment("same"), deployment("new"), exempt], live)
+    assert verdict.decision == "allow"
+    assert [entry.object.name for entry in verdict.unchecked if "guard.example.com" in entry.reason] == [
+        "web"
+    ]
+
+
+def test_an_object_rendered_twice_in_two_forms_does_not_pass_silently():
+    assert offline([config_map(), config_map()]).decision == "allow"
+    assert offline([config_map(), config_map(data={})]).decision == "warn"
+
+
+@pytest.mark.parametrize("field", ["data", "stringData"])
+@pytest.mark.parametrize("live", [[secret(PASSWORD, immutable=True)], []], ids=["update", "create"])
+def test_an_unknown_value_is_taken_as_unchanged_and_listed(field, live):
+    encrypted = manifest(
+        "v1", "Secret", "login", immutable=True, **{field: {"password": "ENC[AES256_GCM,data:x]"}}
+    )
+    verdict = check_manifests(
+        [Manifest(encrypted, unknown=(Unknown((field, "password"), "encrypted"),))], live
+    )
+    assert verdict.decision == "allow"
+    assert [entry.reason for entry in verdict.unchecked] == [f"{field}[password]: encrypted"]
+
+
+def test_a_secrets_value_is_hidden_wherever_a_finding_would_show_it():
+    desired = [secret(PASSWORD, immutable=True), job(image=f"migrate:{PASSWORD}")]
+    verdict = offline(desired, [secret("the-former-one", immutable=True), job()])
+    assert len(verdict.findings) == 2
+    text = json.dumps(verdict.to_json())
+    assert "migrate:(hidden)" in text
+    assert not [
+        value for each in (PASSWORD, "the-former-one") for value in (each, encode(each)) if value in text
+    ]
+
+
+def test_a_remedys_commands_run_while_the_engine_is_paused():
+    class Healing(KubectlApplier):
+        def pause(self):
+            return Pause((("pause",),), (("resume",),))
+
+    (finding,) = offline([job(image="migrate:2")], [job()], applier=Healing()).findings
+    assert (finding.remedy.commands[0], finding.remedy.after[0]) == (("pause",), ("resume",))
+    assert len(finding.remedy.commands) > 1
+
+
+def test_a_fault_of_presyncs_own_is_an_error_that_quotes_nothing():
+    class Faulty(Observer):
+        def stage(self, name, seconds):
+            raise KeyError(PASSWORD)
+
+    verdict = check_manifests([Manifest(config_map())], [], Faulty())
+    assert verdict.decision == "error"
+    assert "KeyError" in verdict.error.message
+    assert PASSWORD not in verdict.error.message
