@@ -11,6 +11,7 @@ from presync.model.objects import (
     dig_map,
     dig_maps,
     labels_of,
+    name_of,
     namespace_of,
 )
 
@@ -35,6 +36,8 @@ PIN_FIELDS = {GIT_REPOSITORY: "commit", OCI_REPOSITORY: "digest"}
 
 MODE = "presync/mode"
 CANDIDATE = "presync/candidate"
+ENGINE = "flux"
+MANAGER = "presync"
 KUSTOMIZE_MANAGER = "kustomize-controller"
 
 
@@ -61,6 +64,17 @@ def pin_for(kind: GroupKind, revision: str) -> str:
     return digest.rpartition(":")[2] if kind == GIT_REPOSITORY else digest
 
 
+def resource_of(kind: GroupKind) -> str:
+    """The plural that the API server and kubectl know one of Flux's kinds by."""
+    return kind.kind.lower().replace("repository", "repositorie") + "s"
+
+
+def url_of(obj: Obj) -> str:
+    """The REST path of a live Flux object."""
+    plural = resource_of(GroupKind("", obj["kind"]))
+    return f"/apis/{obj['apiVersion']}/namespaces/{namespace_of(obj)}/{plural}/{name_of(obj)}"
+
+
 def source_of(obj: Obj) -> Key:
     """The source that a Kustomization, HelmRelease or HelmChart names."""
     spec = dig_map(obj, "spec")
@@ -83,6 +97,10 @@ def condition(obj: Obj | None, name: str) -> Obj:
 def is_observed(obj: Obj) -> bool:
     """Whether the controller's status describes the present spec."""
     return bool(dig(obj, "status", "observedGeneration") == dig(obj, "metadata", "generation"))
+
+
+def is_gated(source: Obj) -> bool:
+    return annotations_of(source).get(MODE) == "gate"
 
 
 def is_suspended(obj: Obj | None) -> bool:
@@ -111,6 +129,12 @@ def is_skipped(desired: Obj, live: Obj | None) -> bool:
     """Whether kustomize-controller leaves this object as it finds it."""
     create_only = live is not None and marked(desired, "ssa", "ifnotpresent")
     return create_only or is_excluded(desired) or is_excluded(live)
+
+
+def is_prunable(live: Obj, kustomization: Key) -> bool:
+    """Whether this Kustomization, if it prunes at all, deletes `live` once it stops rendering it."""
+    kept = is_excluded(live) or marked(live, "prune", "disabled")
+    return not kept and applied_by(live, KUSTOMIZATION) == kustomization
 
 
 def inventory(consumer: Obj | None) -> list[Key]:

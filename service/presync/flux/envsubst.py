@@ -29,6 +29,10 @@ _REPLACEMENT = re.compile(rf"(?:{_ESCAPE}|(?!\$\{{)[^}}])++")
 _COLONS, _SLASHES = re.compile(":+"), re.compile("/+")
 
 
+class UnsetError(RenderError):
+    """A variable has neither a value nor a default."""
+
+
 def substitute(template: str, lookup: Lookup) -> str:
     """`template` with its expressions expanded. `lookup` gives None for a variable that is not set."""
     return _Expansion(template, lookup).run()
@@ -65,7 +69,7 @@ class _Expansion:
 
         value = self._lookup(name)
         if value is None and operator not in _DEFAULTS:
-            raise RenderError(f"the variable {name!r} is not set and has no default")
+            raise UnsetError(f"the variable {name!r} is not set and has no default")
         value = value or ""
         if UNKNOWN in value:
             return UNKNOWN

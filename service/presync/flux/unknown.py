@@ -1,13 +1,12 @@
 """Values that presync cannot know: those that SOPS hides, and what is built from them."""
 
-import base64
-import binascii
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from presync.errors import PresyncError
+from presync.model import secrets
 from presync.model.objects import Obj, dig_map
 from presync.model.paths import Path, replaced
 from presync.render.base import Manifest, Unknown
@@ -16,7 +15,7 @@ from presync.render.base import Manifest, Unknown
 UNKNOWN = "presync0unknown0"
 
 _CIPHERTEXT = re.compile(r"ENC\[AES256_GCM,data:.*,type:(\w+)\]", re.DOTALL)
-_SOPS_FILE = re.compile(rb'"mac": "ENC\[|mac: ENC\[|sops_mac=ENC\[|\[sops\]|^ENC\[AES256_GCM,')
+_SOPS_FILE = re.compile(r'"mac": "ENC\[|mac: ENC\[|sops_mac=ENC\[|\[sops\]|^ENC\[AES256_GCM,')
 _STAND_INS = {"int": 0, "float": 0, "bool": False}
 _ENCRYPTED = "encrypted with SOPS, whose keys presync does not have"
 _DERIVED = "built from a value that presync cannot read"
@@ -49,7 +48,7 @@ def without_ciphertext(manifest: Manifest) -> Manifest:
     for path, string in strings(obj):
         if ciphertext := _CIPHERTEXT.fullmatch(string):
             obj = replaced(obj, path, _STAND_INS.get(ciphertext[1], UNKNOWN))
-        elif obj["kind"] == "Secret" and path[0] == "data" and _SOPS_FILE.search(_decoded(string)):
+        elif obj["kind"] == "Secret" and path[0] == "data" and _SOPS_FILE.search(secrets.decode(string)):
             obj = replaced(obj, path, UNKNOWN)
         else:
             continue
@@ -73,19 +72,9 @@ def data_of(obj: Obj) -> dict[str, str]:
     data = {key: value for key, value in dig_map(obj, "data").items() if isinstance(value, str)}
     if obj["kind"] != "Secret":
         return data
-    return {
-        key: UNKNOWN if UNKNOWN in value else _decoded(value).decode(errors="replace")
-        for key, value in data.items()
-    }
+    return {key: UNKNOWN if UNKNOWN in value else secrets.decode(value) for key, value in data.items()}
 
 
 def _holds_stand_in(obj: Obj, path: Path, string: str) -> bool:
     encoded = obj["kind"] == "Secret" and path[0] == "data"
-    return UNKNOWN in string or (encoded and UNKNOWN.encode() in _decoded(string))
-
-
-def _decoded(value: str) -> bytes:
-    try:
-        return base64.b64decode(value.encode())
-    except binascii.Error:
-        return b""
+    return UNKNOWN in string or (encoded and UNKNOWN in secrets.decode(string))

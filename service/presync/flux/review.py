@@ -1,0 +1,268 @@
+"""One verdict on one revision of a source, from a check of each consumer whose render it changes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from presync.errors import PresyncError
+from presync.flux.api import (
+    ENGINE,
+    HELM_RELEASE,
+    condition,
+    inventory,
+    is_suspended,
+    text,
+)
+from presync.flux.appliers import KustomizationApplier, ReleaseApplier
+from presync.flux.destinations import destination_of
+from presync.flux.foresight import FOUNDATIONS, Foresight
+from presync.flux.inputs import Inputs
+from presync.flux.kustomization import Build
+from presync.flux.pause import pause_for
+from presync.flux.release import Release
+from presync.flux.tree import Consumer, Tree, takes_objects_along, walk
+from presync.flux.unknown import NotYetError, has_unknown
+from presync.model.findings import Unchecked
+from presync.model.kinds import NAMESPACE
+from presync.model.objects import Key, Obj, dig, dig_maps, key_of, ref_of
+from presync.model.verdict import Decision, Failure, Verdict
+from presync.pipeline import Request
+from presync.predict.applier import Applier, Pause
+from presync.predict.placement import placed
+from presync.render.base import Target
+from presync.state.base import State
+from presync.state.clusters import Clusters
+
+#: What, beside its objects, decides how a Kustomization's sync goes.
+_MANNER = ("force", "prune", "kubeConfig")
+
+
+@dataclass(frozen=True)
+class Part:
+    """The verdict on one consumer."""
+
+    consumer: Consumer
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class _Job:
+    """A changed consumer that could be rendered."""
+
+    consumer: Consumer
+    cluster: str
+    namespace: str
+    source: Build | Release
+    objects: dict[Key, Obj]
+
+
+class Review:
+    """Without `before`, the revision that is in force, every consumer counts as changed."""
+
+    def __init__(
+        self,
+        after: Inputs,
+        before: Inputs | None,
+        clusters: Clusters,
+        check: Callable[[Request, State], Verdict],
+        live_revision: str,
+    ) -> None:
+        self._after = after
+        self._before = before
+        self._shop = after.shop
+        self._clusters = clusters
+        self._check = check
+        self._live_revision = live_revision
+        self._states = {clusters.local.name: after.shop.state}
+        self.tree = walk(after)
+
+    def parts(self) -> list[Part]:
+        changed = [each for each in self.tree.consumers.values() if not self._is_unchanged(each)]
+        jobs, parts = [], []
+        for consumer in changed:
+            try:
+                jobs.append(self._job(consumer, self._after))
+            except PresyncError as error:
+                parts.append(Part(consumer, self._unrendered(consumer, error)))
+        unrendered = bool(parts)
+        for job in jobs:
+            certain = not (unrendered or self._depends_on(job.consumer, {each.key for each in changed}))
+            parts.append(Part(job.consumer, self._judge(job, self._foresight(job, jobs, certain))))
+        return parts
+
+    def departures(self) -> Iterator[Unchecked]:
+        for obj in self.tree.departed.values():
+            if takes_objects_along(obj):
+                yield Unchecked(
+                    ref_of(obj), "this revision prunes it, and Flux then deletes all that it applied"
+                )
+
+    @cached_property
+    def _earlier(self) -> Tree:
+        try:
+            return walk(self._before) if self._before else Tree()
+        except PresyncError:
+            return Tree()
+
+    def _is_unchanged(self, consumer: Consumer) -> bool:
+        earlier = self._earlier.consumers.get(consumer.key)
+        identity = _identity(consumer)
+        return earlier is not None and identity is not None and identity == _identity(earlier)
+
+    def _job(self, consumer: Consumer, inputs: Inputs) -> _Job:
+        source = consumer.result
+        if isinstance(source, PresyncError):
+            raise source
+        destination = destination_of(consumer.object, inputs, self._clusters)
+        if destination.name not in self._states:
+            self._states[destination.name] = destination.read()
+        state = self._states[destination.name]
+        if isinstance(source, Release):
+            namespace = source.namespace
+        else:
+            namespace = text(consumer.object, "spec", "targetNamespace") or consumer.key.namespace
+        target = Target(namespace, state.version, state.catalog.api_versions(), self._shop.config.render)
+        target = self._applier(consumer, source, Pause()).begin(state, replace(target, inspect=False))
+        objects = [placed(each.object, namespace, state.catalog) for each in source.render(target).manifests]
+        if isinstance(source, Release) and dig(source.spec, "install", "createNamespace"):
+            objects.append({"apiVersion": "v1", "kind": NAMESPACE.kind, "metadata": {"name": namespace}})
+        return _Job(consumer, destination.name, namespace, source, {key_of(obj): obj for obj in objects})
+
+    def _applier(self, consumer: Consumer, source: Build | Release, pause: Pause) -> Applier:
+        if isinstance(source, Release):
+            return ReleaseApplier(consumer, source, self._shop.controllers, pause)
+        return KustomizationApplier(consumer, source, self._shop.controllers, pause)
+
+    def _judge(self, job: _Job, state: State) -> Verdict:
+        consumer, secrets = job.consumer, self._shop.secrets
+        pause = pause_for(consumer, self.tree, self._after.source, self._live_revision, secrets)
+        request = Request(
+            consumer.key.name,
+            job.namespace,
+            job.source,
+            self._applier(consumer, job.source, pause),
+            engine=ENGINE,
+            cluster=job.cluster,
+            honour_ignore=self._shop.config.gate.allow_ignore_annotation,
+            secrets=tuple(secrets),
+        )
+        verdict = self._check(request, state)
+        if verdict.decision is Decision.BLOCK and self._renders_as_before(job):
+            return _unchecked(consumer, "its inputs changed but not its render, so its faults hold nothing")
+        return verdict
+
+    def _renders_as_before(self, job: _Job) -> bool:
+        """Only a release can: its inputs are compared first, to spare the render."""
+        earlier = self._earlier.consumers.get(job.consumer.key)
+        if not (self._before and earlier and isinstance(earlier.result, Release)):
+            return False
+        try:
+            previous = self._job(earlier, self._before)
+        except PresyncError:
+            return False
+        return isinstance(job.source, Release) and (
+            (previous.objects, previous.cluster, earlier.result.place)
+            == (job.objects, job.cluster, job.source.place)
+        )
+
+    def _unrendered(self, consumer: Consumer, error: PresyncError) -> Verdict:
+        if isinstance(error, NotYetError):
+            return _unchecked(consumer, f"not rendered: {error}", warns=error.warns)
+        if self._failed_before(consumer, error):
+            return _unchecked(consumer, f"not rendered, as before this revision: {error}", warns=True)
+        if isinstance(consumer.result, Release) and has_unknown(consumer.result.values):
+            reason = f"not rendered with stand-ins for the values that presync cannot read: {error}"
+            return _unchecked(consumer, reason, warns=True)
+        return Verdict(consumer.key.name, error=Failure.of(error))
+
+    def _failed_before(self, consumer: Consumer, error: PresyncError) -> bool:
+        """An old fault holds nothing. If Flux gets past it, though, the fault is presync's own."""
+        earlier = self._earlier.consumers.get(consumer.key)
+        works = condition(consumer.live, "Ready").get("status") == "True" and not is_suspended(consumer.live)
+        if works or not (self._before and earlier):
+            return False
+        try:
+            self._job(earlier, self._before)
+        except PresyncError as earlier_error:
+            return str(earlier_error) == str(error)
+        return False
+
+    def _depends_on(self, consumer: Consumer, changed: set[Key]) -> bool:
+        """Whether it waits for a consumer that may install an operator, which registers its own CRDs."""
+        seen, pending = {consumer.key}, [consumer]
+        while pending:
+            current = pending.pop()
+            keys = {
+                current.key._replace(
+                    name=text(each, "name"), namespace=text(each, "namespace") or current.key.namespace
+                )
+                for each in dig_maps(current.object, "spec", "dependsOn")
+            }
+            keys |= {
+                key for key, parent in self.tree.parents.items() if parent == current.key != consumer.key
+            }
+            pending += [self.tree.consumers[key] for key in keys - seen if key in self.tree.consumers]
+            seen |= keys
+        return bool((seen - {consumer.key}) & changed)
+
+    def _foresight(self, job: _Job, jobs: list[_Job], certain: bool) -> Foresight:
+        others = [each for each in jobs if each is not job and each.cluster == job.cluster]
+        brought = {
+            key: obj
+            for other in others
+            for key, obj in other.objects.items()
+            if key.group_kind in FOUNDATIONS and key not in job.objects
+        }
+        owners = [other.consumer.live for other in others if _prunes(other.consumer)]
+        if job.cluster == self._clusters.local.name:
+            owners += [obj for obj in self.tree.departed.values() if takes_objects_along(obj)]
+        pruned = {key for owner in owners for key in inventory(owner)}
+        for each in (job, *others):
+            pruned -= each.objects.keys()
+        return Foresight(self._states[job.cluster], brought, pruned, certain)
+
+
+def merged(blank: Verdict, parts: list[Part]) -> Verdict:
+    """The parts as one. A block outranks an error, so that `gate.onError` can never let it through."""
+    findings = [
+        replace(finding, notes=(*finding.notes, f"Applied by {part.consumer.key}."))
+        for part in parts
+        for finding in part.verdict.findings
+    ]
+    unchecked = [*blank.unchecked, *(entry for part in parts for entry in part.verdict.unchecked)]
+    failures = [(part.consumer, part.verdict.error) for part in parts if part.verdict.error]
+    error = None
+    if failures and not any(part.verdict.decision is Decision.BLOCK for part in parts):
+        consumer, failure = failures.pop(0)
+        error = replace(failure, message=f"{consumer.key}: {failure.message}")
+    unchecked += [
+        Unchecked(ref_of(consumer.object), f"not checked: {failure}", warns=True)
+        for consumer, failure in failures
+    ]
+    return replace(
+        blank,
+        findings=tuple(sorted(findings, key=lambda finding: finding.severity.rank)),
+        unchecked=tuple(dict.fromkeys(unchecked)),
+        error=error,
+        actions=dict(sum((Counter(part.verdict.actions) for part in parts), Counter())),
+    )
+
+
+def _identity(consumer: Consumer) -> Any:
+    if isinstance(consumer.result, Release):
+        return consumer.result.identity
+    if isinstance(consumer.result, Build):
+        objects = [each.object for each in (*consumer.result.manifests, *consumer.result.nameless)]
+        return objects, [dig(consumer.object, "spec", name) or None for name in _MANNER]
+    return None
+
+
+def _prunes(consumer: Consumer) -> bool:
+    pruning = consumer.key.group_kind == HELM_RELEASE or dig(consumer.object, "spec", "prune")
+    return bool(pruning) and not is_suspended(consumer.live)
+
+
+def _unchecked(consumer: Consumer, reason: str, *, warns: bool = False) -> Verdict:
+    return Verdict(consumer.key.name, unchecked=(Unchecked(ref_of(consumer.object), reason, warns),))
