@@ -71,7 +71,8 @@ class Mutation:
 class Leak:
     """An object that comes out otherwise when each file is given the values afresh."""
 
-    object: Ref
+    #: None when the file does not render at all that way.
+    object: Ref | None
     file: str
     #: Empty when the object as a whole comes or goes.
     paths: tuple[Path, ...]

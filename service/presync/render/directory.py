@@ -8,12 +8,11 @@ from presync.errors import RenderError
 from presync.model.findings import Unchecked
 from presync.render.base import Manifest, Render, Target
 from presync.render.documents import came_from_chart, in_file, manifests_in
-from presync.render.files import Tree
+from presync.render.files import Tree, some_of
 from presync.render.layout import is_chart, kustomization_file
 from presync.render.yaml.stream import Reader
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-_FILES_NAMED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +35,10 @@ class DirectorySource:
                     continue
                 manifests += (manifest for each in documents for manifest in manifests_in(each, name))
             prerendered = prerendered or came_from_chart(data)
-        return Render(tuple(manifests), _not_manifests(skipped), prerendered=prerendered)
+        reason = f"these files hold no Kubernetes objects and were left out: {some_of(skipped)}"
+        return Render(
+            tuple(manifests), (Unchecked(None, reason),) if skipped else (), prerendered=prerendered
+        )
 
     def _files(self, tree: Tree) -> list[Path]:
         paths = list(tree.walk(self.directory, skip=lambda path: path.name.startswith(".")))
@@ -54,11 +56,3 @@ def _meant_as_object(value: Any) -> bool:
     if isinstance(value, list):
         return any(isinstance(item, dict) and "apiVersion" in item for item in value)
     return isinstance(value, dict) and ("apiVersion" in value or {"kind", "metadata"} <= value.keys())
-
-
-def _not_manifests(names: list[str]) -> tuple[Unchecked, ...]:
-    if not names:
-        return ()
-    more = f" and {len(names) - _FILES_NAMED} more" if len(names) > _FILES_NAMED else ""
-    listed = ", ".join(names[:_FILES_NAMED]) + more
-    return (Unchecked(None, f"these files hold no Kubernetes objects and were left out: {listed}"),)

@@ -108,3 +108,8 @@ def os_errors(file: str | None = None) -> Iterator[None]:
         yield
     except OSError as error:
         raise RenderError(error.strerror or "cannot be read", file=file) from error
+
+
+def some_of(names: list[str], most: int = 3) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -5,25 +5,23 @@ import functools
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
 from presync.model.findings import Unchecked
-from presync.render.base import Manifest, Render, Target
+from presync.render.base import Render, Target
 from presync.render.chart.command import Helm
 from presync.render.chart.dependencies import with_dependencies
+from presync.render.chart.inspection import render_chart
 from presync.render.chart.load import load_chart
 from presync.render.chart.model import Chart
-from presync.render.chart.output import printed_documents
-from presync.render.chart.release import release_size
 from presync.render.chart.schemas import refers_outside, without_schemas
 from presync.render.chart.values import Values
 from presync.render.files import Tree, enclosing_repository, os_errors, printable, read_named
 from presync.render.sandbox import find_program, sandbox
-from presync.render.yaml.stream import Reader
 
 
 def helm_major(settings: RenderSettings) -> int:
@@ -74,21 +72,13 @@ class HelmSource:
     def text(self, target: Target) -> bytes:
         """What Helm prints."""
         with self._prepared(target) as (chart, _, helm, _):
-            return helm.template(chart, self._flags())
+            return helm.template(chart, [*self._flags(), *(["--is-upgrade"] if target.upgrade else [])])
 
     def render_with_text(self, target: Target) -> tuple[Render, bytes]:
         """The objects and the text of one and the same render."""
         with self._prepared(target) as (chart, values, helm, unchecked):
-            text = helm.template(chart, self._flags())
-            printed = list(printed_documents(text, chart))
-            reader = Reader(target.settings)
-            manifests = [
-                Manifest(obj, each.file, chart_crd=each.is_chart_crd)
-                for each in printed
-                for obj in each.objects(reader)
-            ]
-        size = release_size(chart, values, printed, target.settings) if target.helm_applies else None
-        return Render(tuple(manifests), unchecked, size), text
+            render, text = render_chart(chart, values, helm, target, self._flags())
+        return replace(render, unchecked=(*unchecked, *render.unchecked)), text
 
     @contextlib.contextmanager
     def _prepared(self, target: Target) -> Iterator[_Prepared]:

@@ -88,4 +88,4 @@ def _failure(errors: str, directory: Path, tree: Tree, references: References) -
     if malformed := _MALFORMED.search(message):
         return RenderError(message, file=references.locate(malformed["file"]), line=int(malformed["line"]))
     file = kustomization_file(directory)
-    return RenderError(message, file=file and file.name)
+    return RenderError(message, file=file.name if file else None)

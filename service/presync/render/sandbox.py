@@ -16,7 +16,7 @@ from presync.config.render import RenderSettings
 from presync.errors import LimitError, RenderError
 
 # The janitor leads the process group of every renderer. Its input closes when presync is done or dead.
-_JANITOR = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$0"; kill -s KILL 0'
+_JANITOR = 'trap "" HUP INT TERM; read -r _; kill -s HUP 0; rm -rf -- "$0" || rm -rf -- "$0"; kill -s KILL 0'
 # Go reserves far more address space than it uses, so the cap is on the data segment.
 _CAPPED = 'ulimit -c 0; ulimit -d "$0" 2>/dev/null; exec "$@"'
 _OUT_OF_MEMORY = (

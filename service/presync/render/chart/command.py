@@ -33,7 +33,6 @@ class Helm:
             f"--namespace={target.namespace}",
             f"--kube-version={target.version}",
             *(f"--api-versions={name}" for name in target.api_versions),
-            *(["--is-upgrade"] if target.upgrade else []),
             *values.flags(box),
         ]
 

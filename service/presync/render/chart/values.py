@@ -32,9 +32,10 @@ class Values:
             flags.append(f"--set-file={key}={box.write(f'file-{index}', data).name}")
         return flags
 
-    def texts(self) -> Iterator[bytes]:
-        yield from (data for _, data in (*self.files, *self.set_files))
-        yield from (assignment.encode(errors="replace") for assignment in (*self.sets, *self.set_strings))
+    def texts(self) -> Iterator[tuple[str, bytes]]:
+        yield from self.files
+        yield from (("--set-file", data) for _, data in self.set_files)
+        yield "--set", "\n".join((*self.sets, *self.set_strings)).encode(errors="replace")
 
     def scalars(self, settings: RenderSettings) -> Iterator[str]:
         for _, data in self.files:

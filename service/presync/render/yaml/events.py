@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 import yaml
-from yaml.cyaml import CParser
 
 from presync.errors import RenderError
 from presync.render.yaml.budget import Budget
@@ -49,7 +48,7 @@ class _Builder:
     def __init__(self, text: str, budget: Budget) -> None:
         self._text = text
         self._budget = budget
-        self._get_event = CParser(text).get_event
+        self._get_event = yaml.CBaseLoader(text).get_event
         self._anchors: dict[str, Any] = {}
         self._has_escaped_slash = "\\/" in text
         self._event: Any = None

@@ -1,0 +1,122 @@
+"""Copies of a chart that are changed in one respect, so that a render shows what depends on it."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from presync.model.objects import Obj
+from presync.model.paths import Path
+from presync.render.chart.model import Chart
+from presync.render.templates.aliases import ANY
+from presync.render.templates.program import is_executed, text_of
+from presync.render.templates.syntax import TemplateSyntaxError, parse
+
+# Helm executes deeper files first, and files of one depth in reverse byte order.
+_DEEP = "templates/" + "z/" * 40
+FIRST_PROBE = f"{_DEEP}presync-first.yaml"
+LAST_PROBE = "templates/!presync-last.yaml"
+
+_PROBE = b"kind: PresyncProbe\napiVersion: v1\nvalues: {{ toJson .Values | b64enc | quote }}\n"
+_KEEP_VALUES = b'{{ $_ := set $ "presyncValues" (deepCopy $.Values) }}'
+# A file may be included by another, which gets its own values back afterwards.
+_ENTER = (
+    b'{{ $presyncContext := $ }}{{ $presyncOuter := "" }}'
+    b'{{ $presyncIsolated := and (kindIs "map" $) (hasKey $ "presyncValues") }}'
+    b"{{ if $presyncIsolated }}{{ $presyncOuter = $.Values }}"
+    b'{{ $_ := set $ "Values" (deepCopy $.presyncValues) }}{{ end }}'
+)
+_LEAVE = b'{{ if $presyncIsolated }}{{ $_ := set $presyncContext "Values" $presyncOuter }}{{ end }}'
+#: Valid as a name, as base64 and as a string in YAML.
+_STAND_IN = "cHJlc3luYzAx"
+
+
+def probed(chart: Chart) -> Chart:
+    """It prints its values before the first template runs, and after the last."""
+    return chart.with_files({FIRST_PROBE: _PROBE, LAST_PROBE: _PROBE})
+
+
+def probed_values(text: str) -> Any:
+    """What a probe printed. None if it could not, as when the values have come to contain themselves."""
+    encoded = text.rpartition("values: ")[2].strip().strip('"')
+    try:
+        return json.loads(base64.b64decode(encoded))
+    except (ValueError, RecursionError):
+        return None
+
+
+def isolated(chart: Chart) -> Chart:
+    """Each file gets the values as they were before any template ran."""
+
+    def rewrite(each: Chart) -> dict[str, bytes]:
+        files = {name: _ENTER + data + _LEAVE for name, data in each.files.items() if is_executed(name)}
+        return each.files | files | {f"{_DEEP}presync-keep.yaml": _KEEP_VALUES}
+
+    return chart.rewritten(rewrite)
+
+
+def at_revision(chart: Chart, revision: int) -> Chart:
+    """`helm template` always says revision 1. All the charts of a render share one `.Release`."""
+    action = f'{{{{ $_ := set .Release "Revision" {revision} }}}}'
+    return chart.with_files({f"{_DEEP}presync-revision.yaml": action.encode()})
+
+
+def later(chart: Chart) -> Chart:
+    """A day, an hour, a minute and a second on: renders side by side would agree on a formatted time."""
+    return _wrapped(chart, "now", "(", ' | dateModify "25h1m1s")')
+
+
+def ordered(chart: Chart, *, descending: bool) -> Chart:
+    """Two renders may list a map in one order by luck, but none agrees with both of these."""
+    reverse = " | reverse" if descending else ""
+    chart = _wrapped(chart, "keys", "", f" | sortAlpha{reverse} | toStrings")
+    return _wrapped(chart, "values", "", reverse)
+
+
+def finding_objects(chart: Chart, looked_up: Iterable[Path]) -> Chart:
+    """Every `lookup` finds an object that has whatever the templates read of one."""
+    stand_in = json.dumps(json.dumps(_stand_in([("metadata", "name"), *looked_up])))
+    return _wrapped(chart, "lookup", "", f" | default (fromJson {stand_in})")
+
+
+def _stand_in(paths: list[Path], name: str = "") -> Obj | list[Any] | str:
+    keys = sorted({str(path[0]) for path in paths if path})
+    if not keys:
+        return (
+            {"presync": _STAND_IN} if name in ("data", "labels", "annotations", "matchLabels") else _STAND_IN
+        )
+    if all(key.isdecimal() or (key == ANY and name.endswith("s") and name != "labels") for key in keys):
+        return [_stand_in([path[1:] for path in paths])]
+    return {
+        key.replace(ANY, "presync"): _stand_in([path[1:] for path in paths if path[:1] == (key,)], key)
+        for key in keys
+    }
+
+
+def _wrapped(chart: Chart, function: str, before: str, after: str) -> Chart:
+    """The chart with this text put around every call of `function`."""
+
+    def rewrite(each: Chart) -> dict[str, bytes]:
+        named = re.compile(rf"\{{\{{[^{{}}]*?(?<![\w.$]){function}\b".encode())
+        return each.files | {
+            name: _wrap_calls(data, function, before, after)
+            for name, data in each.templates.items()
+            if function.encode() in data and named.search(data)
+        }
+
+    return chart.rewritten(rewrite)
+
+
+def _wrap_calls(data: bytes, function: str, before: str, after: str) -> bytes:
+    try:
+        template = parse(text_of(data))
+    except TemplateSyntaxError:
+        return data
+    calls = [call for call in template.calls() if call.function == function]
+    insertions = sorted([*((call.start, before) for call in calls), *((call.end, after) for call in calls)])
+    pieces, position = [], 0
+    for offset, text in insertions:
+        pieces += [template.text[position:offset], text]
+        position = offset
+    return "".join([*pieces, template.text[position:]]).encode(errors="surrogateescape")

@@ -1,0 +1,1 @@
+"""Reads Go templates without running them."""

@@ -1,0 +1,142 @@
+"""What a chart's templates may do that one render does not show."""
+
+import hashlib
+import re
+import threading
+from dataclasses import dataclass
+
+from presync.model.paths import Path
+from presync.render.chart.model import Chart
+from presync.render.templates.program import INCLUDES, Program, Unit
+from presync.render.templates.scan import WRITERS, Scan, ScanLimitError, Write
+from presync.render.templates.syntax import Call, Literal, TemplateSyntaxError
+
+#: Functions whose result differs from one render to the next.
+RANDOM = frozenset(
+    """randAlphaNum randAlpha randNumeric randAscii randBytes randInt shuffle uuidv4 now ago htpasswd bcrypt
+    encryptAES genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert
+    genSignedCertWithKey""".split()  # noqa: SIM905
+)
+#: Functions that list a map in Go's order, which is random.
+UNORDERED = frozenset(("keys", "values"))
+
+_BLIND_TO_ORDER = frozenset(("sortAlpha", "len", "has", "mustHas", "empty"))
+_KEEPS_ORDER = frozenset(("uniq", "compact", "without", "concat", "toStrings"))
+_MAX_TEMPLATE_ACTIONS = 200_000
+_REMEMBERED_SURVEYS = 64
+_REMEMBERED_FACTS = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    writes: tuple[Write, ...] = ()
+    #: Some write may be reached in a way that the scan cannot follow, such as a computed name.
+    hides_writes: bool = False
+    #: Some named template writes, or is random, so a string given to `tpl` could include it.
+    defines_writes: bool = False
+    defines_random: bool = False
+    uses_tpl: bool = False
+    is_random: bool = False
+    is_unordered: bool = False
+    #: The files that call `lookup`, or include something that does, and what they read of its result.
+    lookup_files: frozenset[str] = frozenset()
+    looked_up: frozenset[Path] = frozenset()
+    revision_files: frozenset[str] = frozenset()
+    #: Why the templates could not be followed to the end.
+    gap: str = ""
+
+
+_surveys: dict[bytes, Survey] = {}
+_lock = threading.Lock()
+
+
+def survey(chart: Chart) -> Survey:
+    """Remembered by content, since most revisions of an app change its values and not its templates."""
+    key = _fingerprint(chart)
+    known = _surveys.get(key) or _survey(chart)
+    if len(known.writes) + len(known.looked_up) + len(known.lookup_files) < _REMEMBERED_FACTS:
+        with _lock:
+            _surveys.pop(key, None)
+            _surveys[key] = known
+            if len(_surveys) > _REMEMBERED_SURVEYS:
+                del _surveys[next(iter(_surveys))]
+    return known
+
+
+def find_call(functions: frozenset[str], text: bytes) -> int | None:
+    """The line at which a text that is no template, such as a values file, has an action that calls one."""
+    names = "|".join(sorted(functions))
+    call = re.search(rf"\{{\{{[^{{}}]{{0,500}}?(?<![\w.$\"])(?:{names})\b(?![\"=])".encode(), text)
+    return call and text.count(b"\n", 0, call.start()) + 1
+
+
+def _fingerprint(chart: Chart) -> bytes:
+    digest = hashlib.sha256()
+    for scope in chart.scopes():
+        for name, data in scope.chart.templates.items():
+            digest.update(ascii((scope.names, scope.chart.metadata.get("type"), name, len(data))).encode())
+            digest.update(data)
+    return digest.digest()
+
+
+def _survey(chart: Chart) -> Survey:
+    texts = (text for each in chart.family() for text in each.templates.values())
+    if sum(text.count(b"{{") + len(text) // 256 for text in texts) > _MAX_TEMPLATE_ACTIONS:
+        return _unread("the templates are too large to scan")
+    try:
+        program = Program(chart)
+    except TemplateSyntaxError as error:
+        return _unread(f"a template could not be scanned: {error}")
+    scan, gap = Scan(program), ""
+    try:
+        scan.run()
+    except (ScanLimitError, RecursionError):
+        gap = "the templates are too intricate to scan to the end"
+
+    def files(units: set[Unit]) -> frozenset[str]:
+        return frozenset(unit.file for unit in program.files if unit in units)
+
+    writing = program.reaching(lambda unit: unit.uses(WRITERS))
+    random = program.reaching(lambda unit: unit.uses(RANDOM) or _in_tpl_text(unit, RANDOM))
+    return Survey(
+        writes=tuple(scan.writes),
+        hides_writes=bool(gap) or any(_includes_by_guess(program, unit, writing) for unit in program.units),
+        defines_writes=bool(writing),
+        uses_tpl=any(unit.uses(frozenset({"tpl"})) for unit in program.units),
+        defines_random=bool(random),
+        is_random=bool(files(random)),
+        is_unordered=bool(files(program.reaching(_shows_order))),
+        lookup_files=files(program.reaching(lambda unit: unit.uses(frozenset({"lookup"})))),
+        looked_up=frozenset(scan.looked_up),
+        revision_files=files(program.reaching(lambda unit: "Revision" in unit.definition.fields)),
+        gap=gap,
+    )
+
+
+def _unread(gap: str) -> Survey:
+    return Survey(hides_writes=True, is_random=True, gap=gap)
+
+
+def _includes_by_guess(program: Program, unit: Unit, writing: set[Unit]) -> bool:
+    fits = (program.callees(call, unit) for call in unit.definition.calls if call.function in INCLUDES)
+    return any(len(callees) > 1 and not writing.isdisjoint(callees) for callees in fits)
+
+
+def _in_tpl_text(unit: Unit, functions: frozenset[str]) -> bool:
+    texts = (call.arguments[0] for call in unit.definition.calls if call.function == "tpl" and call.arguments)
+    return any(
+        find_call(functions, text.text.encode(errors="replace"))
+        for text in texts
+        if isinstance(text, Literal) and text.text
+    )
+
+
+def _shows_order(unit: Unit) -> bool:
+    calls = unit.definition.calls
+    listings = {call.start for call in calls if call.function in UNORDERED}
+    pending = [call for call in calls if call.function in _BLIND_TO_ORDER] if listings else []
+    while pending:
+        inner = [argument for argument in pending.pop().arguments if isinstance(argument, Call)]
+        listings -= {call.start for call in inner}
+        pending += (call for call in inner if call.function in _KEEPS_ORDER)
+    return bool(listings)
