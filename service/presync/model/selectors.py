@@ -1,6 +1,6 @@
 """Label selectors, and an index that finds what one selects without trying every candidate."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -124,3 +124,25 @@ class LabelIndex(Generic[T]):
             return self._by_key[requirement.key]
         each = [self._by_label[requirement.key, value] for value in requirement.values]
         return each[0] if len(each) == 1 else set().union(*each)
+
+
+class SelectorIndex(Generic[T]):
+    """The other way round: items by their selectors, each filed under the label that fewest others need."""
+
+    def __init__(self, entries: Iterable[tuple[Selector | None, T]]) -> None:
+        self._entries = [(selector, item) for selector, item in entries if selector is not None]
+        demand = Counter(each for selector, _ in self._entries for each in selector.requirements)
+        self._filed: dict[tuple[str, str] | None, list[int]] = defaultdict(list)
+        for position, (selector, _) in enumerate(self._entries):
+            listed = [each for each in selector.requirements if each.operator == "In"]
+            if not listed:
+                self._filed[None].append(position)
+                continue
+            rarest = min(listed, key=demand.__getitem__)
+            for value in rarest.values:
+                self._filed[rarest.key, value].append(position)
+
+    def matching(self, labels: Labels) -> list[T]:
+        positions = (position for label in (None, *labels.items()) for position in self._filed.get(label, ()))
+        entries = (self._entries[position] for position in sorted(positions))
+        return [item for selector, item in entries if selector.matches(labels)]

@@ -1,5 +1,20 @@
 """Rules about what the API server or the engine will do with one object."""
 
+from presync.rules.apply import (
+    destructive_prune,
+    destructive_replace,
+    immutable_field,
+    invalid_merge,
+    invalid_object,
+    ownership_conflict,
+)
 from presync.rules.base import Rule
 
-RULES: tuple[Rule, ...] = ()
+RULES: tuple[Rule, ...] = (
+    immutable_field.RULE,
+    invalid_merge.RULE,
+    invalid_object.RULE,
+    destructive_replace.RULE,
+    destructive_prune.RULE,
+    ownership_conflict.RULE,
+)

@@ -7,6 +7,7 @@ from presync.rules.selectors import (
     selector_overlap,
     service_loses_pods,
     service_overlap,
+    stranded_pods,
     volatile_immutable,
 )
 
@@ -16,5 +17,6 @@ RULES: tuple[Rule, ...] = (
     service_loses_pods.RULE,
     budget_overlap.RULE,
     volatile_immutable.RULE,
+    stranded_pods.RULE,
     monitor_loses_services.RULE,
 )

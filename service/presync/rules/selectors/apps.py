@@ -1,6 +1,7 @@
 """Which app an object belongs to: that of its root owner."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,24 +31,27 @@ class Apps:
         self._plan = plan
         self._known: dict[Key, App | None] = {}
 
-    def of(self, key: Key) -> App | None:
-        """None where nothing says."""
+    def of(self, key: Key, at_hand: Mapping[Key, Obj]) -> App | None:
+        """None where nothing says. Owners that are not `at_hand` are read."""
         if key not in self._known:
-            self._known[key] = self._trace(key)
+            self._known[key] = self._trace(key, at_hand)
         return self._known[key]
 
     def rival(self, obj: Obj) -> Owner | None:
         """Another app whose mark is on a live object that lacks this app's."""
         marks = owners_of(obj)
-        owner = self._plan.applier.owner
-        return marks[0] if marks and not self._is_ours(marks, {owner} if owner else set()) else None
+        if not marks:
+            return None
+        if owner := self._plan.applier.owner:
+            return None if self._is_ours(marks, {owner}) else marks[0]
+        return None if self._presumed.intersection(marks) else marks[0]
 
-    def _trace(self, key: Key) -> App | None:
+    def _trace(self, key: Key, at_hand: Mapping[Key, Obj]) -> App | None:
         root = None
         for _ in range(_LONGEST_CHAIN):
             if key in self._plan.by_key:
                 return THIS_APP
-            root = self._read(key)
+            root = at_hand.get(key) or self._read(key)
             if root is None or not (owner := owner_key(root)):
                 break
             resource = self._plan.catalog.preferred(owner.group_kind)
@@ -79,7 +83,21 @@ class Apps:
     def _marks(self) -> set[Owner]:
         if owner := self._plan.applier.owner:
             return {owner}
-        return {mark for step in self._plan.steps if step.live for mark in owners_of(step.live)}
+        return set(self._live_marks)
+
+    @cached_property
+    def _live_marks(self) -> Counter[Owner]:
+        return Counter(mark for step in self._plan.steps if step.live for mark in owners_of(step.live))
+
+    @cached_property
+    def _presumed(self) -> set[Owner]:
+        """Where kubectl stands in for an engine, the app may go by another name there, such as `shop-prod`."""
+        most = max(2, sum(step.live is not None for step in self._plan.steps) // 2)
+        return {
+            mark
+            for mark, count in self._live_marks.items()
+            if count > most or any(f"-{name}-" in f"-{_short(mark)}-" for name in self._names)
+        }
 
     @cached_property
     def _names(self) -> set[str]:

@@ -30,9 +30,10 @@ def find(hood: Neighbourhood) -> Iterator[Finding]:
         covered = hood.select(selector_of(budget))
         if not (hood.concerns(key) or any(hood.concerns(each.key) for each in covered)):
             continue
-        if finding := _uncountable(hood, key, covered):
-            yield finding
-        elif ref_of(budget) not in explained and (finding := _pooled(budget, covered)):
+        finding = _uncountable(hood, key, covered)
+        if finding is None and ref_of(budget) not in explained:
+            finding = _pooled(budget, covered)
+        if finding:
             yield finding
 
 
@@ -147,7 +148,7 @@ Two faults make every eviction fail, so that no node can be drained or upgraded:
 Either blocks the sync that brings it about. It is a warning if it is already in the cluster, if it lasts
 only while a Job runs, or if nothing says whose Pods they are.
 
-One budget over several workloads is a warning: it counts their Pods together, so it protects none of them.""",
-    remedy="Give each workload one budget that selects only its Pods. For a DaemonSet use a whole `minAvailable`.",
+One budget over several workloads is a warning: it counts their Pods together, and so protects none.""",
+    remedy="Give each workload one budget that selects only its Pods. A DaemonSet's needs a whole number.",
     check=in_each_namespace(find),
 )

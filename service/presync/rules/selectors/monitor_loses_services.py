@@ -57,7 +57,7 @@ def _finding(monitor: Step, selector: Selector, meant: list[Step]) -> Finding:
         RULE.id,
         Severity.WARN,
         monitor.ref,
-        f"it selects nothing once the engine has overwritten {key} on {listing(named(s.key) for s in meant)}",
+        f"it selects nothing once the sync overwrites {key} on {listing(named(s.key) for s in meant)}",
         field="spec.selector",
         remedy=Remedy(
             "Make the release name equal the app's name, or have the engine track by annotation or by a "

@@ -20,12 +20,9 @@ class _TooManyMatchesError(Exception):
 
 
 class Neighbourhood:
-    """In an `audit` there is no sync, and every object is of concern."""
-
-    def __init__(self, plan: Plan, namespace: str, *, audit: bool = False) -> None:
+    def __init__(self, plan: Plan, namespace: str) -> None:
         self.plan = plan
         self.namespace = namespace
-        self._audit = audit
         self._apps = plan.derived(Apps)
         self._steps = [step for step in plan.of_kind(*KINDS) if step.key.namespace == namespace]
         self._matches = 0
@@ -72,12 +69,12 @@ class Neighbourhood:
 
     def concerns(self, key: Key) -> bool:
         """Whether a fault that involves this object belongs in the verdict."""
-        return self._audit or self.renders(key)
+        return self.renders(key)
 
     def app_of(self, subject: Key | Workload) -> App | None:
         if isinstance(subject, Key):
-            return self._apps.of(subject)
-        return THIS_APP if subject.key in self.plan.by_key else self._apps.of(subject.family)
+            return self._apps.of(subject, self.live)
+        return THIS_APP if subject.key in self.plan.by_key else self._apps.of(subject.family, self.live)
 
     def newcomers(self, now: Iterable[Workload], earlier: Iterable[Workload]) -> list[Workload]:
         """Those of `now` that make a selection worse. One that only takes a renamed one's place does not."""

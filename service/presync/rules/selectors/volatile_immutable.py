@@ -60,7 +60,7 @@ def _finding(step: Step, found: list[tuple[Path, str]]) -> Finding:
         RULE.id,
         Severity.WARN,
         step.ref,
-        f"{labels} in its {places} will change with the next release, and the API server will refuse that",
+        f"{labels} in its {places} changes with each release, so the next upgrade will be refused",
         field=spell(found[0][0]),
         remedy=Remedy(remedy),
     )

@@ -1,0 +1,101 @@
+"""`invalid-object`: what would be refused even in an empty cluster."""
+
+from collections.abc import Iterator, Sequence
+
+from presync.model.findings import Finding, Remedy, Severity
+from presync.model.objects import Ref
+from presync.model.treatment import Cause, Recreate, Refusal
+from presync.predict.plan import Action, Plan, Step
+from presync.remedy.wording import listing, named
+from presync.rules.apply.half_way import HalfWay
+from presync.rules.apply.refusals import changes_of, field_of, further_reasons, objections, refused_for
+from presync.rules.base import Rule
+
+#: A Secret holds 1 MiB, and Helm puts the gzipped release there in base64.
+LARGEST_RELEASE = 1024 * 1024 * 3 // 4
+
+_ADVICE = {
+    ("apiVersion",): "Use a version that the cluster serves, or install the CRD before or in this sync.",
+    ("metadata", "namespace"): "Add the Namespace to the app, or have the engine create it.",
+    (
+        "metadata",
+        "annotations",
+    ): "Shorten its annotations, or apply it server-side, which needs no copy there.",
+}
+
+
+def check(plan: Plan) -> Iterator[Finding]:
+    yield from objections(plan, RULE.id)
+    missing: dict[str, list[tuple[Step, Sequence[Refusal]]]] = {}
+    for step, refusals in _invalid(plan):
+        if len(refusals) == 1 and refusals[0].path in (("apiVersion",), ("metadata", "namespace")):
+            missing.setdefault(refusals[0].detail, []).append((step, refusals))
+        else:
+            yield _finding(plan, step, refusals)
+    for (step, refusals), *others in missing.values():
+        yield _finding(plan, step, refusals, [other for other, _ in others])
+    size = plan.render.release_size
+    if plan.applier.stores_release and size and size > LARGEST_RELEASE:
+        yield _release_too_large(plan, size)
+
+
+def _invalid(plan: Plan) -> Iterator[tuple[Step, Sequence[Refusal]]]:
+    yield from refused_for(plan, Cause.INVALID)
+    for step in plan.steps:
+        is_routine = (
+            step.action is Action.RECREATE and step.treatment and step.treatment.recreate is Recreate.ROUTINE
+        )
+        if is_routine and step.create_refusals:
+            yield step, step.create_refusals
+
+
+def _finding(plan: Plan, step: Step, refusals: Sequence[Refusal], alike: Sequence[Step] = ()) -> Finding:
+    field, notes = field_of(refusals), further_reasons(refusals)
+    if alike:
+        notes.append(f"The same goes for {listing(named(other.key) for other in alike)}.")
+    if step.live:
+        notes += plan.derived(HalfWay).notes(step)
+    return Finding(
+        RULE.id,
+        Severity.BLOCK,
+        step.ref,
+        f"the API server will refuse this object: {refusals[0].detail}",
+        field=field,
+        remedy=Remedy(_advice(refusals[0], field)),
+        changes=changes_of(step, refusals),
+        notes=tuple(notes),
+    )
+
+
+def _advice(refusal: Refusal, field: str) -> str:
+    if isinstance(refusal.new, bool | int | float) and "string" in refusal.detail:
+        return f"Quote the value of {field}, so that YAML reads it as a string."
+    return _ADVICE.get(refusal.path, f"Correct {field or 'it'} in the source.")
+
+
+def _release_too_large(plan: Plan, size: int) -> Finding:
+    return Finding(
+        RULE.id,
+        Severity.BLOCK,
+        Ref("v1", "Secret", plan.namespace),
+        f"Helm cannot store this release: it is {size:,} bytes gzipped, and the limit is {LARGEST_RELEASE:,}",
+        field="data",
+        remedy=Remedy(
+            "List the chart's unused files in .helmignore, or move its CRDs to a release of their own."
+        ),
+    )
+
+
+RULE = Rule(
+    id="invalid-object",
+    summary="An object or a release that is refused whatever is in the cluster.",
+    default="block",
+    explanation="""\
+It finds a selector that misses its own template, a label, annotation or datum that is not a string, an API
+that is not served, a namespace that does not exist, an object too large for the last-applied annotation, and
+a release too large for Helm's Secret. CRDs and namespaces that the same sync brings count as there.
+
+Objects that lack the same API or namespace share one finding. This is no complete schema validation.""",
+    remedy="Correct the source. A large object needs server-side apply, and a large release a smaller chart.",
+    check=check,
+)

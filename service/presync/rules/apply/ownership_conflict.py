@@ -1,0 +1,119 @@
+"""`ownership-conflict`: another app, release or field manager owns it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from presync.model.findings import Finding, Remedy, Severity
+from presync.model.owners import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, Owner, owners_of
+from presync.model.treatment import Cause, Recreate, Refusal
+from presync.predict.plan import Plan, Step
+from presync.remedy import kubectl
+from presync.remedy.refused import rollout
+from presync.remedy.wording import listing, named
+from presync.rules.apply.refusals import changes_of, field_of, further_reasons, objections, refused_for
+from presync.rules.base import Rule
+from presync.rules.selectors.apps import Apps
+
+_ONE_OWNER = (
+    "Render it in one app only. To move it here, first have the other app let go of it without pruning."
+)
+
+
+def check(plan: Plan) -> Iterator[Finding]:
+    yield from objections(plan, RULE.id)
+    refused = set()
+    for step, refusals in refused_for(plan, Cause.CONFLICT):
+        refused.add(step.key)
+        yield _refused(plan, step, refusals)
+    taken: dict[Owner, list[Step]] = defaultdict(list)
+    for step in plan.steps:
+        if step.key in refused:
+            continue
+        if rival := _rival(plan, step):
+            taken[rival].append(step)
+        elif step.takeovers:
+            yield _fields_taken(step)
+    for rival, steps in taken.items():
+        yield _objects_taken(rival, steps)
+
+
+def _refused(plan: Plan, step: Step, refusals: list[Refusal]) -> Finding:
+    remedy = Remedy(
+        "Drop the field from the manifest, set it to the live value, or force conflicts to take it."
+    )
+    return Finding(
+        RULE.id,
+        Severity.BLOCK,
+        step.ref,
+        f"the sync will be refused: {refusals[0].detail}",
+        field=field_of(refusals),
+        remedy=remedy if refusals[0].path else _adoption(plan, step),
+        changes=changes_of(step, refusals),
+        notes=tuple(further_reasons(refusals)),
+    )
+
+
+def _adoption(plan: Plan, step: Step) -> Remedy:
+    """Commands only for an object that no app claims: taking one from its owner is for people to decide."""
+    owner, key = plan.applier.owner, step.key
+    is_unclaimed = all(mark == owner for mark in owners_of(step.live or {}))
+    if not (owner and plan.applier.stores_release and is_unclaimed):
+        return Remedy(_ONE_OWNER)
+    namespace, _, release = owner.name.partition("/")
+    marks = (f"{HELM_RELEASE_NAME}={release}", f"{HELM_RELEASE_NAMESPACE}={namespace}")
+    commands = (
+        kubectl.kubectl(key.namespace, "annotate", kubectl.target(key), *marks, "--overwrite"),
+        kubectl.label(key.namespace, [kubectl.target(key)], {"app.kubernetes.io/managed-by": "Helm"}),
+    )
+    return Remedy(
+        "If it belongs to this release, mark it so, and Helm adopts it. Otherwise give it another name.",
+        rollout(key, step.live or {}, step.predicted or {}),
+        commands,
+    )
+
+
+def _rival(plan: Plan, step: Step) -> Owner | None:
+    treatment = step.treatment
+    if not (step.live and treatment) or treatment.skip or treatment.recreate is Recreate.ROUTINE:
+        return None
+    rival = plan.derived(Apps).rival(step.live)
+    return rival if rival and step.manifest and rival not in owners_of(step.manifest.object) else None
+
+
+def _objects_taken(rival: Owner, steps: list[Step]) -> Finding:
+    first, *others = steps
+    notes = ["If both apps render it they will undo each other's changes, and either may prune it."]
+    if others:
+        notes.append(f"The same goes for {listing(named(step.key) for step in others)}.")
+    message = f"it belongs to {rival}, and this sync will take it over"
+    return Finding(RULE.id, Severity.WARN, first.ref, message, remedy=Remedy(_ONE_OWNER), notes=tuple(notes))
+
+
+def _fields_taken(step: Step) -> Finding:
+    return Finding(
+        RULE.id,
+        Severity.WARN,
+        step.ref,
+        f"the sync will overwrite another manager's value: {step.takeovers[0].detail}",
+        field=field_of(step.takeovers),
+        remedy=Remedy("If a controller or a person is meant to set this field, drop it from the manifest."),
+        changes=changes_of(step, step.takeovers),
+        notes=tuple(further_reasons(step.takeovers)),
+    )
+
+
+RULE = Rule(
+    id="ownership-conflict",
+    summary="Another app, release or field manager owns it.",
+    default="block where the engine refuses; otherwise warn",
+    explanation="""\
+It blocks where the sync will fail: Helm meets an object that is not the release's, an unforced server-side
+apply meets another manager's field, or the engine has a reason of its own, such as a release that is pending.
+
+It warns where the sync will take over: a live object that carries another Argo CD app's, Helm release's or
+Flux Kustomization's mark, or a field to which another manager gave a different value. Objects of one other
+app share one finding. With plain kubectl, a mark counts as this app's if its name contains the app's, or if
+it is on most of the app's objects, and on three at least.""",
+    remedy="Give each object one app and each field one manager. The finding says how Helm adopts an object.",
+    check=check,
+)

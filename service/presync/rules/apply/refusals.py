@@ -1,0 +1,57 @@
+"""From the refusals of one object to the parts of one finding."""
+
+from collections.abc import Iterator, Sequence
+
+from presync.model import kinds, secrets
+from presync.model.findings import Change, Finding, Remedy, Severity
+from presync.model.paths import spell
+from presync.model.treatment import Cause, Refusal
+from presync.predict.plan import Action, Plan, Step
+
+_SELECTOR = ("spec", "selector")
+_MOST_CHANGES = 20
+
+
+def refused_for(plan: Plan, cause: Cause) -> Iterator[tuple[Step, list[Refusal]]]:
+    """Under force a refusal sets off a replacement, which is a finding of its own."""
+    for step in plan.steps:
+        found = [refusal for refusal in step.refusals if refusal.cause is cause]
+        if found and step.action is not Action.RECREATE:
+            yield step, found
+
+
+def objections(plan: Plan, rule: str) -> Iterator[Finding]:
+    """The engine's own reasons not to sync, of those that fall under this rule."""
+    for objection in plan.applier.objections():
+        if objection.rule == rule:
+            yield Finding(
+                rule, Severity.BLOCK, objection.object, objection.message, remedy=Remedy(objection.advice)
+            )
+
+
+def field_of(refusals: Sequence[Refusal]) -> str:
+    """The smallest path at fault. A selector is one value, however many of its keys differ."""
+    if any(refusal.path[:2] == _SELECTOR and refusal.cause is Cause.IMMUTABLE for refusal in refusals):
+        return spell(_SELECTOR)
+    return spell(refusals[0].path) if refusals else ""
+
+
+def reasons(refusals: Sequence[Refusal]) -> list[str]:
+    return list(dict.fromkeys(refusal.detail for refusal in refusals))
+
+
+def further_reasons(refusals: Sequence[Refusal]) -> list[str]:
+    """A note for each reason but the first, which the message gives."""
+    return [f"Also, {reason}." for reason in reasons(refusals)[1:_MOST_CHANGES]]
+
+
+def changes_of(step: Step, refusals: Sequence[Refusal]) -> tuple[Change, ...]:
+    valued = [refusal for refusal in refusals if (refusal.old, refusal.new) != (None, None)]
+    return tuple(_change(step, refusal) for refusal in valued[:_MOST_CHANGES])
+
+
+def _change(step: Step, refusal: Refusal) -> Change:
+    old, new = refusal.old, refusal.new
+    if step.key.group_kind == kinds.SECRET and refusal.path not in (("type",), ("immutable",)):
+        old, new = (None if value is None else secrets.HIDDEN for value in (old, new))
+    return Change(spell(refusal.path), old, new)

@@ -1,0 +1,82 @@
+"""`stranded-pods`: a workload was orphaned, and its successor will not take its Pods over."""
+
+from collections.abc import Iterator
+
+from presync.model import kinds, workloads
+from presync.model.findings import Disruption, Finding, Remedy, Severity
+from presync.model.objects import Obj, key_of, labels_of, name_of
+from presync.predict.plan import Action, Plan, Step
+from presync.remedy import kubectl
+from presync.remedy.refused import ROLLING
+from presync.remedy.relabel import GENERATION, Edits, edits_to_match
+from presync.remedy.surroundings import Surroundings
+from presync.remedy.wording import listing, named
+from presync.rules.base import Rule
+
+
+def check(plan: Plan) -> Iterator[Finding]:
+    for step in plan.of_kind(*ROLLING):
+        orphans = Surroundings.of(plan, step.key.namespace).orphans.get(step.key)
+        if orphans and step.manifest and step.predicted and not step.refusals:
+            yield from _findings(step, step.predicted, orphans)
+
+
+def _findings(step: Step, heir: Obj, orphans: list[Obj]) -> Iterator[Finding]:
+    selector = workloads.selector_of(heir)
+    if selector and (stranded := [obj for obj in orphans if not selector.matches(labels_of(obj))]):
+        edits = edits_to_match(selector, workloads.template_labels(heir), map(labels_of, stranded))
+        is_stuck = step.key.group_kind == kinds.STATEFUL_SET
+        harm = (
+            "they hold its Pods' names, so it never starts" if is_stuck else "they will run on beside its own"
+        )
+        blocks = is_stuck and step.action is Action.CREATE and not step.unread
+        yield _finding(
+            step, stranded, f"its selector misses the orphaned {_names(stranded)}: {harm}", edits, blocks
+        )
+    elif step.key.group_kind == kinds.DAEMON_SET and (
+        stale := [pod for pod in orphans if _is_trapped(pod, heir)]
+    ):
+        message = f"it will take the orphaned {_names(stale)} as up to date, and leave the old image running"
+        yield _finding(step, stale, message, {}, blocks=False)
+
+
+def _is_trapped(pod: Obj, daemon_set: Obj) -> bool:
+    running, wanted = (
+        {str(each.get("image")) for each in workloads.containers(obj)} for obj in (pod, daemon_set)
+    )
+    return labels_of(pod).get(GENERATION) == "1" and not wanted <= running
+
+
+def _names(objects: list[Obj]) -> str:
+    return f"{objects[0]['kind']} {listing(map(name_of, objects))}"
+
+
+def _finding(step: Step, orphans: list[Obj], message: str, edits: Edits, blocks: bool) -> Finding:
+    if step.key.group_kind == kinds.DAEMON_SET:
+        edits = edits | {GENERATION: None}
+    command = kubectl.label(step.key.namespace, [kubectl.target(key_of(obj)) for obj in orphans], edits)
+    summary = f"Relabel them, and {named(step.key)} adopts and replaces them."
+    return Finding(
+        RULE.id,
+        Severity.BLOCK if blocks else Severity.WARN,
+        step.ref,
+        message,
+        field="spec.selector",
+        remedy=Remedy(summary, Disruption.ROLLING_RESTART, (command,)),
+    )
+
+
+RULE = Rule(
+    id="stranded-pods",
+    summary="A workload was deleted with --cascade=orphan, and its successor will not take its Pods over.",
+    default="block for a StatefulSet that this sync creates; otherwise warn",
+    explanation="""\
+A re-created workload adopts only the orphans that its new selector matches. The others run on with no owner
+beside a Deployment's or DaemonSet's new Pods, while its status looks healthy. A StatefulSet stays at 0
+replicas, because the old Pods hold its Pods' names.
+
+A re-created DaemonSet also counts Pods labelled `pod-template-generation=1` as up to date, whatever they run.
+The rule reports that when their images differ from the template's.""",
+    remedy="Give the orphans the labels of the new selector, with the command in the finding.",
+    check=check,
+)
