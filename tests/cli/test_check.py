@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from presync.rules.index import RULES
-from tests.support.checks import as_text, found, run_cli
+from tests.support.checks import as_text, found, reasons, run_cli
 from tests.support.objects import config_map, job
 from tests.support.programs import EXAMPLES, ROOT
 
@@ -68,6 +68,7 @@ def test_against_the_same_chart_the_values_are_the_change(write):
 def test_empty_saved_state_is_an_empty_cluster(write, empty):
     _, verdict = verdict_of(RELEASE_1, "--against", write("empty.yaml", empty))
     assert found(verdict, "block") == [("selector-overlap", "shop-server")]
+    assert "the saved state is empty" in reasons(verdict)
 
 
 def test_objects_saved_from_a_cluster_count_as_live(plane, namespace, write):

@@ -101,19 +101,24 @@ def command(output: str, fail_on: str, **given: Any) -> None:
     input. The exit status is 0 for allow and warn, 1 for block, and 2 for error.
     """
     chosen = _Options(**given)
+    app = chosen.app or chosen.release or _name_of(chosen.path)
     try:
-        verdict = _verdict(chosen)
+        config = _config(chosen)
+        app = chosen.app or chosen.release or options.chart_name(chosen.path, config) or app
+        verdict = _verdict(chosen, app, config)
     except PresyncError as error:
-        app = chosen.app or chosen.release or _name_of(chosen.path)
         verdict = Verdict(app, chosen.revision, namespace=chosen.namespace or "", error=Failure.of(error))
     finish(_aimed(verdict, chosen.context), output, fail_on)
 
 
-def _verdict(chosen: _Options) -> Verdict:
+def _config(chosen: _Options) -> Config:
     config = options.open_config(chosen.config_file)
-    if chosen.helm:
-        config = config.model_copy(update={"render": config.render.model_copy(update={"helm": chosen.helm})})
-    app = chosen.app or chosen.release or options.chart_name(chosen.path, config) or _name_of(chosen.path)
+    if not chosen.helm:
+        return config
+    return config.model_copy(update={"render": config.render.model_copy(update={"helm": chosen.helm})})
+
+
+def _verdict(chosen: _Options, app: str, config: Config) -> Verdict:
     release = chosen.release or app
     source = options.source_at(chosen.path, release, chosen.values, chosen.sets)
     state: State

@@ -16,10 +16,10 @@ from presync.model.version import NEWEST_MEASURED
 from presync.pipeline.policy import require_known_rules
 from presync.predict.assume import Assumption, saved_state
 from presync.predict.tables import builtin_catalog
-from presync.render.base import Source, Target
+from presync.render.base import Manifest, Source, Target
 from presync.render.documents import load_mapping
 from presync.render.files import read_named
-from presync.render.sources import PathSource, TextSource
+from presync.render.sources import EmptySourceError, PathSource, TextSource
 from presync.state.live import Cluster
 from presync.state.saved import SavedDestination
 
@@ -88,10 +88,14 @@ def assumed_destination(
     version = assumption.version or NEWEST_MEASURED
     apis = builtin_catalog(version).api_versions()
     target = Target(assumption.namespace, version, apis, config.render, inspect=False)
-    try:
-        manifests = [manifest for source in sources for manifest in source.render(target).manifests]
-    except RenderError as error:
-        raise StateError(f"{error.message} (in --against)", file=error.file, line=error.line) from error
+    manifests: list[Manifest] = []
+    for source in sources:
+        try:
+            manifests += source.render(target).manifests
+        except EmptySourceError:
+            continue
+        except RenderError as error:
+            raise StateError(f"{error.message} (in --against)", file=error.file, line=error.line) from error
     return SavedDestination(saved_state(manifests, assumption))
 
 

@@ -111,6 +111,8 @@ def _completed(finding: Finding, plan: Plan) -> Finding:
 
 def _beyond_prediction(request: Request, plan: Plan) -> Iterator[Unchecked]:
     state = plan.reader.state
+    if state.caveat:
+        yield Unchecked(None, state.caveat)
     if not OLDEST_MEASURED[:2] <= state.version[:2] <= NEWEST_MEASURED[:2]:
         nearest = OLDEST_MEASURED if state.version < OLDEST_MEASURED else NEWEST_MEASURED
         reason = f"Kubernetes {state.version} was judged by the rules of {nearest.major}.{nearest.minor}"

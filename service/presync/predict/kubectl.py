@@ -20,6 +20,7 @@ from presync.model.objects import (
 )
 from presync.model.owners import INSTANCE, owners_of
 from presync.model.treatment import Method, Recreate, Role, Treatment
+from presync.model.workloads import template_labels
 from presync.predict.applier import Applier
 from presync.predict.hooks import ON_INSTALL, ON_UPGRADE, any_hook
 from presync.render.base import Manifest
@@ -68,7 +69,7 @@ class KubectlApplier(Applier):
 
     def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterator[Key]:
         """Applied objects that carry the app's name or instance label, or came from an earlier render."""
-        names = {self._app, *(str(labels_of(obj).get(INSTANCE) or "") for obj in rendered)} - {""}
+        names = {self._app, *map(_instance, rendered)} - {""}
         for query in self._queries(state, rendered):
             try:
                 candidates = state.find(query)
@@ -105,7 +106,11 @@ class KubectlApplier(Applier):
 def _app_names(obj: Obj) -> set[str]:
     """An engine's mark says more than the instance label, which several apps may share."""
     marks = {owner.name.rpartition("/")[2].rpartition("_")[2] for owner in owners_of(obj)}
-    return marks or {str(labels_of(obj).get(INSTANCE) or "")} - {""}
+    return marks or {_instance(obj)} - {""}
+
+
+def _instance(obj: Obj) -> str:
+    return str(labels_of(obj).get(INSTANCE) or template_labels(obj).get(INSTANCE) or "")
 
 
 def _was_applied(obj: Obj) -> bool:

@@ -43,7 +43,7 @@ class Prerequisites:
             )
         served = self._catalog.preferred(group_kind_of(obj))
         if not (self._reader.state.complete or served or self._is_builtin(group_of(api_version))):
-            reason = "the saved state has no CRD for this kind, so its objects' own rules were not checked"
+            reason = "presync sees no CRD for this kind, so its objects' own rules were not checked"
             return Unchecked(Ref(api_version, kind), reason)
         instead = f"; it serves {served.api_version}" if served else ", and this sync brings no CRD for it"
         detail = f"the cluster does not serve {kind} in {api_version}{instead}"

@@ -51,6 +51,11 @@ class State(ABC):
         return ()
 
     @property
+    def caveat(self) -> str:
+        """What every verdict on this state should say about it."""
+        return ""
+
+    @property
     def client(self) -> "Client | None":
         """For dry runs, where there is a cluster to ask."""
         return None

@@ -33,6 +33,7 @@ class SavedState(State):
         for obj in objects:
             key = key_of(obj)
             self._objects[key.group_kind][key.namespace][key.name] = obj
+        self._empty = not self._objects
         # With no conversion webhook, a custom resource's versions differ in nothing but their name.
         self._convertible = {
             defined_kind(crd)
@@ -55,6 +56,10 @@ class SavedState(State):
     @property
     def assumed(self) -> Collection[Key]:
         return self._assumed
+
+    @property
+    def caveat(self) -> str:
+        return "the saved state is empty, so this was checked as a first install" if self._empty else ""
 
     def find(self, query: Query) -> list[Obj]:
         found = self._matching(query)
