@@ -1,19 +1,163 @@
 """The API server's answer to one apply, worked out without asking it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from presync.model.objects import Key, Obj
-from presync.model.treatment import Prediction, Treatment
+from presync.model.kinds import SECRET
+from presync.model.objects import Key, Obj, dig, group_kind_of
+from presync.model.paths import overlaps, replaced, spell
+from presync.model.treatment import Cause, Method, Prediction, Refusal, Treatment
+from presync.predict.builtin import metadata
+from presync.predict.builtin.handler import BuiltinHandler
+from presync.predict.handler import Handler
+from presync.predict.handlers import Handlers
+from presync.predict.merge import methods
+from presync.predict.merge.fields import owned_by_writer
+from presync.predict.refusals import UnmergeableError, invalid
+from presync.predict.write import Surroundings, Write
 from presync.state.reader import Reader
+
+_MANAGED_FIELDS = ("metadata", "managedFields")
 
 
 class ApiServer:
+    """Serves one verdict. `rendered` holds the sync's own objects, such as a CRD that it brings."""
+
     def __init__(self, reader: Reader, rendered: Mapping[Key, Obj]) -> None:
-        self._reader = reader
-        self._rendered = rendered
+        self._around = Surroundings(reader, rendered)
+        self._handlers = Handlers(self._around)
 
     def apply(self, treatment: Treatment, live: Obj | None) -> Prediction:
-        return Prediction(treatment.manifest, unchecked=("the update is not predicted",) if live else ())
+        """The outcome of a create, if `live` is None, or else of an update. Unchanged, it is `live`."""
+        prediction = self._create(treatment) if live is None else self._update_any(treatment, live)
+        if (prediction.refusals or prediction.takeovers) and group_kind_of(treatment.manifest) == SECRET:
+            refusals, takeovers = _without_values(prediction.refusals), _without_values(prediction.takeovers)
+            return replace(prediction, refusals=refusals, takeovers=takeovers)
+        return prediction
 
     def stored(self, treatment: Treatment) -> Obj:
-        return treatment.manifest
+        """The object just after its create, less its status and whatever the server would allocate."""
+        obj = self._create(treatment).object
+        handler, applied = self._handlers.of(obj), treatment.method is Method.SERVER
+        sent = treatment.manifest if applied else obj
+        if handler.keeps_status:
+            sent = replaced(sent, ("status",), None)
+        entry = {
+            "manager": treatment.manager,
+            "operation": "Apply" if applied else "Update",
+            "apiVersion": obj["apiVersion"],
+            "fieldsType": "FieldsV1",
+            "fieldsV1": owned_by_writer(sent, handler.schema, applied=applied),
+        }
+        result: Obj = replaced(obj, _MANAGED_FIELDS, [entry])
+        return result
+
+    def as_read(self, obj: Obj) -> Obj:
+        """A saved object as a server would hand it out. One that is whole, as its managers show, is so already."""
+        return obj if dig(obj, *_MANAGED_FIELDS) else self._handlers.of(obj).normal_form(obj)
+
+    def _create(self, treatment: Treatment) -> Prediction:
+        handler = self._handlers.of(treatment.manifest)
+        try:
+            return self._review(treatment, methods.created(treatment, handler), {}, handler)
+        except UnmergeableError as error:
+            return Prediction(handler.normal_form(treatment.manifest), (error.refusal,))
+
+    def _update_any(self, treatment: Treatment, live: Obj) -> Prediction:
+        """An object from a cluster is in normal form. One from a file may have been edited, or be anything."""
+        handler = self._handlers.of(treatment.manifest)
+        try:
+            prediction = self._update(treatment, live, handler)
+            if not prediction.refusals:
+                return prediction
+        except (AttributeError, KeyError, TypeError):
+            return self._update(treatment, handler.normal_form(live), handler)
+        normal = handler.normal_form(live)
+        return prediction if normal == live else self._update(treatment, normal, handler)
+
+    def _update(self, treatment: Treatment, live: Obj, handler: Handler) -> Prediction:
+        prediction = self._attempt(treatment, live, handler)
+        if prediction.refusals:
+            return self._explained(prediction, treatment, live)
+        is_kubectl = treatment.method is Method.SERVER and treatment.manager == methods.KUBECTL
+        if is_kubectl and (former := methods.client_side_managers(live)):
+            # kubectl then takes over its client-side fields and applies again. A failure is only a warning.
+            again = self._attempt(replace(treatment, absorbs=treatment.absorbs + former), live, handler)
+            return prediction if again.refusals else again
+        return prediction
+
+    def _attempt(self, treatment: Treatment, live: Obj, handler: Handler) -> Prediction:
+        try:
+            merged, conflicts = methods.updated(treatment, live, handler)
+        except UnmergeableError as error:
+            return Prediction(handler.normal_form(treatment.manifest), (error.refusal,))
+        # A custom resource's rules may refuse even a write that changes nothing.
+        if merged is None or (merged is live and handler.strategic):
+            return Prediction(live)
+        prediction = self._review(treatment, merged, live, handler)
+        if conflicts and not treatment.force_conflicts:
+            return replace(prediction, refusals=conflicts + prediction.refusals)
+        if conflicts:
+            taken = tuple(each for each in conflicts if dig(prediction.object, *each.path) != each.old)
+            return replace(prediction, takeovers=taken)
+        return prediction
+
+    def _review(self, treatment: Treatment, merged: Obj, live: Obj, handler: Handler) -> Prediction:
+        applied = treatment.method is Method.SERVER
+        sent = metadata.with_bookkeeping(merged, live, status=handler.keeps_status)
+        write = Write(live, sent, self._around.reader.state.version, self._around)
+        refusals, unknown = handler.review(write, applied=applied)
+        refusals += metadata.preconditions(merged, live)
+        if unknown and isinstance(handler, BuiltinHandler) and handler.lenient:
+            if exact := self._handlers.exact(merged):
+                return self._review(treatment, merged, live, exact)
+            write.unchecked += (f"presync does not know the field {spell(path)}" for path in unknown)
+        elif treatment.strict or applied:
+            status = 500 if applied else 400
+            refusals += (
+                invalid(path, f"a {merged['kind']} has no such field", status=status) for path in unknown
+            )
+        obj = live if write.new == live else write.new
+        return Prediction(obj, _one_per_path(refusals), tuple(write.unchecked))
+
+    def _explained(self, prediction: Prediction, treatment: Treatment, live: Obj) -> Prediction:
+        """Tell the faults of the manifest from those of the merge, and keep one refusal for each cause."""
+        if all(each.cause is not Cause.INVALID for each in prediction.refusals):
+            return prediction
+        alone = {_likeness(each) for each in self._create(treatment).refusals}
+        own = [
+            each for each in prediction.refusals if each.cause is Cause.INVALID and _likeness(each) in alone
+        ]
+        fixed = [each for each in prediction.refusals if each.cause is Cause.IMMUTABLE]
+        refusals = []
+        for each in prediction.refusals:
+            if each.cause is Cause.INVALID and each not in own:
+                if not any(overlaps(each.path, other.path) for other in fixed):
+                    refusals.append(replace(each, cause=Cause.MERGE, old=_scalar_at(live, each)))
+            elif each.cause is not Cause.IMMUTABLE or all(each.path != other.path for other in own):
+                refusals.append(each)
+        return replace(prediction, refusals=tuple(refusals))
+
+
+def _likeness(refusal: Refusal) -> object:
+    """The same fault may lie at another index once the live object's items are merged in."""
+    return tuple(part for part in refusal.path if isinstance(part, str)), refusal.detail
+
+
+def _scalar_at(live: Obj, refusal: Refusal) -> object:
+    old = dig(live, *refusal.path)
+    return old if refusal.new is not None else None
+
+
+def _one_per_path(refusals: Iterable[Refusal]) -> tuple[Refusal, ...]:
+    first: dict[object, Refusal] = {}
+    for refusal in refusals:
+        first.setdefault((refusal.cause, refusal.path), refusal)
+    return tuple(first.values())
+
+
+def _without_values(refusals: Iterable[Refusal]) -> tuple[Refusal, ...]:
+    def is_public(refusal: Refusal) -> bool:
+        return refusal.path in (("type",), ("immutable",)) or refusal.path[:2] == ("metadata", "labels")
+
+    return tuple(each if is_public(each) else replace(each, old=None, new=None) for each in refusals)

@@ -1,0 +1,1 @@
+"""What the API server does with its built-in kinds: decode, default, prepare and validate."""

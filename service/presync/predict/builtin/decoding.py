@@ -1,0 +1,187 @@
+"""What becomes of JSON when the server reads it into a Go type, defaults it and writes it out again.
+
+The result says equal things in equal words, so plain comparison is comparison by meaning. Parts that
+equal the live object's are the live object's own, and are not looked at again.
+"""
+
+import base64
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from presync.model.objects import Obj
+from presync.model.paths import Path
+from presync.model.quantity import Quantity
+from presync.model.treatment import Refusal
+from presync.predict.builtin import defaults
+from presync.predict.refusals import invalid
+from presync.predict.schema import Schema
+
+_ZEROS = {"string": "", "integer": 0, "number": 0, "boolean": False, "int-or-string": 0, "quantity": "0"}
+_EXPECTED = {
+    "string": "a string",
+    "time": "a time",
+    "integer": "an integer",
+    "number": "a number",
+    "boolean": "true or false",
+    "int-or-string": "an integer or a string",
+    "quantity": "a quantity",
+    "array": "a list",
+    "object": "a mapping",
+}
+_FOUND = {str: "a string", bool: "a boolean", int: "a number", float: "a number", list: "a list"}
+_NOTHING: Obj = {}
+
+
+class Part(NamedTuple):
+    """A struct that differs from the live object's, and so has to be validated."""
+
+    type: str
+    value: Obj
+    path: Path
+
+
+def wrong_type(path: Path, expected: str, value: Any) -> Refusal:
+    found = _FOUND.get(type(value), "null" if value is None else "a mapping")
+    return invalid(path, f"it must be {_EXPECTED.get(expected, expected)}, and is {found}", value)
+
+
+@dataclass(slots=True)
+class Decoder:
+    #: Keep the fields that the schema lacks, because the cluster may be newer than the schema.
+    lenient: bool = False
+    #: Values of the wrong type. They are left out of the result.
+    faults: list[Refusal] = field(default_factory=list)
+    unknown: list[Path] = field(default_factory=list)
+    changed: list[Part] = field(default_factory=list)
+
+    def decode(self, value: Any, schema: Schema, old: Any = None, path: Path = ()) -> Any:
+        kind = schema.type
+        if kind == "object" and type(value) is dict:
+            old = old if type(old) is dict else _NOTHING
+            if schema.values:
+                return self._map(value, schema.values, old, path)
+            return self._struct(value, schema, old, path) if schema.fields or schema.name else value
+        if kind == "array" and type(value) is list:
+            return self._list(value, schema.items, old if type(old) is list else [], path)
+        if kind not in _EXPECTED:
+            return value
+        return self._scalar(value, schema, old, path)
+
+    def _struct(self, value: Obj, schema: Schema, old: Obj, path: Path) -> Obj:
+        result, fields = {}, schema.fields
+        for name, item in value.items():
+            before = old.get(name)
+            if item is None:
+                if name not in fields:
+                    self.unknown.append((*path, name))
+            elif item is before or (type(item) is type(before) and item == before):
+                result[name] = before
+            elif (child := fields.get(name)) is None:
+                self.unknown.append((*path, name))
+                if self.lenient or schema.keeps_unknown:
+                    result[name] = item
+            elif (item := self.decode(item, child, before, (*path, name))) or _keeps_empty(item, child):
+                result[name] = item
+        self._fill(result, schema, old, path)
+        if old is not _NOTHING and result == old:
+            return old
+        self.changed.append(Part(schema.name, result, path))
+        return result
+
+    def _fill(self, result: Obj, schema: Schema, old: Obj, path: Path) -> None:
+        constants, structs, zeros = _fillers(schema)
+        for name, constant in constants:
+            result.setdefault(name, constant)
+        for name, child in structs:
+            if name not in result:
+                result[name] = self.decode({}, child, old.get(name), (*path, name))
+        for name, zero in zeros:
+            result.setdefault(name, zero)
+        if computed := defaults.COMPUTED.get(schema.name):
+            computed(result)
+        # Go writes some absent values as null, and which ones depends on its version.
+        if None in old.values():
+            result |= {name: None for name, item in old.items() if item is None and name not in result}
+
+    def _map(self, value: Obj, values: Schema, old: Obj, path: Path) -> Obj:
+        result = {}
+        for key, item in value.items():
+            before = old.get(key)
+            if type(item) is str and item == before:
+                result[key] = before
+            elif (item := self.decode(_or_zero(item, values), values, before, (*path, key))) is not None:
+                result[key] = item
+        return result
+
+    def _list(self, value: list[Any], items: Schema, old: list[Any], path: Path) -> list[Any]:
+        result = []
+        for index, item in enumerate(value):
+            before = old[index] if index < len(old) else None
+            if item is None or item is not before:
+                item = self.decode(_or_zero(item, items), items, before, (*path, index))
+            if item is not None:
+                result.append(item)
+        return result
+
+    def _scalar(self, value: Any, schema: Schema, old: Any, path: Path) -> Any:
+        kind = schema.type
+        if type(value) is str and kind in ("string", "time", "int-or-string"):
+            return self._base64(value, path) if schema.raw.get("format") == "byte" else value
+        if kind == "quantity":
+            return self._quantity(value, old, path)
+        if (kind, type(value)) in (("boolean", bool), ("number", int), ("number", float)):
+            return value
+        if kind in ("integer", "int-or-string") and type(value) in (int, float) and value % 1 == 0:
+            bits = 64 if schema.raw.get("format") == "int64" else 32
+            if -(2 ** (bits - 1)) <= value < 2 ** (bits - 1):
+                return int(value)
+            self.faults.append(invalid(path, f"it does not fit a {bits}-bit integer", value))
+        else:
+            self.faults.append(wrong_type(path, kind, value))
+        return None
+
+    def _quantity(self, value: Any, old: Any, path: Path) -> Any:
+        quantity = Quantity.parse(value)
+        if quantity is None:
+            self.faults.append(invalid(path, "it is not a quantity such as 500m or 1Gi", value))
+            return None
+        if len(path) > 1 and path[-2] in defaults.RESOURCE_LISTS:
+            quantity = quantity.rounded_up(3)
+        return old if quantity == Quantity.parse(old) else str(quantity)
+
+    def _base64(self, value: str, path: Path) -> str | None:
+        try:
+            data = base64.b64decode(value.replace("\n", "").replace("\r", ""), validate=True)
+        except ValueError:
+            self.faults.append(invalid(path, "it is not base64"))
+            return None
+        return base64.b64encode(data).decode()
+
+
+def _or_zero(value: Any, schema: Schema) -> Any:
+    if value is not None:
+        return value
+    return {} if schema.type == "object" else [] if schema.type == "array" else _ZEROS.get(schema.type)
+
+
+def _keeps_empty(value: Any, schema: Schema) -> bool:
+    """Whether an empty or zero value differs from an absent one, as it does behind a pointer."""
+    if value is None or schema.type == "array" or schema.values:
+        return False
+    return not schema.zero or schema.type in ("object", "opaque")
+
+
+@lru_cache(maxsize=4096)
+def _fillers(schema: Schema) -> tuple[list[tuple[str, Any]], list[tuple[str, Schema]], list[tuple[str, Any]]]:
+    """A struct's constant defaults, the structs that it always has, and the zeros that it always writes."""
+    constants, structs, zeros = defaults.constants(schema.name), [], []
+    for name, child in schema.fields.items():
+        default = child.raw.get("default")
+        if default:
+            constants.setdefault(name, default)
+        elif child.zero and child.type == "object" and not child.values:
+            structs.append((name, child))
+        elif child.zero == "written" or (child.zero and child.type in ("quantity", "int-or-string")):
+            zeros.append((name, _ZEROS.get(child.type)))
+    return list(constants.items()), structs, [(name, zero) for name, zero in zeros if zero is not None]

@@ -1,0 +1,1 @@
+"""What the API server does with custom resources, going by their CRD."""

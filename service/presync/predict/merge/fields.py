@@ -1,0 +1,145 @@
+"""Sets of fields in the form of `managedFields`: a tree whose keys are `f:name`, `k:{…}` and `v:…`."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from presync.model.objects import Obj, dig_map, dig_maps
+from presync.model.paths import Path
+from presync.predict.schema import Schema
+
+Fields = dict[str, Any]
+
+#: Metadata that no manager owns.
+_UNOWNED = frozenset(
+    {
+        "name",
+        "namespace",
+        "creationTimestamp",
+        "selfLink",
+        "uid",
+        "generation",
+        "managedFields",
+        "resourceVersion",
+    }
+)
+
+
+class Manager(NamedTuple):
+    name: str
+    #: `Apply` or `Update`.
+    operation: str
+    subresource: str
+    fields: Fields
+
+
+def managers_of(obj: Obj) -> list[Manager]:
+    return [
+        Manager(
+            str(entry.get("manager", "")),
+            str(entry.get("operation", "")),
+            str(entry.get("subresource", "")),
+            dig_map(entry, "fieldsV1"),
+        )
+        for entry in dig_maps(obj, "metadata", "managedFields")
+    ]
+
+
+def is_granular(value: Any, schema: Schema) -> bool:
+    """Whether the parts of this value have owners of their own."""
+    if type(value) is dict:
+        return not schema.atomic_map
+    return type(value) is list and schema.list_type != "atomic"
+
+
+def is_member(fields: Fields) -> bool:
+    """Whether the set holds this node itself, and not just some of its parts."""
+    return not fields or "." in fields
+
+
+def union(first: Fields, second: Fields) -> Fields:
+    both = first | second
+    for step in first.keys() & second.keys():
+        both[step] = union(first[step], second[step])
+    return both
+
+
+def items_by_identity(fields: Fields, schema: Schema) -> dict[Any, Fields]:
+    """A list's node, with each item under the identity that `schema` gives it."""
+    return {_identity(step, schema): inner for step, inner in fields.items() if step != "."}
+
+
+def _identity(step: str, schema: Schema) -> Any:
+    return schema.identity(_parsed(step))
+
+
+@lru_cache(maxsize=4096)
+def _parsed(step: str) -> Any:
+    try:
+        return json.loads(step[2:])
+    except ValueError:
+        return step
+
+
+def owned_by_writer(obj: Obj, schema: Schema, *, applied: bool) -> Fields:
+    """The fields that whoever sends `obj` comes to own. An update, unlike an apply, owns structs too."""
+    metadata = {key: value for key, value in dig_map(obj, "metadata").items() if key not in _UNOWNED}
+    body = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "metadata")}
+    return _fields(body | ({"metadata": metadata} if metadata else {}), schema, applied)
+
+
+def _fields(value: Any, schema: Schema, applied: bool) -> Fields:
+    fields: Fields = {}
+    if not is_granular(value, schema):
+        return fields
+    if type(value) is list:
+        for item in value:
+            inner = _fields(item, schema.items, applied) if schema.list_type == "map" else {}
+            fields[_step(item, schema)] = {".": {}, **inner} if inner else {}
+        return fields
+    for name, item in value.items():
+        child = schema.field(name)
+        if inner := _fields(item, child, applied):
+            fields[f"f:{name}"] = inner if applied and name in schema.fields else {".": {}, **inner}
+        elif item != [] or not is_granular(item, child):
+            fields[f"f:{name}"] = {}
+    return fields
+
+
+def _step(item: Any, schema: Schema) -> str:
+    if schema.list_type == "map" and type(item) is dict:
+        key = {name: item.get(name, default) for name, default in schema.list_keys}
+        return "k:" + json.dumps(key, separators=(",", ":"))
+    return "v:" + json.dumps(item, separators=(",", ":"))
+
+
+def changed_within(
+    fields: Fields, old: Any, new: Any, schema: Schema, path: Path = ()
+) -> Iterator[tuple[Path, Any, Any]]:
+    """Each field of the set that `new` gives another value. One that `new` removes does not count."""
+    if old is new:
+        return
+    if type(old) is not type(new) or not is_granular(new, schema):
+        if old != new and (old or new or not is_granular(new, schema)):
+            yield path, old, new
+    elif type(new) is dict:
+        for step, inner in fields.items():
+            name = step[2:]
+            if (
+                name in new
+                and type(inner) is dict
+                and (new[name] is not None or not _nests(old.get(name), schema, name))
+            ):
+                yield from changed_within(inner, old.get(name), new[name], schema.field(name), (*path, name))
+    else:
+        owned = items_by_identity(fields, schema)
+        before = {schema.identity(item): item for item in old}
+        for index, item in enumerate(new):
+            identity = schema.identity(item)
+            if identity in before and type(inner := owned.get(identity)) is dict:
+                yield from changed_within(inner, before[identity], item, schema.items, (*path, index))
+
+
+def _nests(value: Any, parent: Schema, name: str) -> bool:
+    return is_granular(value, parent.field(name))
