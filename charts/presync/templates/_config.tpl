@@ -1,0 +1,36 @@
+{{/* What the chart's own switches say in presync.yaml. */}}
+{{- define "presync.derivedConfig" -}}
+{{- with .Values.argocd }}
+{{- if .enabled }}
+argocd:
+  namespace: {{ quote .namespace }}
+  url: {{ .url | default (printf "https://argocd-server.%s.svc" .namespace) | quote }}
+  {{- if .ca }}
+  caFile: /etc/presync/argocd-ca.pem
+  {{- end }}
+{{- end }}
+{{- end }}
+flux:
+  {{- if .Values.flux.enabled }}
+  controllerNamespace: {{ quote .Values.flux.namespace }}
+  {{- else }}
+  pollSeconds: 0
+  {{- end }}
+clusters:
+  {{- range $index, $cluster := .Values.clusters }}
+  - kubeconfig: /etc/presync-clusters/{{ $index }}/{{ $cluster.key | default "kubeconfig" }}
+    {{- pick $cluster "name" "server" "context" | toYaml | nindent 4 }}
+  {{- end }}
+{{- end -}}
+
+{{/* presync.yaml: `config` laid over the above. Only fresh copies are written to. */}}
+{{- define "presync.config" -}}
+{{- $derived := include "presync.derivedConfig" . | fromYaml -}}
+{{- $given := deepCopy (.Values.config | default dict) -}}
+{{- $clusters := concat ($derived.clusters | default list) ($given.clusters | default list) -}}
+{{- $config := mergeOverwrite (dict) (omit $derived "clusters") $given -}}
+{{- if $clusters -}}
+{{- $_ := set $config "clusters" $clusters -}}
+{{- end -}}
+{{- toYaml $config -}}
+{{- end -}}

@@ -1,0 +1,167 @@
+# docs/install.md explains these by task. An unknown key is an error.
+
+image:
+  # Build the Dockerfile, push it, and name it here.
+  repository: presync
+  # The chart's appVersion by default.
+  tag: ""
+  # `sha256:…`. It wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The name of the release's objects. By default the release's, with `-presync` if it lacks that word.
+fullnameOverride: ""
+
+# A Secret that you create, named as the other objects are by default. Its keys:
+#   token          the bearer token (required)
+#   flux-hmac-key  the key of Flux's webhook
+#   argocd-token   an Argo CD token that may get applications
+#   database-url   postgresql://… (required with that database)
+secretName: ""
+
+# presync.yaml, as docs/configuration.md describes it. A change restarts the Pods.
+config: {}
+
+# `sqlite` keeps the history on a volume. `postgresql` allows more than one replica.
+database: sqlite
+replicas: 1
+
+# SQLite's volume. The claim outlives the release.
+persistence:
+  enabled: true
+  size: 2Gi
+  # The cluster's default class if empty.
+  storageClass: ""
+  existingClaim: ""
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+rbac:
+  create: true
+  # Lets presync read every Secret. Helm's release records are Secrets, so HelmReleases need this.
+  readSecrets: false
+  # Custom kinds that your apps deploy, to get and list. Any other goes under `unchecked`, and warns.
+  #   - apiGroups: [traefik.io]
+  #     resources: [ingressroutes, middlewares]
+  extraReads: []
+
+argocd:
+  # Lets presync read Applications and review hooks' tokens, and opens the NetworkPolicy to Argo CD.
+  enabled: false
+  namespace: argocd
+  # https://argocd-server.<namespace>.svc by default.
+  url: ""
+  # The PEM certificates that the URL is verified against, in place of the system's.
+  ca: ""
+
+flux:
+  # Lets presync read Flux's objects and write Events, and opens the NetworkPolicy to Flux.
+  enabled: false
+  namespace: flux-system
+  # The sources whose pin presync may move. The right to patch a source covers its URL too.
+  #   - {kind: GitRepository, namespace: flux-system, name: apps}
+  gatedSources: []
+  # Where presync may create and delete the scratch sources through which it fetches a revision or chart.
+  scratchNamespaces: []
+
+# Other destinations, each with a kubeconfig in a Secret that you create.
+#   - name: staging
+#     server: https://staging.example.com:6443
+#     secretName: presync-staging
+#     key: kubeconfig
+clusters: []
+
+service:
+  port: 8080
+  annotations: {}
+
+# For people, pipelines and other clusters' hooks. Add its controller to networkPolicy.extraFrom.
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  tlsSecretName: ""
+  annotations: {}
+
+networkPolicy:
+  enabled: true
+  # Peers that may call the service, besides its own namespace, the engines and Prometheus.
+  extraFrom: []
+  # Admitted while serviceMonitor.enabled is true.
+  prometheusFrom:
+    - namespaceSelector: {}
+      podSelector:
+        matchLabels:
+          app.kubernetes.io/name: prometheus
+  # Every destination's API server. With no peers, these ports are open to any address.
+  apiServers:
+    to: []
+    ports: [443, 6443]
+  # Used with `database: postgresql`.
+  database:
+    to: []
+    ports: [5432]
+  # Whole egress rules, as for the hosts in config.render.allowedHosts.
+  extraEgress: []
+
+# These two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+  # The Secret's key whose token Prometheus sends. Required once config.service.tokens is set.
+  tokenKey: ""
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  # Replaces the default, `grafana_dashboard: "1"`, whole.
+  labels: {}
+  annotations: {}
+
+reloader:
+  # Has Stakater Reloader restart the Pods when a Secret that they use changes.
+  enabled: false
+  # For the Deployment. Replaces the default, `reloader.stakater.com/auto: "true"`, whole.
+  annotations: {}
+
+# Renders run in this container too, each within config.render.maxMemoryBytes.
+resources:
+  requests:
+    cpu: 250m
+    memory: 384Mi
+  limits:
+    memory: 2Gi
+# The most that sources may take up in /tmp while they are checked.
+scratchSize: 4Gi
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,1 @@
+../../charts/presync/files/alerts.yaml
