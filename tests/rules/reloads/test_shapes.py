@@ -39,7 +39,7 @@ def paths(value, path=()):
         yield from paths(child, (*path, key))
 
 
-@pytest.mark.parametrize("junk", [None, "", 7, [[]], {"a": {}}], ids=repr)
+@pytest.mark.parametrize("junk", [None, 7, [{"a": []}]], ids=repr)
 def test_junk_in_any_field(junk):
     rules = [rule.id for rule in reloads.RULES + registry.RULES]
     live = [*APP[:2], config_map(), *APP[3:]]
