@@ -131,10 +131,12 @@ def is_skipped(desired: Obj, live: Obj | None) -> bool:
     return create_only or is_excluded(desired) or is_excluded(live)
 
 
-def is_prunable(live: Obj, kustomization: Key) -> bool:
-    """Whether this Kustomization, if it prunes at all, deletes `live` once it stops rendering it."""
+def is_prunable(live: Obj, consumer: Key) -> bool:
+    """Whether this consumer, if it prunes at all, deletes `live` once it stops rendering it."""
+    if consumer.group_kind == HELM_RELEASE:
+        return annotations_of(live).get("helm.sh/resource-policy") != "keep"
     kept = is_excluded(live) or marked(live, "prune", "disabled")
-    return not kept and applied_by(live, KUSTOMIZATION) == kustomization
+    return not kept and applied_by(live, KUSTOMIZATION) == consumer
 
 
 def inventory(consumer: Obj | None) -> list[Key]:

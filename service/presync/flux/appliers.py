@@ -94,6 +94,22 @@ class KustomizationApplier(Applier):
         return f"annotate the manifest with {KUSTOMIZE_GROUP}/force: enabled"
 
 
+class Removal(Applier):
+    """The deletion of a consumer, which takes what it applied along."""
+
+    def __init__(self, consumer: Obj) -> None:
+        self._consumer = consumer
+
+    def treat(self, manifest: Manifest, live: Obj | None) -> Treatment:
+        raise AssertionError("a removal renders nothing")
+
+    def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterable[Key]:
+        return inventory(self._consumer)
+
+    def prunes(self, live: Obj) -> bool:
+        return is_prunable(live, key_of(self._consumer))
+
+
 class ReleaseApplier(HelmApplier):
     def __init__(self, consumer: Consumer, release: Release, controllers: Controllers, pause: Pause) -> None:
         super().__init__(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
+from presync.flux.api import is_prunable
 from presync.model.catalog import Catalog
 from presync.model.kinds import CRD, NAMESPACE
 from presync.model.objects import Key, Obj, key_of
@@ -18,11 +19,12 @@ class Foresight(State):
     """With `certain` false, others may bring more than presync can see, so absence is no fact."""
 
     def __init__(
-        self, state: State, brought: Mapping[Key, Obj], pruned: Collection[Key], certain: bool
+        self, state: State, brought: Mapping[Key, Obj], dropped: Mapping[Key, Key], certain: bool
     ) -> None:
         self._state = state
         self._brought = brought
-        self._pruned = pruned
+        #: Objects that another consumer no longer renders, each with that consumer.
+        self._dropped = dropped
         self._certain = certain
 
     @property
@@ -59,8 +61,8 @@ class Foresight(State):
 
     def find(self, query: Query) -> list[Obj]:
         found = self._state.find(query)
-        if self._pruned:
-            found = [obj for obj in found if key_of(obj) not in self._pruned]
+        if self._dropped:
+            found = [obj for obj in found if not self._is_pruned(obj)]
         if query.kind not in FOUNDATIONS or query.labels:
             return found
         live = {key_of(obj): obj for obj in found}
@@ -71,3 +73,7 @@ class Foresight(State):
         }
         # A CRD's new schema counts. A live Namespace knows more than its manifest, such as being deleted.
         return list((live | brought if query.kind == CRD else brought | live).values())
+
+    def _is_pruned(self, obj: Obj) -> bool:
+        consumer = self._dropped.get(key_of(obj))
+        return consumer is not None and is_prunable(obj, consumer)

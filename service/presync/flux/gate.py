@@ -19,6 +19,7 @@ from presync.state.base import Query, State
 from presync.state.client import Client
 from presync.web.service import Service
 
+_MODES = ("gate", "report")
 _SOON_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
@@ -54,13 +55,14 @@ class Gate:
             return Look()
         if MODE not in annotations_of(live) and (owner := _owner_of(key, state)):
             return Look(instead=owner)
-        if refusal := _refusal(live, state):
+        mode = annotations_of(live).get(MODE, "report")
+        if refusal := _refusal(live, mode, state):
             message = f"presync only reports on this source: {refusal}"
             self._publisher.send(Notice(live, "GateRefused", message, "", warning=True), state, news=True)
         elif is_gated(live) and state.client:
             return self._gate(live, state, state.client)
-        if state.client and pins.is_own_pin(live):
-            # Nothing would ever move this pin again.
+        if state.client and pins.is_own_pin(live) and mode in _MODES:
+            # Nothing would ever move this pin again. A misspelt mode, though, must not open the gate.
             pins.release(state.client, live)
             return Look(again=_SOON_SECONDS)
         return self._report(live, state, awaited)
@@ -167,9 +169,8 @@ class Gate:
         return moved
 
 
-def _refusal(live: Obj, state: State) -> str:
-    mode = annotations_of(live).get(MODE, "report")
-    if mode not in ("gate", "report"):
+def _refusal(live: Obj, mode: str, state: State) -> str:
+    if mode not in _MODES:
         return f"{MODE} is {mode!r}, and must be gate or report"
     return fitness.refusal(live, state) if is_gated(live) else ""
 

@@ -1,5 +1,6 @@
 """What consumers read when one revision syncs: that revision's own output first, the cluster second."""
 
+import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,6 +36,19 @@ class Workshop:
     secrets: set[str] = field(default_factory=set)
     #: Finished builds, by everything that went into them.
     builds: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def open(
+        cls, state: State, config: Config, directory: Path, cache: Cache, stopping: threading.Event
+    ) -> "Workshop":
+        return cls(
+            state,
+            config,
+            Controllers.read(state, config.flux),
+            Artifacts(directory, config, cache),
+            Scratch(state, config, cache, stopping),
+            cache,
+        )
 
 
 class Arrival(NamedTuple):

@@ -1,19 +1,16 @@
 """From a live source and the holder of a revision to the verdict on that revision."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from presync.config.clusters import LOCAL_NAME
 from presync.errors import PresyncError, RenderError
 from presync.flux.api import ENGINE, Artifact, text
-from presync.flux.artifacts import Artifacts
 from presync.flux.cache import Cache
-from presync.flux.controllers import Controllers
 from presync.flux.inputs import Inputs, Workshop
+from presync.flux.parts import Part, merged
 from presync.flux.pins import pin_of, revision_once_pinned
-from presync.flux.review import Part, Review, merged
-from presync.flux.scratch import Scratch
+from presync.flux.review import Review
 from presync.model.findings import Unchecked
 from presync.model.objects import Key, Obj, key_of, ref_of
 from presync.model.verdict import Failure, Verdict
@@ -48,26 +45,16 @@ class Judge:
     def __call__(self, live: Obj, holder: Obj, state: State) -> Judgement:
         """`holder` is the candidate of `live` or, for a report, `live` itself."""
         blank = blank_verdict(key_of(live), text(holder, "status", "artifact", "revision"))
+        config = self._service.config
         secrets: set[str] = set()
         try:
-            with self._service.slot(wait=True), sandbox(self._service.config.render) as box:
-                shop = self._workshop(state, box.directory)
+            with self._service.slot(wait=True), sandbox(config.render) as box:
+                shop = Workshop.open(state, config, box.directory, self._cache, self._service.stopping)
                 secrets = shop.secrets
                 verdict, parts = self._review(live, holder, shop, blank)
         except PresyncError as error:
             verdict, parts = replace(blank, error=Failure.of(error)), ()
         return Judgement(_without(secrets, verdict), parts)
-
-    def _workshop(self, state: State, directory: Path) -> Workshop:
-        config = self._service.config
-        return Workshop(
-            state,
-            config,
-            Controllers.read(state, config.flux),
-            Artifacts(directory, config, self._cache),
-            Scratch(state, config, self._cache, self._service.stopping),
-            self._cache,
-        )
 
     def _review(self, live: Obj, holder: Obj, shop: Workshop, blank: Verdict) -> Judgement:
         source, artifact, gated = key_of(live), Artifact.of(holder), holder is not live
@@ -83,11 +70,11 @@ class Judge:
         )
         if gated and (manifest := review.tree.rendered.get(source)) and pin_of(manifest):
             raise RenderError(f"its manifest of {source} sets the pin, which must be left to presync")
-        unchecked = list(review.departures())
         if not review.tree.consumers:
-            unchecked.append(Unchecked(ref_of(live), "no Kustomization or HelmRelease uses this source"))
+            unused = Unchecked(ref_of(live), "no Kustomization or HelmRelease uses this source")
+            blank = replace(blank, unchecked=(unused,))
         parts = review.parts()
-        return Judgement(merged(replace(blank, unchecked=tuple(unchecked)), parts), tuple(parts))
+        return Judgement(merged(blank, parts), tuple(parts))
 
 
 def _without(secrets: set[str], verdict: Verdict) -> Verdict:

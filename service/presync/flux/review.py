@@ -1,7 +1,6 @@
 """One verdict on one revision of a source, from a check of each consumer whose render it changes."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,11 +14,12 @@ from presync.flux.api import (
     is_suspended,
     text,
 )
-from presync.flux.appliers import KustomizationApplier, ReleaseApplier
+from presync.flux.appliers import KustomizationApplier, ReleaseApplier, Removal
 from presync.flux.destinations import destination_of
 from presync.flux.foresight import FOUNDATIONS, Foresight
 from presync.flux.inputs import Inputs
 from presync.flux.kustomization import Build
+from presync.flux.parts import Part
 from presync.flux.pause import pause_for
 from presync.flux.release import Release
 from presync.flux.tree import Consumer, Tree, takes_objects_along, walk
@@ -37,14 +37,7 @@ from presync.state.clusters import Clusters
 
 #: What, beside its objects, decides how a Kustomization's sync goes.
 _MANNER = ("force", "prune", "kubeConfig")
-
-
-@dataclass(frozen=True)
-class Part:
-    """The verdict on one consumer."""
-
-    consumer: Consumer
-    verdict: Verdict
+_NOTHING = Build((), (), (), ())
 
 
 @dataclass(frozen=True)
@@ -80,24 +73,33 @@ class Review:
 
     def parts(self) -> list[Part]:
         changed = [each for each in self.tree.consumers.values() if not self._is_unchanged(each)]
-        jobs, parts = [], []
+        jobs, parts, pending = [], [], False
         for consumer in changed:
             try:
                 jobs.append(self._job(consumer, self._after))
             except PresyncError as error:
                 parts.append(Part(consumer, self._unrendered(consumer, error)))
-        unrendered = bool(parts)
+                pending |= isinstance(error, NotYetError)
         for job in jobs:
-            certain = not (unrendered or self._depends_on(job.consumer, {each.key for each in changed}))
+            certain = not (pending or self._depends_on(job.consumer, {each.key for each in changed}))
             parts.append(Part(job.consumer, self._judge(job, self._foresight(job, jobs, certain))))
-        return parts
+        return parts + [self._removal(obj) for obj in self.tree.departed.values() if takes_objects_along(obj)]
 
-    def departures(self) -> Iterator[Unchecked]:
-        for obj in self.tree.departed.values():
-            if takes_objects_along(obj):
-                yield Unchecked(
-                    ref_of(obj), "this revision prunes it, and Flux then deletes all that it applied"
-                )
+    def _removal(self, live: Obj) -> Part:
+        """A consumer that the revision prunes is judged as a sync of nothing."""
+        consumer = Consumer(live, live, None, _NOTHING)
+        if not inventory(live):
+            return Part(
+                consumer, _unchecked(consumer, "it is pruned, and has no inventory of what goes with it")
+            )
+        try:
+            cluster = self._cluster_of(consumer, self._after)
+        except PresyncError as error:
+            return Part(
+                consumer, _unchecked(consumer, f"it is pruned, with all that it applied: {error}", warns=True)
+            )
+        job = _Job(consumer, cluster, consumer.key.namespace, _NOTHING, {})
+        return Part(consumer, self._check(self._request(job, Removal(live)), self._states[cluster]))
 
     @cached_property
     def _earlier(self) -> Tree:
@@ -115,10 +117,8 @@ class Review:
         source = consumer.result
         if isinstance(source, PresyncError):
             raise source
-        destination = destination_of(consumer.object, inputs, self._clusters)
-        if destination.name not in self._states:
-            self._states[destination.name] = destination.read()
-        state = self._states[destination.name]
+        cluster = self._cluster_of(consumer, inputs)
+        state = self._states[cluster]
         if isinstance(source, Release):
             namespace = source.namespace
         else:
@@ -128,27 +128,35 @@ class Review:
         objects = [placed(each.object, namespace, state.catalog) for each in source.render(target).manifests]
         if isinstance(source, Release) and dig(source.spec, "install", "createNamespace"):
             objects.append({"apiVersion": "v1", "kind": NAMESPACE.kind, "metadata": {"name": namespace}})
-        return _Job(consumer, destination.name, namespace, source, {key_of(obj): obj for obj in objects})
+        return _Job(consumer, cluster, namespace, source, {key_of(obj): obj for obj in objects})
+
+    def _cluster_of(self, consumer: Consumer, inputs: Inputs) -> str:
+        destination = destination_of(consumer.object, inputs, self._clusters)
+        if destination.name not in self._states:
+            self._states[destination.name] = destination.read()
+        return destination.name
 
     def _applier(self, consumer: Consumer, source: Build | Release, pause: Pause) -> Applier:
         if isinstance(source, Release):
             return ReleaseApplier(consumer, source, self._shop.controllers, pause)
         return KustomizationApplier(consumer, source, self._shop.controllers, pause)
 
-    def _judge(self, job: _Job, state: State) -> Verdict:
-        consumer, secrets = job.consumer, self._shop.secrets
-        pause = pause_for(consumer, self.tree, self._after.source, self._live_revision, secrets)
-        request = Request(
-            consumer.key.name,
+    def _request(self, job: _Job, applier: Applier) -> Request:
+        return Request(
+            job.consumer.key.name,
             job.namespace,
             job.source,
-            self._applier(consumer, job.source, pause),
+            applier,
             engine=ENGINE,
             cluster=job.cluster,
             honour_ignore=self._shop.config.gate.allow_ignore_annotation,
-            secrets=tuple(secrets),
+            secrets=tuple(self._shop.secrets),
         )
-        verdict = self._check(request, state)
+
+    def _judge(self, job: _Job, state: State) -> Verdict:
+        consumer = job.consumer
+        pause = pause_for(consumer, self.tree, self._after.source, self._live_revision, self._shop.secrets)
+        verdict = self._check(self._request(job, self._applier(consumer, job.source, pause)), state)
         if verdict.decision is Decision.BLOCK and self._renders_as_before(job):
             return _unchecked(consumer, "its inputs changed but not its render, so its faults hold nothing")
         return verdict
@@ -218,36 +226,10 @@ class Review:
         owners = [other.consumer.live for other in others if _prunes(other.consumer)]
         if job.cluster == self._clusters.local.name:
             owners += [obj for obj in self.tree.departed.values() if takes_objects_along(obj)]
-        pruned = {key for owner in owners for key in inventory(owner)}
-        for each in (job, *others):
-            pruned -= each.objects.keys()
-        return Foresight(self._states[job.cluster], brought, pruned, certain)
-
-
-def merged(blank: Verdict, parts: list[Part]) -> Verdict:
-    """The parts as one. A block outranks an error, so that `gate.onError` can never let it through."""
-    findings = [
-        replace(finding, notes=(*finding.notes, f"Applied by {part.consumer.key}."))
-        for part in parts
-        for finding in part.verdict.findings
-    ]
-    unchecked = [*blank.unchecked, *(entry for part in parts for entry in part.verdict.unchecked)]
-    failures = [(part.consumer, part.verdict.error) for part in parts if part.verdict.error]
-    error = None
-    if failures and not any(part.verdict.decision is Decision.BLOCK for part in parts):
-        consumer, failure = failures.pop(0)
-        error = replace(failure, message=f"{consumer.key}: {failure.message}")
-    unchecked += [
-        Unchecked(ref_of(consumer.object), f"not checked: {failure}", warns=True)
-        for consumer, failure in failures
-    ]
-    return replace(
-        blank,
-        findings=tuple(sorted(findings, key=lambda finding: finding.severity.rank)),
-        unchecked=tuple(dict.fromkeys(unchecked)),
-        error=error,
-        actions=dict(sum((Counter(part.verdict.actions) for part in parts), Counter())),
-    )
+        dropped = {key: key_of(owner) for owner in owners if owner for key in inventory(owner)}
+        for key in (key for each in (job, *others) for key in each.objects):
+            dropped.pop(key, None)
+        return Foresight(self._states[job.cluster], brought, dropped, certain)
 
 
 def _identity(consumer: Consumer) -> Any:

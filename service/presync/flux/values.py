@@ -13,7 +13,9 @@ from presync.model.paths import Path
 _MAX_INDEX = 65536
 _MAX_DEPTH = 30
 
-_STEP = re.compile(r"((?:\\.|[^\\=\[,.])++)((?:\[[0-9]{1,9}\])*+)([.=])", re.DOTALL)
+_STEP = re.compile(r"((?:\\.|[^\\=\[,.])*+)((?:\[[0-9]{1,9}\])*+)([.=])", re.DOTALL)
+# Helm drops a last assignment that stops short like this, as in the value `Hello, world.`
+_UNFINISHED = re.compile(r"[^=,]*[.\]]|\\")
 _SCALAR = re.compile(r"((?:\\.|[^\\,])*+)\\?,?", re.DOTALL)
 _ITEM = re.compile(r"((?:\\.|[^\\,}])*+)([,}])", re.DOTALL)
 _INTEGER = re.compile(r"0|(?!0)[-+]?[0-9]{1,19}")
@@ -40,10 +42,11 @@ def set_target(values: Obj, target: str, value: str, *, literal: bool = False) -
     elif quoted:
         value = value.strip("'\"")
     line, at = f"{target}={value}", 0
-    while at < len(line):
+    while at < len(line) and not _UNFINISHED.fullmatch(line, at):
         path, at = _path(line, at, target)
         parsed, at = _value(line, at, target, typed=not (literal or quoted))
-        _assign(values, path, parsed, target)
+        if "" not in path:
+            _assign(values, path, parsed, target)
 
 
 def _unusable(target: str) -> RenderError:

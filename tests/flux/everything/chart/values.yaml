@@ -1,0 +1,2 @@
+removed: by a null
+tier: default

@@ -1,0 +1,5 @@
+# The test encrypts secret.yaml and generated.env before it commits them.
+resources: [secret.yaml]
+secretGenerator:
+  - name: generated
+    envs: [generated.env]

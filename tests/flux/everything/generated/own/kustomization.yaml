@@ -1,0 +1,3 @@
+configMapGenerator:
+  - name: from-subdirectory
+    literals: [region=${region}]

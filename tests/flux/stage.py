@@ -1,0 +1,159 @@
+"""A namespace of the real API server in which the test plays source-controller, from recordings or by hand."""
+
+import contextlib
+import hashlib
+import itertools
+import threading
+
+from presync.flux.api import GIT_REPOSITORY
+from presync.flux.gate import Gate
+from presync.model.objects import Key, dig, group_of, name_of, with_metadata
+from presync.store.records import Search
+from tests.flux.objects import API_VERSIONS, Space, make, plural, shipped
+from tests.flux.upstream import digest, tarball
+
+_counter = itertools.count()
+
+
+def minimal_crds():
+    """Enough of Flux's kinds to hold its objects: a status subresource, and no schema."""
+    for kind, api_version in API_VERSIONS.items():
+        if "fluxcd" in api_version:
+            group, version = api_version.split("/")
+            schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+            served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
+            yield {
+                "apiVersion": "apiextensions.k8s.io/v1",
+                "kind": "CustomResourceDefinition",
+                "metadata": {"name": f"{plural(kind)}.{group}"},
+                "spec": {
+                    "group": group,
+                    "scope": "Namespaced",
+                    "names": {"kind": kind, "plural": plural(kind)},
+                    "versions": [served | {"schema": schema}],
+                },
+            }
+
+
+class Stage(Space):
+    def __init__(self, plane, name, upstream, open_service):
+        super().__init__(plane, name)
+        self.upstream = upstream
+        self.source = Key(*GIT_REPOSITORY, name, "shop")
+        self._open_service = open_service
+        self._artifacts = {}
+        self.restart()
+
+    def restart(self, flux=None, **config):
+        """A new presync with an empty history."""
+        sink = f"{self.upstream.url}/sink/{self.name}"
+        settings = {"settleSeconds": 0, "notificationUrl": sink} | (flux or {})
+        self.service = self._open_service({"flux": settings} | config)
+        self.presync = Gate(self.service)
+
+    def look(self):
+        return self.presync.look(self.source)
+
+    @property
+    def verdicts(self):
+        """Newest first."""
+        return [record.verdict() for record in self.service.history.records(Search())]
+
+    def judge(self, files):
+        """The verdict on a new commit."""
+        commit = self.offer(files)
+        self.look()
+        assert self.verdicts[0].revision.endswith(commit)
+        return self.verdicts[0]
+
+    def gate(self, files):
+        """A gated source that is pinned to `files`."""
+        self.apply(*shipped("git-sources.yaml", self.name))
+        commit = self.offer(files)
+        self.patch("GitRepository", "shop", {"spec": {"ref": {"commit": commit}}}, manager="presync")
+        self.fetch_pin()
+        return commit
+
+    def artifact(self, files):
+        archive, number = tarball(files), next(_counter)
+        commit = hashlib.sha1(str(number).encode()).hexdigest()
+        self.upstream.served[f"/artifacts/{commit}"] = archive, "application/gzip"
+        self._artifacts[commit] = {
+            "url": f"{self.upstream.url}/artifacts/{commit}",
+            "revision": f"main@sha1:{commit}",
+            "digest": digest(archive),
+            "lastUpdateTime": f"2026-01-01T{number // 3600:02}:{number // 60 % 60:02}:{number % 60:02}Z",
+        }
+        return commit
+
+    def offer(self, files, name="shop-candidate"):
+        commit = self.artifact(files)
+        self.serve(commit, name)
+        return commit
+
+    def serve(self, commit, name="shop-candidate", kind="GitRepository", **changes):
+        self.set_status(kind, name, artifact=self._artifacts[commit] | changes)
+
+    def fetch_pin(self):
+        self.serve(self.pin, "shop")
+
+    def set_status(self, kind, name, ready="True", **status):
+        generation = self.get(kind, name, "metadata", "generation")
+        conditions = [{"type": "Ready", "status": ready}]
+        self.patch(
+            kind,
+            f"{name}/status",
+            {"status": {"observedGeneration": generation, "conditions": conditions} | status},
+        )
+
+    def synced(self, consumer, *objects):
+        """Create a Kustomization, and leave `objects` and its inventory as kustomize-controller would."""
+        prefix, name = "kustomize.toolkit.fluxcd.io", name_of(consumer)
+        labels = {f"{prefix}/name": name, f"{prefix}/namespace": self.name}
+        if not self.get("Kustomization", name):
+            self.apply(consumer)
+        self.apply(*(with_metadata(obj, labels=labels) for obj in objects), manager="kustomize-controller")
+        ids = [f"{self.name}_{name_of(obj)}_{group_of(obj['apiVersion'])}_{obj['kind']}" for obj in objects]
+        self.set_status(
+            "Kustomization", name, inventory={"entries": [{"id": each, "v": "v1"} for each in ids]}
+        )
+
+    @contextlib.contextmanager
+    def source_controller(self, kind="HelmChart"):
+        """Answers each scratch source with the status of a live one that asks for the same."""
+        asked, stop = [], threading.Event()
+
+        def order(obj):
+            return [obj["spec"].get(field) for field in ("chart", "version", "sourceRef", "url", "ref")]
+
+        def answer():
+            while not stop.wait(0.05):
+                sources = self.list(kind)
+                for scratch in (
+                    each for each in sources if "status" not in each and "scratch" in name_of(each)
+                ):
+                    asked.append(scratch)
+                    known = next(
+                        each for each in sources if order(each) == order(scratch) and dig(each, "status")
+                    )
+                    self.patch(kind, f"{name_of(scratch)}/status", {"status": known["status"]})
+
+        thread = threading.Thread(target=answer, daemon=True)
+        thread.start()
+        try:
+            yield asked
+        finally:
+            stop.set()
+            thread.join()
+
+
+def config_map(name="settings", **data):
+    return make("ConfigMap", name, data=data)
+
+
+def rules(verdict):
+    return [finding.rule for finding in verdict.findings if finding.severity == "block"]
+
+
+def reasons(verdict):
+    return "\n".join(entry.reason for entry in verdict.unchecked)

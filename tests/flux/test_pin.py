@@ -1,0 +1,214 @@
+"""When the pin moves, when it stays, and when presync will not touch it."""
+
+import random
+import threading
+
+import pytest
+from prometheus_client import CollectorRegistry
+
+from presync.flux import pins
+from presync.flux.gate import Gate
+from tests.flux.objects import deployment, helm_release, kustomization, make, shipped
+from tests.flux.stage import config_map, reasons, rules
+from tests.support.programs import eventually
+
+WEB = deployment("web", {"app": "web"}, replicas=0)
+BROKEN = deployment("web", {"app": "other"}, replicas=0)
+
+
+def good(number=0):
+    return {"apps/all.yaml": [WEB, config_map(number=str(number))]}
+
+
+def bad(number=0):
+    return {"apps/all.yaml": [BROKEN, config_map(number=str(number))]}
+
+
+@pytest.fixture
+def first(stage):
+    stage.synced(kustomization("apps", targetNamespace=stage.name), WEB, config_map(number="0"))
+    return stage.gate(good())
+
+
+def test_the_pin_moves_on_a_pass_and_only_then(stage, first):
+    stage.look()
+    assert stage.verdicts == []
+    assert rules(stage.judge(bad())) == ["immutable-field"]
+    assert stage.pin == first
+    verdict = stage.judge(good(1))
+    assert (verdict.app, verdict.engine, verdict.decision) == (f"{stage.name}/shop", "flux", "allow")
+    assert verdict.revision == f"main@sha1:{stage.pin}"
+    assert stage.get("GitRepository", "shop", "spec", "ref", "branch") == "main"
+
+
+def test_a_slow_old_verdict_does_not_move_the_pin_back(stage, first):
+    read_long_ago = stage.get("GitRepository", "shop")
+    old = stage.offer(good(1))
+    stage.judge(good(2))
+    new = stage.pin
+    assert not pins.move(stage.service.clusters.local.client, read_long_ago, old)
+    assert stage.pin == new
+
+
+def test_replicas_that_race_and_restart_pin_only_good_commits_in_order(stage, first):
+    chance, commits, pinned, done = random.Random(5), {first: True}, [], threading.Event()
+
+    def replica(service):
+        while not done.is_set():
+            service.registry = CollectorRegistry()
+            presync = Gate(service)
+            for _ in range(3):
+                presync.look(stage.source)
+
+    services = [stage.service]
+    stage.restart()
+    services.append(stage.service)
+    replicas = [threading.Thread(target=replica, args=[service]) for service in services]
+    for thread in replicas:
+        thread.start()
+    try:
+        for number in range(1, 51):
+            is_good = number == 50 or chance.random() < 0.5
+            commits[stage.offer(good(number) if is_good else bad(number))] = is_good
+            done.wait(chance.uniform(0, 0.1))
+            pinned.append(stage.pin)
+            stage.fetch_pin()
+        eventually(lambda: stage.pin == list(commits)[-1], "the last good commit")
+    finally:
+        done.set()
+        for thread in replicas:
+            thread.join()
+    assert all(commits[pin] for pin in pinned)
+    assert pinned == sorted(pinned, key=list(commits).index)
+
+
+def test_the_next_revision_waits_until_flux_has_applied_the_pinned_one(stage, first):
+    stage.restart({"settleSeconds": 3600})
+    stage.set_status("Kustomization", "apps", lastAttemptedRevision=f"main@sha1:{first}")
+    api = deployment("api", {"app": "api"}, replicas=0)
+    stage.judge({"apps/all.yaml": [WEB, api]})
+    second = stage.pin
+    stage.offer({"apps/all.yaml": [WEB, deployment("api", {"app": "renamed"}, replicas=0)]})
+    # Judged at any of these points, it would pass as a creation.
+    for step in (
+        lambda: None,
+        stage.fetch_pin,
+        lambda: stage.set_status(
+            "Kustomization", "apps", "Unknown", lastAttemptedRevision=f"main@sha1:{second}"
+        ),
+    ):
+        step()
+        assert stage.look().again
+        assert len(stage.verdicts) == 1
+    stage.synced(kustomization("apps"), WEB, api)
+    stage.look()
+    assert rules(stage.verdicts[0]) == ["immutable-field"]
+
+
+def test_an_override_lets_one_revision_through_and_no_other(stage, first):
+    held = stage.offer(bad(1))
+    stage.annotate({"presync/allow-revision": held, "presync/allow-reason": "planned downtime"})
+    stage.look()
+    assert (stage.pin, stage.verdicts[0].override.reason) == (held, "planned downtime")
+    assert "planned downtime" in stage.events("GitRepository", "RevisionOverridden")[0]
+    stage.fetch_pin()
+    assert stage.judge(bad(2)).holds()
+    assert stage.pin == held
+
+
+def test_a_branch_that_is_reset_to_the_pin_ends_the_hold(stage, first):
+    stage.judge(bad())
+    stage.serve(first)
+    stage.look()
+    stage.look()
+    assert [verdict.decision for verdict in stage.verdicts] == ["allow", "block"]
+
+
+def test_an_artifact_with_the_wrong_digest_is_an_error(stage, first):
+    stage.serve(stage.artifact(good(1)), digest="sha256:" + "0" * 64)
+    stage.look()
+    assert "does not have the digest" in stage.verdicts[0].error.message
+    assert stage.pin == first
+
+
+def test_on_error_allow_lets_an_error_through_but_no_block_beside_it(stage, first):
+    stage.restart(gate={"onError": "allow"})
+    stage.apply(kustomization("missing"))
+    stage.set_status("Kustomization", "missing")
+    assert stage.judge(bad()).decision == "block"
+    assert stage.pin == first
+    assert stage.judge(good(1)).decision == "error"
+    assert stage.pin != first
+
+
+def test_a_source_that_is_newly_gated_is_first_held_where_it_is(stage):
+    stage.synced(kustomization("apps", targetNamespace=stage.name), WEB)
+    stage.apply(*shipped("git-sources.yaml", stage.name, ref={"branch": "main"}))
+    stage.offer(good(1))
+    current = stage.offer(good(2), "shop")
+    stage.look()
+    assert stage.pin is None, "the candidate lags, and would pull the pin back"
+    stage.offer(bad())
+    stage.look()
+    stage.look()
+    assert (stage.pin, stage.verdicts[0].decision) == (current, "block")
+
+
+def test_a_candidate_that_sees_other_files_cannot_vouch_for_the_source(stage, first):
+    stage.patch("GitRepository", "shop-candidate", {"spec": {"ignore": "/apps"}})
+    assert "spec.ignore differs" in stage.judge(good(1)).error.message
+    stage.delete("GitRepository", "shop-candidate")
+    stage.look()
+    assert "shop-candidate does not exist" in stage.verdicts[0].error.message
+    assert stage.pin == first
+
+
+def test_a_commit_that_sets_the_pin_itself_is_held(stage, first):
+    live, _ = shipped("git-sources.yaml", stage.name, ref={"commit": first})
+    assert "sets the pin" in stage.judge({"apps/all.yaml": [WEB, live]}).error.message
+
+
+def test_leaving_gate_mode_takes_away_presyncs_pin_but_not_an_operators(stage, first):
+    stage.annotate({"presync/mode": "report"})
+    stage.look()
+    assert stage.pin is None
+    stage.patch("GitRepository", "shop", {"spec": {"ref": {"commit": first}}}, manager="presync-operator")
+    stage.look()
+    assert stage.pin == first
+    assert "it is not gated" in reasons(stage.verdicts[0])
+
+
+@pytest.mark.parametrize("by_helm", [False, True])
+def test_the_source_that_installs_presync_is_not_gated(stage, first, by_helm):
+    labels = {"app.kubernetes.io/name": "presync"}
+    if by_helm:
+        stage.synced(kustomization("apps"), helm_release("1.0.0", name="presync"))
+        owner = {"helm.toolkit.fluxcd.io/name": "presync", "helm.toolkit.fluxcd.io/namespace": stage.name}
+        stage.apply(
+            deployment("presync", labels, replicas=0) | make("Deployment", "presync", labels=labels | owner)
+        )
+    else:
+        stage.synced(
+            kustomization("apps"),
+            deployment("presync", labels, replicas=0) | make("Deployment", "presync", labels=labels),
+        )
+    stage.offer(good(1))
+    stage.look()
+    stage.delete("Deployment", "presync")
+    assert stage.pin is None
+    assert "it installs presync" in stage.events("GitRepository", "GateRefused")[0]
+
+
+def test_a_commit_cannot_switch_the_gate_off_by_looking_like_presync(stage, first):
+    lookalike = deployment("presync", {"app": "x"}) | make(
+        "Deployment", "presync", labels={"app.kubernetes.io/name": "presync"}
+    )
+    assert stage.judge({"apps/all.yaml": [BROKEN, lookalike]}).holds()
+    assert stage.pin == first
+
+
+def test_a_misspelt_mode_is_announced(stage, first):
+    stage.annotate({"presync/mode": "gated"})
+    stage.look()
+    assert "must be gate or report" in stage.events("GitRepository", "GateRefused")[0]
+    assert stage.pin == first
