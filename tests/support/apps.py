@@ -67,6 +67,11 @@ def with_meta(obj, **metadata):
     return obj | {"metadata": obj["metadata"] | metadata}
 
 
+def from_cluster(obj):
+    """As if saved from a cluster, and so not taken for an earlier render of the app."""
+    return with_meta(obj, uid="1", resourceVersion="1", creationTimestamp="2026-01-01T00:00:00Z")
+
+
 def of_release(release, *objects, namespace="prod"):
     marks = {"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": namespace}
     return [with_meta(obj, annotations=marks) for obj in objects]

@@ -94,7 +94,7 @@ def _job(refused: Refused) -> Remedy:
 def _service(refused: Refused) -> Remedy:
     return Remedy(
         f"Keep {refused.fields} as it is, and add a second Service under a new name. Remove the old one "
-        "when its clients have moved. Deleting it now would cut them off until the new address is known."
+        "when its clients have moved. Deleting it now would cut them off."
     )
 
 

@@ -1,4 +1,4 @@
-"""The commands of remedies. Each names its namespace, and does no harm when it is run twice."""
+"""The commands of remedies. Each names its namespace. Those that two remedies may share can run twice."""
 
 import json
 from collections.abc import Iterable
@@ -14,9 +14,13 @@ def kubectl(namespace: str, *arguments: str) -> Command:
     return ("kubectl", *arguments, *(("-n", namespace) if namespace else ()))
 
 
+def is_custom(key: Key) -> bool:
+    return "." in key.group and not key.group.endswith(".k8s.io")
+
+
 def target(key: Key) -> str:
-    is_custom = "." in key.group and not key.group.endswith(".k8s.io")
-    return f"{key.kind.lower()}{f'.{key.group}' if is_custom else ''}/{key.name}"
+    kind = f"{key.kind}.{key.group}" if is_custom(key) else key.kind
+    return f"{kind.lower()}/{key.name}"
 
 
 def delete(key: Key, *flags: str) -> Command:

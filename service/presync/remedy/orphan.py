@@ -73,9 +73,7 @@ class _Orphanings:
         step = self._plan.by_key.get(thief)
         if step and step.action is Action.PRUNE:
             raise _ThiefError(f"{named(thief)}, until a sync has pruned it,")
-        is_refused = (
-            step and step.action is Action.UPDATE and any(r.cause is Cause.IMMUTABLE for r in step.refusals)
-        )
+        is_refused = step and any(refusal.cause is Cause.IMMUTABLE for refusal in step.refusals)
         if not (step and is_refused and thief.group_kind in ORPHANABLE):
             raise _ThiefError(named(thief))
         stuck = _ThiefError(f"{named(thief)}, which cannot be orphaned first either,")

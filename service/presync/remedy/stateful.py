@@ -65,7 +65,7 @@ def _changed_claims(refused: Refused, name: str, old: Obj, new: Obj) -> Iterator
         )
     fields = dig_map(old, "spec") | dig_map(new, "spec")
     if kept := [field for field in fields if field != "resources" and differ(old, new, "spec", field)]:
-        yield Remedy(f"Only new ordinals get the new {listing(kept)}: for the others, migrate the data.")
+        yield Remedy(f"Only new ordinals get the new {listing(kept)}. Migrate the others' data.")
 
 
 def _grow(refused: Refused, name: str, template: Obj, size: Quantity) -> Iterator[Command]:

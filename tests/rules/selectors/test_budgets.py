@@ -1,7 +1,7 @@
 import pytest
 
 from presync.predict.kubectl import KubectlApplier
-from tests.support.apps import budget, cron_job, of_release, summary, workload
+from tests.support.apps import budget, cron_job, from_cluster, of_release, summary, workload
 from tests.support.checks import offline
 
 SHOP = {"app": "shop"}
@@ -55,4 +55,4 @@ def test_pooling_warns():
 
 
 def test_a_budget_over_pods_of_no_known_app_never_blocks():
-    assert check([budget("all", SHOP, maxUnavailable=1)], [AGENT]) == [("block", "all")]
+    assert check([budget("all", SHOP, maxUnavailable=1)], [from_cluster(AGENT)]) == [("warn", "all")]

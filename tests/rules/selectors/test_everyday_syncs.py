@@ -1,14 +1,26 @@
 """Syncs that teams make every day, and that overlap on purpose."""
 
+import itertools
+
 import pytest
 
 from presync.config.root import Config
 from presync.model.paths import replaced
 from presync.model.selectors import Requirement
-from presync.pipeline import Request, judge, make_plan
+from presync.pipeline import Request, check, judge, make_plan
 from presync.predict.kubectl import KubectlApplier
 from presync.render.sources import TextSource
-from tests.support.apps import autoscaler, budget, of_release, owned_by, pod, service, summary, workload
+from tests.support.apps import (
+    autoscaler,
+    budget,
+    from_cluster,
+    of_release,
+    owned_by,
+    pod,
+    service,
+    summary,
+    workload,
+)
 from tests.support.checks import as_text, offline, saved
 from tests.support.objects import manifest
 
@@ -22,7 +34,11 @@ def severities(desired, live=(), **options):
     return {severity for severity, _, _ in summary(offline(desired, live, **options))}
 
 
-@pytest.mark.parametrize("old", [DEPLOYMENT, *of_release("shop", DEPLOYMENT)], ids=["unmarked", "marked"])
+def test_a_rename_of_a_workload_that_nothing_marks_only_warns():
+    assert severities([workload("frontend", WEB), SERVICE], [from_cluster(DEPLOYMENT), SERVICE]) == {"warn"}
+
+
+@pytest.mark.parametrize("old", [DEPLOYMENT, *of_release("shop", DEPLOYMENT)], ids=["rendered", "marked"])
 def test_a_rename_warns_until_it_prunes(old):
     desired, live = [workload("frontend", WEB), SERVICE, BUDGET], [old, SERVICE, BUDGET]
     assert severities(desired, live) == {"warn"}
@@ -107,17 +123,16 @@ def test_the_work_grows_in_step_with_the_app(monkeypatch):
     assert 0 < work(120) <= 4 * work(30)
 
 
-@pytest.mark.parametrize("junk", [None, "x", 7, [], [7], {"key": []}], ids=repr)
-def test_a_manifest_of_any_shape_gets_a_verdict_and_no_crash(junk):
+def test_a_manifest_of_any_shape_gets_a_verdict_and_no_crash():
     database = workload("db", {"app": "db"}, kind="StatefulSet", replicas=2, ordinals={"start": 1})
     app = [DEPLOYMENT, database, SERVICE, BUDGET, autoscaler("web"), owned_by(DEPLOYMENT, pod("one", WEB))]
-    broken = [
-        replaced(obj, path, junk) for obj in app for path in paths(obj) if path[0] in ("spec", "metadata")
-    ]
-    for obj in broken:
-        others = [each for each in app if each["kind"] != obj["kind"]]
-        verdict = offline([obj, *others], app)
-        assert "bug in presync" not in str(verdict.error), (verdict.error, obj)
+    state = saved(app)
+    for obj in app:
+        others = [DEPLOYMENT] if obj is not DEPLOYMENT else [SERVICE, BUDGET]
+        for path, junk in itertools.product(paths(obj), [None, "x", 7, [7], {"key": []}]):
+            source = TextSource(as_text([replaced(obj, path, junk), *others]))
+            verdict = check(Request("shop", "prod", source, KubectlApplier()), state, Config())
+            assert "bug in presync" not in str(verdict.error), (verdict.error, path, junk)
 
 
 def paths(value, path=()):

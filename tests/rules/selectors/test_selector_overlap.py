@@ -1,10 +1,12 @@
 import pytest
 
+from presync.model.paths import replaced
 from presync.predict.kubectl import KubectlApplier
 from tests.support.apps import (
     INSTANCE,
     autoscaler,
     cron_job,
+    from_cluster,
     job,
     of_release,
     owned_by,
@@ -92,7 +94,7 @@ def test_the_second_autoscaler_over_an_old_overlap_is_blocked():
             "block",
         ),
         (with_meta(SIBLING, labels={"kustomize.toolkit.fluxcd.io/name": "billing"}), "block"),
-        (with_meta(SIBLING, uid="1", resourceVersion="1", creationTimestamp="2026-01-01T00:00:00Z"), "warn"),
+        (from_cluster(SIBLING), "warn"),
     ],
     ids=["helm", "instance label", "argo cd", "flux", "unknown"],
 )
@@ -135,6 +137,14 @@ def test_a_workloads_own_orphans_are_no_overlap_but_a_siblings_are():
     (finding,) = offline([BROAD, SIBLING], [orphaned_replica_set("worker", WORKER)]).findings
     assert finding.severity == "block"
     assert "scale it to 0" in " ".join(finding.notes)
+
+
+def test_a_workload_that_was_orphaned_may_come_back_with_its_old_broad_selector():
+    orphan = orphaned_replica_set("server", SERVER)
+    as_broad = replaced(orphan, ("spec", "selector", "matchLabels", "component"), None)
+    scalers = [autoscaler("server"), autoscaler("worker")]
+    assert overlaps([BROAD, SIBLING, *scalers], [as_broad, SIBLING, *scalers]) == [("warn", "server")]
+    assert overlaps([BROAD, SIBLING], [orphan, SIBLING]) == [("block", "server")]
 
 
 def test_a_namespace_in_which_everything_selects_everything_is_cut_short_and_says_so(monkeypatch):

@@ -5,6 +5,7 @@ from tests.support.apps import (
     HTTP,
     INSTANCE,
     cron_job,
+    from_cluster,
     job,
     of_release,
     owned_by,
@@ -43,6 +44,8 @@ def test_new_pods_under_another_apps_service_are_blocked():
     theirs = of_release("billing", BILLING, WIDE)
     assert check([SHOP], theirs) == BLOCKED
     assert check([SHOP], [SHOP, *theirs]) == WARNED
+    assert check([SHOP], [theirs[0], from_cluster(WIDE)]) == BLOCKED
+    assert check([SHOP], [from_cluster(BILLING), from_cluster(WIDE)]) == WARNED
 
 
 def test_a_rename_under_another_apps_service_makes_nothing_worse():
@@ -56,7 +59,7 @@ def test_two_releases_of_one_chart_are_told_apart_by_their_instance_label():
 
 
 def test_pods_of_no_known_app_never_block():
-    assert check([SHOP, WIDE], [pod("stray", THEIRS)]) == WARNED
+    assert check([SHOP, WIDE], [from_cluster(BILLING)]) == WARNED
 
 
 def test_pods_without_the_named_target_port_get_no_traffic():
@@ -116,6 +119,11 @@ def test_a_service_may_empty_when_its_workload_stops():
     assert check([workload("shop", OURS, replicas=0), NARROW], [SHOP, NARROW]) == []
     assert check([NARROW], [SHOP, NARROW], applier=KubectlApplier(app="shop", prune=True)) == []
     assert check([SHOP, service("web", {"app": "later"})], [SHOP]) == []
+
+
+def test_a_rename_that_forgets_the_service_warns():
+    desired, pruning = [workload("store", {"app": "store"}), NARROW], KubectlApplier(app="shop", prune=True)
+    assert check(desired, [SHOP, NARROW], applier=pruning) == [("warn", "service-loses-pods", "web")]
 
 
 def test_a_service_for_one_ordinal_follows_the_label_that_the_controller_adds():

@@ -8,6 +8,7 @@ from presync.model.findings import Finding, Remedy, Severity
 from presync.model.treatment import Cause, Recreate, Role
 from presync.predict.plan import Action, Plan, Step
 from presync.remedy.immutable import immutable_remedy
+from presync.remedy.kubectl import is_custom
 from presync.remedy.merge import merge_remedy
 from presync.remedy.refused import Refused
 from presync.rules.apply.data import loss_from_deleting
@@ -37,7 +38,7 @@ def check(plan: Plan) -> Iterator[Finding]:
                 f"force will delete it and create it again: {effect}",
                 field=field_of(refusals),
                 remedy=_remedy(plan, step, severity),
-                changes=changes_of(step, step.refusals),
+                changes=changes_of(step.refusals),
                 notes=tuple(f"An update is refused because {reason}." for reason in reasons(step.refusals)),
             )
 
@@ -55,6 +56,8 @@ def _effect(plan: Plan, step: Step) -> tuple[Severity, str]:
         return Severity.BLOCK, "all its Pods stop at once"
     if loss:
         return Severity.WARN, f"that {loss.effect}"
+    if is_custom(step.key):
+        return Severity.WARN, "its operator may destroy what it stands for"
     return Severity.WARN, _SIDE_EFFECTS.get(step.key.group_kind, "whatever others added to it is lost")
 
 

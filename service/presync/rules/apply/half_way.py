@@ -31,7 +31,7 @@ class HalfWay:
                     )
 
     def notes(self, step: Step) -> list[str]:
-        if step.key in self._outages or not self._applied or step.role is not Role.RESOURCE:
+        if step.key in self._outages or not (self._applied and step.live) or step.role is not Role.RESOURCE:
             return self._outages.get(step.key, [])
         others = "1 other object" if self._applied == 1 else f"{self._applied} other objects"
         return [f"If the sync runs all the same, it may change {others} and leave the app half upgraded."]

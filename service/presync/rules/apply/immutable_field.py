@@ -24,7 +24,7 @@ def check(plan: Plan) -> Iterator[Finding]:
             f"the API server will refuse this update: {refusals[0].detail}",
             field=field_of(refusals),
             remedy=_remedy(plan, step, refusals),
-            changes=changes_of(step, refusals),
+            changes=changes_of(refusals),
             notes=(*further_reasons(refusals), *plan.derived(HalfWay).notes(step)),
         )
 

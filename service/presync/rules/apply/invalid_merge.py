@@ -21,7 +21,7 @@ def check(plan: Plan) -> Iterator[Finding]:
             f"the manifest is valid, but not once merged into the live object: {refusals[0].detail}",
             field=field_of(refusals),
             remedy=_remedy(plan, step),
-            changes=changes_of(step, refusals),
+            changes=changes_of(refusals),
             notes=(*further_reasons(refusals), *plan.derived(HalfWay).notes(step)),
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from presync.model.findings import Finding, Remedy, Severity
-from presync.model.objects import Ref
+from presync.model.objects import LAST_APPLIED, Ref
 from presync.model.treatment import Cause, Recreate, Refusal
 from presync.predict.plan import Action, Plan, Step
 from presync.remedy.wording import listing, named
@@ -17,10 +17,8 @@ LARGEST_RELEASE = 1024 * 1024 * 3 // 4
 _ADVICE = {
     ("apiVersion",): "Use a version that the cluster serves, or install the CRD before or in this sync.",
     ("metadata", "namespace"): "Add the Namespace to the app, or have the engine create it.",
-    (
-        "metadata",
-        "annotations",
-    ): "Shorten its annotations, or apply it server-side, which needs no copy there.",
+    ("metadata", "annotations", LAST_APPLIED): "Apply it server-side, which keeps no copy in an annotation.",
+    ("spec", "selector"): "Make it a valid selector that matches the labels of its own Pod template.",
 }
 
 
@@ -53,8 +51,7 @@ def _finding(plan: Plan, step: Step, refusals: Sequence[Refusal], alike: Sequenc
     field, notes = field_of(refusals), further_reasons(refusals)
     if alike:
         notes.append(f"The same goes for {listing(named(other.key) for other in alike)}.")
-    if step.live:
-        notes += plan.derived(HalfWay).notes(step)
+    notes += plan.derived(HalfWay).notes(step)
     return Finding(
         RULE.id,
         Severity.BLOCK,
@@ -62,7 +59,7 @@ def _finding(plan: Plan, step: Step, refusals: Sequence[Refusal], alike: Sequenc
         f"the API server will refuse this object: {refusals[0].detail}",
         field=field,
         remedy=Remedy(_advice(refusals[0], field)),
-        changes=changes_of(step, refusals),
+        changes=changes_of(refusals),
         notes=tuple(notes),
     )
 

@@ -48,7 +48,7 @@ def _refused(plan: Plan, step: Step, refusals: list[Refusal]) -> Finding:
         f"the sync will be refused: {refusals[0].detail}",
         field=field_of(refusals),
         remedy=remedy if refusals[0].path else _adoption(plan, step),
-        changes=changes_of(step, refusals),
+        changes=changes_of(refusals),
         notes=tuple(further_reasons(refusals)),
     )
 
@@ -97,7 +97,7 @@ def _fields_taken(step: Step) -> Finding:
         f"the sync will overwrite another manager's value: {step.takeovers[0].detail}",
         field=field_of(step.takeovers),
         remedy=Remedy("If a controller or a person is meant to set this field, drop it from the manifest."),
-        changes=changes_of(step, step.takeovers),
+        changes=changes_of(step.takeovers),
         notes=tuple(further_reasons(step.takeovers)),
     )
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from presync.model import kinds, secrets
 from presync.model.findings import Change, Finding, Remedy, Severity
 from presync.model.paths import spell
 from presync.model.treatment import Cause, Refusal
@@ -45,13 +44,7 @@ def further_reasons(refusals: Sequence[Refusal]) -> list[str]:
     return [f"Also, {reason}." for reason in reasons(refusals)[1:_MOST_CHANGES]]
 
 
-def changes_of(step: Step, refusals: Sequence[Refusal]) -> tuple[Change, ...]:
+def changes_of(refusals: Sequence[Refusal]) -> tuple[Change, ...]:
+    """A refusal of a Secret comes with no values, and so gives no change."""
     valued = [refusal for refusal in refusals if (refusal.old, refusal.new) != (None, None)]
-    return tuple(_change(step, refusal) for refusal in valued[:_MOST_CHANGES])
-
-
-def _change(step: Step, refusal: Refusal) -> Change:
-    old, new = refusal.old, refusal.new
-    if step.key.group_kind == kinds.SECRET and refusal.path not in (("type",), ("immutable",)):
-        old, new = (None if value is None else secrets.HIDDEN for value in (old, new))
-    return Change(spell(refusal.path), old, new)
+    return tuple(Change(spell(each.path), each.old, each.new) for each in valued[:_MOST_CHANGES])

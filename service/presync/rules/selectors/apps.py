@@ -91,7 +91,7 @@ class Apps:
 
     @cached_property
     def _presumed(self) -> set[Owner]:
-        """Where kubectl stands in for an engine, the app may go by another name there, such as `shop-prod`."""
+        """Where kubectl stands in for an engine, the app may have another name there: `shop-prod`."""
         most = max(2, sum(step.live is not None for step in self._plan.steps) // 2)
         return {
             mark

@@ -61,7 +61,7 @@ def _finding(monitor: Step, selector: Selector, meant: list[Step]) -> Finding:
         field="spec.selector",
         remedy=Remedy(
             "Make the release name equal the app's name, or have the engine track by annotation or by a "
-            "label of its own (in Argo CD, application.resourceTrackingMethod or application.instanceLabelKey)."
+            "label of its own (in Argo CD, application.resourceTrackingMethod or instanceLabelKey)."
         ),
         changes=(Change(spell(("metadata", "labels", key)), written.get(key), sent.get(key)),),
         notes=("Prometheus then has no target for it, and no error says so.",),

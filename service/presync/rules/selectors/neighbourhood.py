@@ -46,6 +46,10 @@ class Neighbourhood:
     def after(self) -> Scene:
         return self.after_with({})
 
+    @cached_property
+    def created(self) -> list[Workload]:
+        return [workload for key, workload in self.after.workloads.items() if key not in self.live]
+
     def after_with(self, instead: Mapping[Key, Obj | None]) -> Scene:
         """The namespace after the sync, but with these objects in place of the predicted ones."""
         objects = {**self.live, **{step.key: step.predicted for step in self._steps}, **instead}

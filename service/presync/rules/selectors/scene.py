@@ -1,5 +1,6 @@
 """What runs in one namespace at one moment, and what selects it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ KINDS = (*kinds.WORKLOADS, kinds.SERVICE, kinds.BUDGET, kinds.AUTOSCALER)
 
 #: Kinds that a built-in controller makes from another workload's template.
 _MADE = (kinds.POD, kinds.REPLICA_SET, kinds.JOB)
+_GROUPS = {kind: group for group, kind in kinds.WORKLOADS}
 _FLAGGER_CANARY = GroupKind("flagger.app", "Canary")
 _HOOK_ANNOTATIONS = ("helm.sh/hook", "argocd.argoproj.io/hook")
 
@@ -57,6 +59,12 @@ class Workload:
     @property
     def is_orphan(self) -> bool:
         return self.kind in _MADE and self.maker is None and self.family != self.key
+
+    @property
+    def programs(self) -> set[str]:
+        """Its images, without registry or tag."""
+        containers = dig_maps(workloads.pod_spec(self.source), "containers")
+        return {re.split("[:@]", str(each.get("image")).rpartition("/")[2])[0] for each in containers}
 
     @property
     def name(self) -> Key:
@@ -109,12 +117,12 @@ class Scene:
     @cached_property
     def autoscalers(self) -> Mapping[Key, Key]:
         """The autoscaler of each family that has one."""
-        by_name = {(key.kind, key.name): workload for key, workload in self.workloads.items()}
         found = {}
         for key, autoscaler in self.of_kind(kinds.AUTOSCALER).items():
-            target = dig_map(autoscaler, "spec", "scaleTargetRef")
-            if workload := by_name.get((str(target.get("kind")), str(target.get("name")))):
-                found[workload.family] = key
+            reference = dig_map(autoscaler, "spec", "scaleTargetRef")
+            kind, name = str(reference.get("kind")), str(reference.get("name"))
+            target = Key(_GROUPS.get(kind, ""), kind, key.namespace, name)
+            found[self.workloads[target].family if target in self.workloads else target] = key
         return found
 
     def _gather(self) -> None:

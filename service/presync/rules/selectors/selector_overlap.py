@@ -6,6 +6,8 @@ from typing import NamedTuple
 from presync.model import kinds
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import ref_of
+from presync.model.selectors import Selector
+from presync.model.workloads import CONTROLLER_LABELS
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.selectors.advice import narrowing
@@ -50,9 +52,9 @@ def _selects(workload: Workload, other: Workload) -> bool:
 
 
 def _finding(hood: Neighbourhood, workload: Workload, others: list[Workload]) -> Finding:
-    today = hood.before.families.get(workload.family, ())
-    known = {each.family for member in today for each in hood.before.select(member.selector)}
-    creates = hood.renders(workload.key) and all(member.selector != workload.selector for member in today)
+    today = {_selector_today(member, workload) for member in hood.before.families.get(workload.family, ())}
+    known = {each.family for selector in today for each in hood.before.select(selector)}
+    creates = hood.renders(workload.key) and workload.selector not in today
     overlaps = [_judge(hood, workload, other, creates, is_new=other.family not in known) for other in others]
     overlaps.sort(key=lambda overlap: not overlap.blocks)
     names = listing(_described(hood, overlap.other) for overlap in overlaps)
@@ -71,6 +73,16 @@ def _finding(hood: Neighbourhood, workload: Workload, others: list[Workload]) ->
         remedy=_remedy(hood, workload, others, creates),
         notes=tuple(notes),
     )
+
+
+def _selector_today(member: Workload, heir: Workload) -> Selector | None:
+    """Orphans stand in for their deleted owner, so that nobody is stuck half way through a remedy."""
+    selector = member.selector
+    if not member.is_orphan:
+        return selector
+    if selector is None:
+        return heir.selector
+    return Selector(frozenset(each for each in selector.requirements if each.key not in CONTROLLER_LABELS))
 
 
 def _judge(

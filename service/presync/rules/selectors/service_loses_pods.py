@@ -6,6 +6,7 @@ from presync.model import kinds, workloads
 from presync.model.findings import Change, Finding, Remedy, Severity
 from presync.model.objects import Key, Obj, dig, ref_of
 from presync.model.selectors import Requirement, Selector
+from presync.remedy.kubectl import is_custom
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.selectors import traffic
@@ -29,8 +30,21 @@ def find(hood: Neighbourhood) -> Iterator[Finding]:
             for member in hood.after.families.get(each.family, ())
             if member not in selected and _still_runs(member, selector, hood.after)
         ]
+        if not lost and hood.renders(key):
+            lost = _successors(hood, key)
         if lost and (hood.concerns(key) or any(hood.concerns(each.key) for each in lost)):
             yield _finding(hood, key, selector, lost, selected)
+
+
+def _successors(hood: Neighbourhood, key: Key) -> list[Workload]:
+    """New workloads that run the program of a pruned one, as after a rename that forgot the Service."""
+    pruned = [each for each in backends(hood.before, key) if each.family not in hood.after.families]
+    return [
+        each
+        for old in pruned
+        for each in hood.created
+        if each.programs == old.programs and not each.is_transient and _has_pods(each, hood.after)
+    ]
 
 
 def backends(scene: Scene, key: Key) -> list[Workload]:
@@ -90,12 +104,14 @@ def _finding(
     if idle := [named(each.key) for each in selected if not each.is_transient]:
         notes.append(f"It does select {listing(idle)}, but with 0 replicas.")
     # An operator may relabel its Pods to suit, as when it is upgraded in the same sync.
-    certain = any(each.maker is None for each in lost) and not _may_be_unseen(hood)
+    certain = any(
+        each.maker is None and each.family in hood.before.families for each in lost
+    ) and not _may_be_unseen(hood)
     return Finding(
         RULE.id,
         Severity.BLOCK if certain else Severity.WARN,
         ref_of(service),
-        f"it stops selecting {listing(named(each.name) for each in lost)}, and is left with no Pods",
+        f"it will not select {listing(named(each.name) for each in lost)}, and is left with no Pods",
         field="spec.selector",
         remedy=Remedy(
             f"Make the Service's selector and the Pod labels of {named(first.name)} agree. To move to new "
@@ -129,16 +145,14 @@ def _may_be_unseen(hood: Neighbourhood) -> bool:
 
 
 def _may_make_pods(key: Key, obj: Obj | None) -> bool:
-    is_custom = "." in key.group and not key.group.endswith(".k8s.io") and key.group_kind != kinds.ROLLOUT
-    return is_custom and any(
-        dig(obj, "spec", field) for field in ("replicas", "instances", "template", "image")
-    )
+    has_pod_fields = any(dig(obj, "spec", field) for field in ("replicas", "instances", "template", "image"))
+    return has_pod_fields and is_custom(key) and key.group_kind != kinds.ROLLOUT
 
 
 RULE = Rule(
     id="service-loses-pods",
     summary="A Service stops selecting a workload that still runs, and is left with no Pods.",
-    default="block; warn where an operator makes the Pods",
+    default="block; warn after a rename, and where an operator makes the Pods",
     explanation="""\
 A Service's selector and a workload's Pod labels can both be changed, and nothing checks that they still
 agree. The sync succeeds, the Pods stay healthy, and every request fails.
@@ -148,8 +162,8 @@ It counts other apps' Services and Pods, the labels that controllers add, and la
 gained while running, such as a database's role. It is silent about a new Service, one that is already
 empty, and one whose workload is removed or scaled to 0.
 
-It only warns where presync cannot see all the Pods to come: an operator made the old ones, or the sync
-brings a custom resource that looks as if it makes new ones.""",
+It only warns where it has to guess: the workload is pruned and a new one runs the same images, an operator
+made the Pods, or the sync brings a custom resource that looks as if it makes new ones.""",
     remedy="""\
 Make the selector and the Pod labels agree. To move to new labels, add them to the Pods in one sync and
 change the Service in the next.""",

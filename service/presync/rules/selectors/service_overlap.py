@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from presync.model import kinds, workloads
 from presync.model.findings import Finding, Remedy, Severity
-from presync.model.objects import Key, Obj, dig_map, dig_maps, ref_of
+from presync.model.objects import Key, Obj, dig_map, ref_of
 from presync.model.owners import INSTANCE
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
@@ -15,7 +15,7 @@ from presync.rules.selectors.apps import App
 from presync.rules.selectors.neighbourhood import Neighbourhood, in_each_namespace
 from presync.rules.selectors.scene import Workload
 
-_ROLE_LABELS = ("app.kubernetes.io/name", COMPONENT, "app", "component")
+_ROLE_LABELS = ("app.kubernetes.io/name", INSTANCE, COMPONENT, "app", "component")
 _TRACK = re.compile(r"\b(canary|preview|baseline|blue|green)\b")
 
 
@@ -35,7 +35,7 @@ class _Backends:
         self._hood, self._key, self._service = hood, key, service
         self._selected = selected
         self._reached = [each for each in selected if traffic.reaches(service, each)]
-        self._app = hood.app_of(key)
+        self._app = hood.app_of(key) or self._app_served_today()
 
     def findings(self) -> Iterator[Finding]:
         lasting = [each for each in self._selected if not each.is_transient]
@@ -83,6 +83,11 @@ class _Backends:
             remedy=Remedy(remedy),
             notes=tuple(notes),
         )
+
+    def _app_served_today(self) -> App | None:
+        """A Service with no mark of its own belongs with the Pods that it serves, if they are one app's."""
+        apps = {self._hood.app_of(each) for each in self._earlier() if not each.is_transient}
+        return apps.pop() if len(apps) == 1 else None
 
     def _other_app(self, workload: Workload) -> App | None:
         """Its app, if that is known not to be the Service's."""
@@ -141,13 +146,7 @@ def _alike(one: Workload, other: Workload) -> bool:
         return True
     if any(labels[0].get(key) != labels[1].get(key) for key in _ROLE_LABELS):
         return False
-    return _programs(one) == _programs(other)
-
-
-def _programs(workload: Workload) -> set[str]:
-    """Its images, without registry or tag."""
-    containers = dig_maps(workloads.pod_spec(workload.source), "containers")
-    return {re.split("[:@]", str(each.get("image")).rpartition("/")[2])[0] for each in containers}
+    return one.programs == other.programs
 
 
 RULE = Rule(

@@ -53,7 +53,7 @@ def _finding(step: Step, found: list[tuple[Path, str]]) -> Finding:
     labels = listing(key for _, key in found)
     places = listing("selector" if path[1] == "selector" else "claim templates" for path, _ in found)
     if step.live:
-        remedy = f"Pin {labels} there to today's value, or remove it by the steps that a check of that gives."
+        remedy = f"Pin {labels} there to today's value. Or remove it, and a check gives the steps."
     else:
         remedy = f"Remove {labels} from its {places} before this first sync, while that is free."
     return Finding(

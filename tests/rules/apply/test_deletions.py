@@ -1,0 +1,76 @@
+import pytest
+
+from presync.predict.kubectl import KubectlApplier
+from tests.support.apps import INSTANCE, claim, from_cluster, job, service, summary, with_meta, workload
+from tests.support.checks import offline
+from tests.support.objects import config_map, crd, manifest
+
+SHOP = {"app": "shop"}
+SERVER = SHOP | {"component": "server"}
+WIDGETS, WIDGET = crd("example.com"), manifest("example.com/v1", "Widget", "one", spec={})
+NAMESPACE = manifest("v1", "Namespace", "archive")
+
+
+def volume(policy):
+    source = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/data"}}
+    return manifest("v1", "PersistentVolume", "disk", spec=source | {"persistentVolumeReclaimPolicy": policy})
+
+
+def database(selects=SHOP, **fields):
+    return workload("db", selects, SERVER, kind="StatefulSet", volumeClaimTemplates=[claim()], **fields)
+
+
+DELETES = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "severity", "effect"),
+    [
+        (workload("web", SHOP, SERVER), workload("web", SERVER), "block", "all its Pods stop"),
+        (workload("web", SHOP, SERVER, replicas=0), workload("web", SERVER), "warn", "is lost"),
+        (database(**DELETES), database(SERVER, **DELETES), "block", "deletes its claims"),
+        (claim(), claim(volumeMode="Block"), "block", "the data on it"),
+        (job("migrate", {}, "a"), job("migrate", {}, "b"), "warn", "runs again"),
+        (
+            service("web", SHOP, clusterIP="10.0.0.1"),
+            service("web", SHOP, clusterIP="None"),
+            "warn",
+            "cut off",
+        ),
+    ],
+    ids=["serving", "scaled down", "stateful", "claim", "job", "service"],
+)
+def test_force_gives_one_finding_in_place_of_the_refusal(old, new, severity, effect):
+    (finding,) = offline([new], [old], applier=KubectlApplier(force=True)).findings
+    assert (finding.rule, finding.severity) == ("destructive-replace", severity)
+    assert effect in finding.message
+
+
+def test_a_forced_selector_change_gets_the_remedy_that_keeps_the_pods():
+    verdict = offline(
+        [workload("web", SERVER)], [workload("web", SHOP, SERVER)], applier=KubectlApplier(force=True)
+    )
+    assert "--cascade=orphan" in verdict.findings[0].remedy.commands[0]
+
+
+@pytest.mark.parametrize(
+    ("pruned", "others", "severity"),
+    [
+        (claim(), [], "block"),
+        (claim(volumeName="disk"), [volume("Retain")], "warn"),
+        (volume("Delete"), [], "block"),
+        (volume("Retain"), [], "warn"),
+        (database(**DELETES), [], "block"),
+        (database(), [], None),
+        (NAMESPACE, [with_meta(claim(), namespace="archive")], "block"),
+        (NAMESPACE, [], "warn"),
+        (WIDGETS, [WIDGET], "block"),
+        (WIDGETS, [], "warn"),
+        (config_map("old"), [], None),
+    ],
+)
+def test_pruning_blocks_where_data_goes(pruned, others, severity):
+    live = [with_meta(pruned, labels={INSTANCE: "shop"}), *map(from_cluster, others)]
+    findings = summary(offline([config_map()], live, applier=KubectlApplier(app="shop", prune=True)))
+    assert findings == ([(severity, "destructive-prune", pruned["metadata"]["name"])] if severity else [])
+    assert summary(offline([config_map()], live, applier=KubectlApplier(app="shop"))) == []
