@@ -114,11 +114,11 @@ def serve(*arguments, config=None, env=None, kubeconfig=None, token=TOKEN, port=
 
 
 @contextlib.contextmanager
-def open_service(directory, config=None, *, saved=None, **environment):
+def open_service(directory, config=None, *, saved=None, loopback=True, **environment):
     """A `Service` in this process, for `create_app(service).test_client()`. `config` is a dict."""
     parsed = Config.model_validate(config or {})
     settings = Environment(**{"token": TOKEN, "state_dir": directory} | environment)
-    service = Service(parsed, Clusters(parsed, saved), settings)
+    service = Service(parsed, Clusters(parsed, saved), settings, loopback=loopback)
     service.open()
     try:
         yield service

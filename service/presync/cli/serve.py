@@ -1,5 +1,6 @@
 """`presync serve`: the HTTP API, the engines' doors and the pages."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -7,6 +8,9 @@ import click
 from presync.cli import options
 from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config
+from presync.predict.assume import Assumption
+from presync.render.sources import PathSource
+from presync.state.base import State
 from presync.state.clusters import Clusters
 
 
@@ -42,11 +46,29 @@ def command(
     config = options.open_config(config_file)
     if kubeconfig or context:
         config = _with_local_cluster(config, kubeconfig, context)
-    saved = options.saved_destination(against, config) if against else None
+    saved = _Against(against, config) if against else None
+    clusters = Clusters(config, saved and saved.destination)
     with listen(bind, config.service) as listener:
         loopback = is_loopback(listener.getsockname()[0])
-        service = Service(config, Clusters(config, saved), Environment(), loopback=loopback)
+        service = Service(config, clusters, Environment(), loopback=loopback, assume=saved and saved.assume)
         Server(service, listener).run()
+
+
+class _Against:
+    """What `--against` names. Plain manifests are taken as applied in the way that each check describes."""
+
+    def __init__(self, paths: tuple[Path, ...], config: Config) -> None:
+        self._config = config
+        self._sources = [options.source_at(path) for path in paths]
+        self.destination = options.assumed_destination(self._sources, config, Assumption("default"))
+
+    def assume(self, release: str, assumption: Assumption) -> State:
+        if not (state := self.destination.read()).assumed:
+            return state
+        sources = [
+            replace(each, release=release) if isinstance(each, PathSource) else each for each in self._sources
+        ]
+        return options.assumed_destination(sources, self._config, assumption).read()
 
 
 def _with_local_cluster(config: Config, kubeconfig: Path | None, context: str | None) -> Config:

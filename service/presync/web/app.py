@@ -1,6 +1,7 @@
 """The Flask application: every route, and what all answers have in common."""
 
 import logging
+from functools import partial
 
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
@@ -8,8 +9,8 @@ from werkzeug.exceptions import HTTPException
 from presync.argocd import door as argocd
 from presync.flux import door as flux
 from presync.store.records import HistoryError
-from presync.web import checks, operations, pages, verdicts
-from presync.web.problems import Problem
+from presync.web import bodies, checks, operations, pages, verdicts
+from presync.web.problems import Problem, unexpected
 from presync.web.service import Service
 
 _HEADERS = {
@@ -32,7 +33,9 @@ def create_app(service: Service) -> Flask:
 
     @app.errorhandler(Exception)
     def explain(error: Exception) -> Response:
-        return pages.explain(_as_problem(error))
+        response = pages.explain(_as_problem(error))
+        response.call_on_close(partial(bodies.discard, request.input_stream, service.config.service))
+        return response
 
     @app.after_request
     def finish(response: Response) -> Response:
@@ -57,5 +60,4 @@ def _as_problem(error: Exception) -> Problem:
         case HTTPException(code=int(status)):
             headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
             return Problem(status, error.description or error.name, headers=headers)
-    log.error("request failed", exc_info=error)
-    return Problem(500, "presync failed to answer. Its log says where.")
+    return unexpected(error)

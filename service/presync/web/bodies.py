@@ -1,10 +1,12 @@
 """Reads what a client sends, within the limits on size and time."""
 
+import contextlib
 import io
 import json
+import re
 import time
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from flask import request
 from pydantic import BaseModel, ValidationError
@@ -21,29 +23,45 @@ Model = TypeVar("Model", bound=BaseModel)
 _CHUNK_BYTES = 64 * 1024
 _MOST_PARTS = 8
 _MOST_ERRORS = 10
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
 def read_body(settings: ServiceSettings, limit: int | None = None) -> bytes:
     """A route that reads before it knows the caller gives a small `limit` of its own."""
     most = min(limit or settings.max_body_bytes, settings.max_body_bytes)
-    deadline = time.monotonic() + settings.upload_timeout_seconds
     # One byte more, because a body of undeclared length is cut off at the limit without a word.
     request.max_content_length = most + 1
-    body = io.BytesIO()
     try:
-        while time.monotonic() < deadline:
-            if not (chunk := request.stream.read(_CHUNK_BYTES)):
-                return body.getvalue()
-            if body.tell() + body.write(chunk) > most:
-                raise RequestEntityTooLarge
+        body = request.get_data(cache=False)
     except RequestEntityTooLarge:
-        setting = " (service.maxBodyBytes)" if most == settings.max_body_bytes else ""
-        raise Problem(413, f"The request is over the limit of {most:,} bytes{setting}.") from None
+        raise _too_large(most, settings) from None
     except ClientDisconnected:
-        if time.monotonic() < deadline:
-            raise Problem(400, "The request's body is incomplete.") from None
+        raise _incomplete(settings) from None
+    if len(body) > most:
+        raise _too_large(most, settings)
+    if len(body) < (request.content_length or 0):
+        raise _incomplete(settings)
+    return body
+
+
+def _too_large(most: int, settings: ServiceSettings) -> Problem:
+    setting = " (service.maxBodyBytes)" if most == settings.max_body_bytes else ""
+    return Problem(413, f"The request is over the limit of {most:,} bytes{setting}.")
+
+
+def _incomplete(settings: ServiceSettings) -> Problem:
     seconds = settings.upload_timeout_seconds
-    raise Problem(408, f"The request took over {seconds:g} s to arrive (service.uploadTimeoutSeconds).")
+    return Problem(
+        408, f"The request did not arrive whole within {seconds:g} s (service.uploadTimeoutSeconds)."
+    )
+
+
+def discard(body: IO[bytes], settings: ServiceSettings) -> None:
+    """Most clients read a refusal only once they have sent all, and lose it if we hang up first."""
+    deadline = time.monotonic() + settings.upload_timeout_seconds
+    with contextlib.suppress(OSError):
+        while time.monotonic() < deadline and body.read(_CHUNK_BYTES):
+            pass
 
 
 def read_parts(body: bytes) -> dict[str, bytes]:
@@ -66,13 +84,20 @@ def only_once(given: MultiDict[str, Any], what: str) -> dict[str, Any]:
     return given.to_dict()
 
 
-def parse_json(data: bytes) -> Any:
+def parse_json(data: bytes, most_values: int = 3_000_000) -> Any:
+    # Parsed, a body of nothing but empty lists takes twenty times its size.
+    if _punctuation(data) > most_values and _punctuation(_STRING.sub(b"", data, most_values)) > most_values:
+        raise Problem(422, f"The request holds more than {most_values:,} JSON values.")
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:
         raise Problem(400, f"The request is not JSON: {error}.") from None
     except (ValueError, RecursionError):
         raise Problem(400, "The request is not JSON in UTF-8, or is nested too deeply.") from None
+
+
+def _punctuation(data: bytes) -> int:
+    return data.count(b",") + data.count(b"[") + data.count(b"{")
 
 
 def validated(model: type[Model], document: Any) -> Model:

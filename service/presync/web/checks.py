@@ -1,7 +1,7 @@
 """`POST /v1/checks`: the door for pipelines and people."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import Annotated, Any
 
 from flask import Flask, Response, request
@@ -10,11 +10,15 @@ from pydantic.alias_generators import to_camel
 
 from presync import pipeline
 from presync.config.clusters import LOCAL_NAME
+from presync.config.render import RenderSettings
 from presync.errors import PresyncError
 from presync.model.verdict import Failure, Verdict
+from presync.predict.applier import Applier
+from presync.predict.assume import Assumption
 from presync.predict.modes import ApplyMode, applier_for
 from presync.render.archive import unpack
 from presync.render.base import Render, Source, Target
+from presync.render.layout import only_directory
 from presync.render.sandbox import sandbox
 from presync.render.sources import PathSource, TextSource
 from presync.state.base import State
@@ -27,6 +31,8 @@ from presync.web.service import Service
 from presync.web.verdicts import as_json
 
 ENGINE = "api"
+
+_MOST_VALUES = 100_000
 
 Line = Annotated[str, Field(max_length=512, pattern=r"^[^\x00-\x1f]*$")]
 
@@ -93,11 +99,6 @@ class Upload:
             return PathSource(path, release, values, tuple(options.set), root).render(target)
 
 
-def only_directory(root: Path) -> Path:
-    entries = [entry for entry in root.iterdir() if not entry.name.startswith(".")]
-    return entries[0] if len(entries) == 1 and entries[0].is_dir() else root
-
-
 def mount(app: Flask, service: Service) -> None:
     @app.post("/v1/checks")
     def create_check() -> Response:
@@ -121,14 +122,14 @@ def _read_request(service: Service) -> tuple[CheckOptions, Source]:
     if request.content_encoding not in (None, "identity"):
         raise Problem(415, "The body may not have a Content-Encoding.")
     if request.is_json:
-        options = validated(ManifestsCheck, parse_json(read_body(service.config.service)))
+        options = validated(ManifestsCheck, parse_json(read_body(service.config.service), _MOST_VALUES))
         return options, TextSource(options.manifests, "manifests")
     if request.mimetype != "multipart/form-data":
         raise Problem(415, "Send application/json, or multipart/form-data with the parts request and source.")
     parts = read_parts(read_body(service.config.service))
     if parts.keys() != {"request", "source"}:
         raise Problem(422, "A multipart body has two parts: request, the JSON, and source, a tar.gz file.")
-    upload = validated(SourceCheck, parse_json(parts["request"]))
+    upload = validated(SourceCheck, parse_json(parts["request"], _MOST_VALUES))
     return upload, Upload(parts["source"], upload)
 
 
@@ -136,20 +137,8 @@ def _check(service: Service, caller: Caller, options: CheckOptions, source: Sour
     cluster = options.cluster or LOCAL_NAME
     caller.require(cluster, options.namespace)
     try:
-        state: State = service.clusters.resolve(name=cluster).read()
-        applier = applier_for(
-            options.apply_mode,
-            app=options.app,
-            namespace=options.namespace,
-            settings=service.config.render,
-            release=options.release,
-            field_manager=options.field_manager,
-            force=options.force,
-            prune=options.prune,
-            force_conflicts=options.force_conflicts,
-            take_ownership=options.take_ownership,
-            create_namespace=options.create_namespace,
-        )
+        applier = _applier(options, service.config.render)
+        state = _state(service, cluster, options)
     except PresyncError as error:
         return Verdict(
             options.app, options.revision, ENGINE, cluster, options.namespace, error=Failure.of(error)
@@ -169,3 +158,27 @@ def _check(service: Service, caller: Caller, options: CheckOptions, source: Sour
         confirm=False if caller.confined else None,
     )
     return service.check(request, state)
+
+
+def _applier(options: CheckOptions, settings: RenderSettings) -> Applier:
+    return applier_for(
+        options.apply_mode,
+        app=options.app,
+        namespace=options.namespace,
+        settings=settings,
+        release=options.release,
+        field_manager=options.field_manager,
+        force=options.force,
+        prune=options.prune,
+        force_conflicts=options.force_conflicts,
+        take_ownership=options.take_ownership,
+        create_namespace=options.create_namespace,
+    )
+
+
+def _state(service: Service, cluster: str, options: CheckOptions) -> State:
+    destination = service.clusters.resolve(name=cluster)
+    if service.assume is None:
+        return destination.read()
+    assumption = Assumption(options.namespace, partial(_applier, options, service.config.render))
+    return service.assume(options.release or options.app, assumption)

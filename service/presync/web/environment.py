@@ -1,5 +1,6 @@
 """The settings that come from the environment, because they are secret or differ from Pod to Pod."""
 
+import errno
 import os
 import tempfile
 from pathlib import Path
@@ -43,4 +44,8 @@ def _default_state_directory() -> Path:
     if os.access(home, os.W_OK):
         return home / ".local" / "state" / "presync"
     # A container's user often has no home.
-    return Path(tempfile.gettempdir()) / f"presync-state-{os.getuid()}"
+    directory = Path(tempfile.gettempdir()) / f"presync-state-{os.getuid()}"
+    directory.mkdir(mode=0o700, exist_ok=True)
+    if (found := directory.lstat()).st_uid != os.getuid() or found.st_mode & 0o077:
+        raise PermissionError(errno.EACCES, "others have access to it", directory)
+    return directory

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from presync.model.findings import Change
 from presync.rules.index import RULES
+from presync.store.records import storable
 from presync.web.problems import Problem
 from presync.web.service import Service
 from presync.web.verdicts import Filters, find_apps, find_verdict
@@ -50,7 +51,7 @@ def mount(app: Flask, service: Service) -> None:
     @app.get("/verdicts/<id>")
     def verdict_page(id: str) -> Response:
         verdict = find_verdict(service, service.authorize("verdicts"), id)
-        return _page("verdict.html", verdict=verdict, rules=RULES)
+        return _page("verdict.html", verdict=verdict, app=storable(verdict.app), rules=RULES)
 
 
 def explain(problem: Problem) -> Response:

@@ -1,6 +1,7 @@
 """Failures of a request, as RFC 9457 problem documents."""
 
 import json
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from flask import Response
 
 PROBLEM_JSON = "application/problem+json"
+
+log = logging.getLogger(__name__)
 
 
 class Problem(Exception):
@@ -29,3 +32,8 @@ class Problem(Exception):
     def response(self) -> Response:
         document = {"type": "about:blank", "title": self.title, "status": self.status, "detail": self.detail}
         return Response(json.dumps(document | self.members), self.status, self.headers, PROBLEM_JSON)
+
+
+def unexpected(error: Exception) -> Problem:
+    log.error("request failed", exc_info=error)
+    return Problem(500, "presync failed to answer. Its log says where.")

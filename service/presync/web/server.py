@@ -12,7 +12,6 @@ from flask import Flask
 from gunicorn import glogging
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
-from gunicorn.workers.gthread import ThreadWorker
 
 from presync import __version__
 from presync.config.service import ServiceSettings
@@ -20,6 +19,7 @@ from presync.errors import ConfigError, PresyncError
 from presync.web.app import create_app
 from presync.web.logs import log_as_json
 from presync.web.service import Service
+from presync.web.worker import Worker
 
 #: Threads beyond those that checks may occupy, for probes, pages and refusals.
 _SPARE_THREADS = 24
@@ -41,10 +41,9 @@ def listen(bind: str, settings: ServiceSettings) -> socket.socket:
         listener = socket.create_server((host, int(port)), family=family, dualstack_ipv6=host == "::")
     except OSError as error:
         raise ConfigError(f"cannot listen on {bind}: {str(error.strerror).partition(' (')[0]}") from None
-    # Connections inherit these, so a client that falls silent frees its thread.
+    # Connections inherit this, so a client that does not read its answer frees its thread.
     patience = struct.pack("ll", *divmod(int(settings.upload_timeout_seconds * 1e6), 1_000_000))
-    for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
-        listener.setsockopt(socket.SOL_SOCKET, option, patience)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, patience)
     return listener
 
 
@@ -67,7 +66,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         options: dict[str, Any] = {
             "bind": f"fd://{self._descriptor}",
             "workers": 1,
-            "worker_class": _Worker,
+            "worker_class": Worker,
             "threads": settings.max_checks + settings.max_gate_checks + _SPARE_THREADS,
             "timeout": 120,
             "graceful_timeout": settings.shutdown_seconds,
@@ -87,6 +86,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         except PresyncError as error:
             log.error("cannot start: %s", error)
             sys.exit(Arbiter.APP_LOAD_ERROR)
+        self.service.spawn("announcer", self._announce_the_stop)
         gc.collect()
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
@@ -94,16 +94,15 @@ class Server(BaseApplication):  # type: ignore[misc]
         log.info("serving", extra=fields | {"pid": os.getpid()})
         return app
 
-    def _stop_worker(self, arbiter: Arbiter, worker: ThreadWorker) -> None:
+    def _announce_the_stop(self) -> None:
+        # A signal handler may interrupt a write to the log, so it cannot make one.
+        self.service.stopping.wait()
+        log.info("stopping")
+
+    def _stop_worker(self, arbiter: Arbiter, worker: Worker) -> None:
         # gunicorn also calls this in the parent, for a worker that is already gone.
         if worker.pid == os.getpid():
             self.service.close()
-
-
-class _Worker(ThreadWorker):  # type: ignore[misc]
-    def handle_exit(self, number: int, frame: Any) -> None:
-        self.app.service.stopping.set()
-        super().handle_exit(number, frame)
 
 
 class _Logger(glogging.Logger):  # type: ignore[misc]

@@ -13,6 +13,7 @@ from presync import pipeline
 from presync.config.root import Config
 from presync.config.service import Route
 from presync.model.verdict import Verdict
+from presync.predict.assume import Assumption
 from presync.state.base import State
 from presync.state.clusters import Clusters
 from presync.store.history import History
@@ -31,11 +32,19 @@ class Service:
     """Creating one checks the settings. Only `open` connects to anything or starts a thread."""
 
     def __init__(
-        self, config: Config, clusters: Clusters, environment: Environment, *, loopback: bool = True
+        self,
+        config: Config,
+        clusters: Clusters,
+        environment: Environment,
+        *,
+        loopback: bool = True,
+        assume: Callable[[str, Assumption], State] | None = None,
     ) -> None:
         settings = config.service
         self.config = config
         self.clusters = clusters
+        #: Under `--against`: the saved state as it would be for a release, applied in some way.
+        self.assume = assume
         self.environment = environment
         self.access = Access(settings, environment, loopback=loopback)
         self.history = History(
