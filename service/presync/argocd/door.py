@@ -10,7 +10,6 @@ from presync.argocd.api import Api
 from presync.argocd.application import Application, Sync
 from presync.argocd.gate import ENGINE, Gate
 from presync.argocd.identity import namespace_of_token
-from presync.argocd.openapi import APP_PATTERN
 from presync.argocd.rendered import PluginSource, SyncSource
 from presync.argocd.watcher import Watcher
 from presync.config.base import Section
@@ -24,10 +23,13 @@ from presync.web.bodies import parse_json, read_body, validated
 from presync.web.problems import Problem
 from presync.web.service import Service
 
+# It is read before anyone has vouched for the caller.
+_LARGEST_HOOK_REQUEST = 4096
+
 
 class HookRequest(Section):
     #: The Application's name, or `<namespace>_<name>` for one outside Argo CD's namespace.
-    app: str = Field(pattern=APP_PATTERN)
+    app: str = Field(pattern=r"^([a-z0-9-]{1,63}_)?[a-z0-9][a-z0-9.-]{0,252}$")
 
 
 class GenerateRequest(HookRequest):
@@ -60,7 +62,7 @@ class _Door:
     def hook(self) -> Obj:
         """The verdict on the sync that is running now."""
         caller = self._operator()
-        instance = self._body(HookRequest).app
+        instance = self._body(HookRequest, _LARGEST_HOOK_REQUEST).app
         if self._settings.exempts(instance):
             return self._exempt(instance)
         gate = Gate(self._service)
@@ -93,11 +95,11 @@ class _Door:
     def generate(self) -> Obj | tuple[str, int]:
         """An early verdict on what the plugin has rendered."""
         caller = self._service.authorize("argocd")
-        body = self._body(GenerateRequest)
-        if self._settings.exempts(body.app):
-            return self._exempt(body.app)
         # Renders come in bursts, which must not take the places of the hooks that syncs wait for.
         with self._service.slot("api"):
+            body = self._body(GenerateRequest)
+            if self._settings.exempts(body.app):
+                return self._exempt(body.app)
             gate = Gate(self._service)
             try:
                 application = gate.find(body.app)
@@ -116,8 +118,8 @@ class _Door:
         self._service.record(verdict, latest=body.target_revision in {*followed, ""}, caller=caller.name)
         return self._answer(verdict)
 
-    def _body(self, model: type[Body]) -> Body:
-        return validated(model, parse_json(read_body(self._service.config.service)))
+    def _body(self, model: type[Body], limit: int | None = None) -> Body:
+        return validated(model, parse_json(read_body(self._service.config.service, limit=limit)))
 
     def _operator(self) -> Caller | None:
         """The holder of one of the service's own tokens. None for a bearer that a cluster must vouch for."""

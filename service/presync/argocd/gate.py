@@ -6,6 +6,7 @@ from dataclasses import replace
 from presync.argocd.application import Application, Sync
 from presync.argocd.applier import ArgocdApplier
 from presync.argocd.installation import Installation
+from presync.argocd.orphans import with_orphans_spared
 from presync.argocd.pause import SelfHeal
 from presync.argocd.rendered import AsSynced
 from presync.config.clusters import LOCAL_NAME, LOCAL_SERVER
@@ -63,11 +64,14 @@ class Gate:
 
     def verdict(self, application: Application, source: Source, sync: Sync, revision: str) -> Verdict:
         try:
-            state = self.destination_of(application).read()
-            installation = Installation.read(self._home, self._config)
-            self_heal = SelfHeal(application, self._home, installation.tracking)
+            return self._check(application, source, sync, revision)
         except PresyncError as error:
             return self.failure(application, error, revision)
+
+    def _check(self, application: Application, source: Source, sync: Sync, revision: str) -> Verdict:
+        state = self.destination_of(application).read()
+        installation = Installation.read(self._home, self._config)
+        self_heal = SelfHeal(application, self._home, installation.tracking)
         cluster = self.cluster_of(application)
         server = self._server_of(application)
         request = Request(
@@ -81,9 +85,12 @@ class Gate:
             honour_ignore=self._config.gate.allow_ignore_annotation,
         )
         verdict = self._service.check(request, state)
+        findings = [
+            with_orphans_spared(each, installation.tracking, request.app) for each in verdict.findings
+        ]
         if cluster != LOCAL_NAME:
-            verdict = replace(verdict, findings=tuple(_placed(each, cluster) for each in verdict.findings))
-        return replace(verdict, override=Override.on(application.object, revision))
+            findings = [_placed(finding, cluster) for finding in findings]
+        return replace(verdict, findings=tuple(findings), override=Override.on(application.object, revision))
 
     def failure(self, application: Application, error: PresyncError, revision: str) -> Verdict:
         return Verdict(

@@ -20,7 +20,8 @@ def decide() -> tuple[int, str]:
     except PresyncError as error:
         return 2, clipped(
             f"presync: the sync is held, because there is no verdict.\n{clipped(str(error), 2000)}\n\n"
-            f"To sync unchecked, skip all of the app's hooks: argocd app sync {qualified(app)} --strategy apply\n"
+            "To sync unchecked, and with none of the app's hooks, run:\n"
+            f"    argocd app sync {qualified(app)} --strategy apply\n"
         )
     if not answer.holds:
         return 0, message(answer.verdict, answer.link)

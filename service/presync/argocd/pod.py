@@ -55,6 +55,7 @@ def hook_pod(app: str, *, url: str, image: str, ca: str = "", namespace: str = "
         "spec": {
             "restartPolicy": "Never",
             "activeDeadlineSeconds": 600,
+            "serviceAccountName": "default",
             "automountServiceAccountToken": False,
             "enableServiceLinks": False,
             "nodeSelector": {"kubernetes.io/os": "linux"},

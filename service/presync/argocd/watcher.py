@@ -1,4 +1,4 @@
-"""Counts the syncs that finished with no verdict."""
+"""Counts the syncs that finished with no verdict, and retires the decisions that no longer apply."""
 
 import logging
 from datetime import UTC, datetime
@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 from prometheus_client import Counter, Gauge
 
 from presync.argocd.application import APPLICATION, Application, Sync
+from presync.argocd.gate import ENGINE
 from presync.argocd.pod import NAME_PREFIX
 from presync.errors import ForbiddenError, PresyncError
-from presync.model.objects import Obj
+from presync.model.objects import Obj, dig, dig_map
 from presync.state.base import Query
+from presync.store.records import App
 from presync.web.service import Service
 
 _REASONS = ("exempt", "selective", "apply-strategy", "no-hook")
@@ -23,7 +25,7 @@ class Watcher:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._settings = service.config.argocd
-        self._started = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        self._started = _timestamp(datetime.now(UTC))
         self._seen: dict[str, tuple[object, object]] = {}
         self._ungated = Counter(
             "presync_argocd_ungated_syncs",
@@ -44,27 +46,39 @@ class Watcher:
             try:
                 self.poll()
             except PresyncError as error:
-                log.warning("cannot list Applications", extra={"error": str(error)})
+                log.warning("cannot watch Applications", extra={"error": str(error)})
             self._service.stopping.wait(self._settings.poll_seconds)
 
     def poll(self) -> None:
+        listed_at = datetime.now(UTC)
+        objects, everywhere = self._list()
+        found = (Application(obj, self._settings.namespace) for obj in objects)
+        applications = {application.instance: application for application in found}
         seen = {}
-        for obj in self._applications():
-            application = Application(obj, self._settings.namespace)
+        for instance, application in applications.items():
             state = application.operation_state
-            seen[application.instance] = operation = (state.get("startedAt"), state.get("finishedAt"))
-            is_new = self._seen.get(application.instance) != operation
-            if is_new and str(state.get("finishedAt") or "") >= self._started:
+            seen[instance] = (state.get("startedAt"), state.get("finishedAt"))
+            if (
+                self._seen.get(instance) != seen[instance]
+                and str(state.get("finishedAt") or "") >= self._started
+            ):
                 self._count(application)
         self._seen = seen
         self._polled.set_to_current_time()
 
-    def _applications(self) -> list[Obj]:
+        for known in self._service.history.apps():
+            latest = known.latest
+            was_listed = (everywhere or "_" not in latest.app) and latest.created_at < listed_at
+            if latest.engine == ENGINE and was_listed and _is_moot(known, applications.get(latest.app)):
+                self._service.history.forget(ENGINE, latest.app)
+
+    def _list(self) -> tuple[list[Obj], bool]:
+        """The Applications, and whether those outside Argo CD's namespace are among them."""
         state = self._service.clusters.local.read()
         try:
-            return state.find(Query(APPLICATION))
+            return state.find(Query(APPLICATION)), True
         except ForbiddenError:
-            return state.find(Query(APPLICATION, self._settings.namespace))
+            return state.find(Query(APPLICATION, self._settings.namespace)), False
 
     def _count(self, application: Application) -> None:
         if not _finished_ungated(application):
@@ -74,6 +88,20 @@ class Watcher:
         reason = next(reason for reason, holds in zip(_REASONS, applies, strict=True) if holds)
         self._ungated.labels(reason).inc()
         log.info("sync with no verdict", extra={"app": application.instance, "reason": reason})
+
+
+def _is_moot(known: App, application: Application | None) -> bool:
+    """Whether the app is gone, or was held and has since come into sync with no hook, as after a revert."""
+    if application is None:
+        return True
+    status = dig_map(application.object, "status")
+    is_newer = str(status.get("reconciledAt") or "") > _timestamp(known.latest.created_at)
+    is_settled = dig(status, "sync", "status") == "Synced" and not application.is_syncing
+    return known.held_since is not None and is_newer and is_settled
+
+
+def _timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _finished_ungated(application: Application) -> bool:

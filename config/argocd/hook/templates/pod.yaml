@@ -23,6 +23,7 @@ metadata:
 spec:
   restartPolicy: Never
   activeDeadlineSeconds: 600
+  serviceAccountName: default
   automountServiceAccountToken: false
   enableServiceLinks: false
   nodeSelector:

@@ -1,7 +1,5 @@
 """A directory of manifests, by Argo CD's rules for which files count."""
 
-import contextlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +10,7 @@ from presync.argocd.plugin.parameters import DirectoryParameters
 from presync.errors import LimitError, RenderError
 from presync.model.objects import dig
 from presync.render.base import Manifest, Render, Target
-from presync.render.documents import in_file, manifests_in, objects_in
+from presync.render.documents import in_file, manifests_in
 from presync.render.files import Tree
 from presync.render.yaml.stream import Reader, decode
 
@@ -47,31 +45,27 @@ class Directory:
 
 
 def _manifests_in(data: bytes, name: str, reader: Reader) -> Iterator[Manifest]:
-    text = data.decode(errors="replace")
-    with contextlib.suppress(RenderError):
-        text = decode(data)
+    text = decode(data)
     if _SKIP_MARK in text:
         return
     if name.endswith(".jsonnet"):
         raise RenderError("the plugin does not run Jsonnet. Keep the native source, and add only the hook")
-    yield from _from_json(text, name) if name.endswith(".json") else _from_yaml(data, text, name, reader)
+    yield from _from_json(text, name, reader) if name.endswith(".json") else _from_yaml(text, name, reader)
 
 
-def _from_json(text: str, name: str) -> list[Manifest]:
-    try:
-        return [Manifest(obj, name) for obj in objects_in(json.loads(text))]
-    except json.JSONDecodeError as error:
-        raise RenderError(f"not a single JSON object: {error.msg}", line=error.lineno) from None
-    except RecursionError:
-        raise LimitError("nested too deeply") from None
+def _from_json(text: str, name: str, reader: Reader) -> list[Manifest]:
+    documents = list(reader.documents(text))
+    if len(documents) != 1:
+        raise RenderError("a JSON file must hold exactly one object")
+    return manifests_in(documents[0], name)
 
 
-def _from_yaml(data: bytes, text: str, name: str, reader: Reader) -> list[Manifest]:
+def _from_yaml(text: str, name: str, reader: Reader) -> list[Manifest]:
     """A file that shows no sign of being a manifest, such as a values file, is passed over."""
     manifests: list[Manifest] = []
     is_manifest = all(mark in text for mark in _MANIFEST_MARKS)
     try:
-        for document in reader.documents(data):
+        for document in reader.documents(text):
             is_manifest = is_manifest or bool(dig(document.value, "kind"))
             manifests += manifests_in(document, name)
     except RenderError as error:

@@ -1,4 +1,4 @@
-"""The plugin's parameters. They have the names of Argo CD's own `helm`, `kustomize` and `directory` fields."""
+"""The plugin's parameters, named like Argo CD's own `helm`, `kustomize` and `directory` fields."""
 
 import json
 from typing import Any, TypeVar
