@@ -40,10 +40,13 @@ class Tree:
         self.root = Path(os.path.realpath(root))
         self.quota = Quota(settings)
         self.settings = settings
-        self._base = os.path.realpath(base)
+        self._base = os.path.abspath(base)
+        self._real_base = os.path.realpath(base)
+        self._walked: set[Path] = set()
 
     def name(self, path: Path) -> str:
-        return printable(os.path.relpath(path, self._base))
+        names = (os.path.relpath(path, base) for base in (self._base, self._real_base))
+        return printable(min(names, key=len))
 
     def confine(self, path: Path) -> Path:
         """`path` with its symbolic links followed, provided that it stays inside."""
@@ -56,8 +59,10 @@ class Tree:
         return real
 
     def read(self, path: Path) -> bytes:
-        real = self.confine(path)
-        with os_errors(self.name(path)):
+        with self._os_errors(path):
+            # Following links is slow, and `walk` has already done so for the directories.
+            is_vetted = path.parent in self._walked and not path.is_symlink()
+            real = path if is_vetted else self.confine(path)
             status = real.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise RenderError("is not a regular file", file=self.name(path))
@@ -69,17 +74,25 @@ class Tree:
         pending = [(directory, frozenset[Path]())]
         while pending:
             path, parents = pending.pop()
-            with os_errors(self.name(path)):
+            with self._os_errors(path):
                 if not path.is_dir():
                     yield path
                     continue
                 real = self.confine(path)
                 if real in parents:
                     raise RenderError("is a symbolic link to a directory above it", file=self.name(path))
+                self._walked.add(path)
                 for name in sorted(os.listdir(path), reverse=True):
                     self.quota.add_file()
                     if not skip(path / name):
                         pending.append((path / name, parents | {real}))
+
+    @contextlib.contextmanager
+    def _os_errors(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise RenderError(error.strerror or "cannot be read", file=self.name(path)) from error
 
 
 def enclosing_repository(path: Path) -> Path | None:

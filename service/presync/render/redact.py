@@ -12,8 +12,10 @@ _SHORTEST = 4
 #: A shorter value is masked only where it stands as a word of its own.
 _SHORTEST_WITHIN_A_WORD = 8
 _LONGEST_MESSAGE = 1500
-# go-yaml quotes the first characters of a value that has the wrong type.
-_YAML_EXCERPT = re.compile(r"(?<=!!str )`[^`]*`")
+# go-yaml quotes pieces of a value that it takes for something else, and Go prints bytes as numbers.
+_EXCERPT = re.compile(
+    r"(?<=!!\w\w\w )`[^`]*`|(?<=anchor )'[^']*'|(?<=invalid map key: ).*|\[\d+(?: \d+){3,}\]?"
+)
 
 
 def scalars_in(value: Any) -> Iterator[str]:
@@ -31,7 +33,7 @@ def scalars_in(value: Any) -> Iterator[str]:
 def redact(message: str, values: Iterable[str], sparing: re.Pattern[str] | None = None) -> str:
     """`message` on one line and at a readable length, with every spelling of these values masked.
 
-    Short values are left alone within `sparing`, which matches the parts that name files and the like.
+    `sparing` matches the parts that only name files and the like, where a value can stand only by chance.
     """
     kept = message[: 20 * _LONGEST_MESSAGE]
     spared = [range(*match.span()) for match in sparing.finditer(kept)] if sparing else []
@@ -41,15 +43,16 @@ def redact(message: str, values: Iterable[str], sparing: re.Pattern[str] | None 
             for start in _occurrences(spelling, kept, spared):
                 hidden[start : start + len(spelling)] = [True] * len(spelling)
     masked = "".join("\0" if hide else character for character, hide in zip(kept, hidden, strict=True))
-    text = " ".join(_YAML_EXCERPT.sub(MASK, re.sub("\0+", MASK, masked)).split())
+    text = " ".join(_EXCERPT.sub(MASK, re.sub("\0+", MASK, masked)).split())
     return text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + "…"
 
 
 def _occurrences(spelling: str, message: str, spared: list[range]) -> list[int]:
-    if len(spelling) >= _SHORTEST_WITHIN_A_WORD:
-        return [match.start() for match in re.finditer(re.escape(spelling), message)]
-    words = re.finditer(rf"(?<![A-Za-z0-9]){re.escape(spelling)}(?![A-Za-z0-9])", message)
-    return [word.start() for word in words if not any(word.start() in part for part in spared)]
+    pattern = re.escape(spelling)
+    if len(spelling) < _SHORTEST_WITHIN_A_WORD:
+        pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+    spans = (match.span() for match in re.finditer(pattern, message))
+    return [start for start, end in spans if not any(start in part and end - 1 in part for part in spared)]
 
 
 def _spellings(value: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from presync.errors import RenderError
 from presync.render.base import Render, Target
 from presync.render.documents import came_from_chart, in_file, load_documents
 from presync.render.files import Tree, enclosing_repository, os_errors, printable, read_named
-from presync.render.layout import is_chart, kustomization_file
+from presync.render.layout import is_chart, kustomization_file, only_directory
 
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
 
@@ -106,9 +106,3 @@ class PathSource:
     def _refuse_values(self) -> None:
         if self.values or self.sets:
             raise RenderError("is not a chart, so values cannot be set for it", file=self._name())
-
-
-def only_directory(root: Path) -> Path:
-    """The one directory in which an archive wraps its content, as `helm package` does, or else `root`."""
-    entries = [entry for entry in root.iterdir() if not entry.name.startswith(".")]
-    return entries[0] if len(entries) == 1 and entries[0].is_dir() else root

@@ -1,40 +1,53 @@
 """`.helmignore`, as https://github.com/helm/helm/blob/v4.2.0/pkg/ignore/rules.go reads it."""
 
+import fnmatch
+import glob
 import re
-from fnmatch import fnmatchcase
-from glob import escape as escaped
+from typing import NamedTuple
 
+from presync.errors import LimitError
 from presync.render.yaml.stream import decode
 
 _BUILT_IN = "templates/.?*"
+_MAX_BYTES = 32 * 1024
+
+
+class _Rule(NamedTuple):
+    #: Unlike Git, Helm takes `!pattern` to ignore everything that does not match.
+    negated: bool
+    only_directories: bool
+    #: A pattern with a slash is for the whole name, and any other for its last part.
+    whole: bool
+    parts: tuple[re.Pattern[str], ...]
+
+    def ignores(self, name: list[str], is_directory: bool) -> bool:
+        matches = (
+            self.parts[-1].match(name[-1]) is not None
+            and (is_directory or not self.only_directories)
+            and (not self.whole or (len(name) == len(self.parts) and all(map(re.match, self.parts, name))))
+        )
+        return matches != self.negated
 
 
 class IgnoreRules:
     def __init__(self, data: bytes) -> None:
-        lines = (line.strip() for line in decode(data).split("\n"))
-        self._rules = [*(line for line in lines if line and not line.startswith("#")), _BUILT_IN]
+        if len(data) > _MAX_BYTES:
+            raise LimitError(f"is larger than {_MAX_BYTES:,} bytes", file=".helmignore")
+        lines = (line.strip() for line in (*decode(data).split("\n"), _BUILT_IN))
+        self._rules = [_rule(line) for line in lines if line and not line.startswith("#")]
 
     def ignores(self, name: str, *, is_directory: bool) -> bool:
-        # Unlike Git, Helm takes `!pattern` to ignore everything that does not match.
-        return any(
-            _matches(rule.removeprefix("!"), name, is_directory) != rule.startswith("!")
-            for rule in self._rules
-        )
+        parts = name.split("/")
+        return any(rule.ignores(parts, is_directory) for rule in self._rules)
 
 
-def _matches(rule: str, name: str, is_directory: bool) -> bool:
-    if rule.endswith("/") and not is_directory:
-        return False
-    rule = rule.removesuffix("/")
-    parts = name.split("/") if "/" in rule else [name.rpartition("/")[2]]
-    globs = rule.removeprefix("/").split("/")
-    return len(parts) == len(globs) and all(map(_glob_matches, parts, globs))
+def _rule(line: str) -> _Rule:
+    pattern = line.removeprefix("!").removesuffix("/")
+    parts = tuple(map(_compiled, pattern.removeprefix("/").split("/")))
+    return _Rule(line.startswith("!"), line.endswith("/"), "/" in pattern, parts)
 
 
-def _glob_matches(part: str, glob: str) -> bool:
-    return fnmatchcase(part, _as_fnmatch(glob) if "[" in glob or "\\" in glob else glob)
-
-
-def _as_fnmatch(glob: str) -> str:
+def _compiled(part: str) -> re.Pattern[str]:
     """Go negates a class with `^`, and escapes with a backslash."""
-    return re.sub(r"\\(.)", lambda escape: escaped(escape[1]), glob.replace("[^", "[!"))
+    unescaped = re.sub(r"\\(.)", lambda escape: glob.escape(escape[1]), part.replace("[^", "[!"))
+    return re.compile(fnmatch.translate(unescaped))

@@ -8,7 +8,7 @@ class Budget:
     def __init__(self, settings: RenderSettings) -> None:
         self.settings = settings
         self.values = 0
-        self._aliased = 0
+        self.aliased = 0
 
     @property
     def values_left(self) -> int:
@@ -20,8 +20,8 @@ class Budget:
             raise LimitError(f"more than {self.settings.max_values:,} values (render.maxValues)")
 
     def spend_on_alias(self, values: int) -> None:
-        self._aliased += values
-        if self._aliased > self.settings.max_alias_values:
+        self.aliased += values
+        if self.aliased > self.settings.max_alias_values:
             limit = self.settings.max_alias_values
             raise LimitError(f"aliases expand to more than {limit:,} values (render.maxAliasValues)")
 

@@ -16,12 +16,15 @@ _ESCAPED_SLASH = re.compile(r"(?<!\\)(?:\\\\)*\\/")
 _CHARACTERS_PER_VALUE = 128
 
 
-def parse(text: str, budget: Budget) -> Any:
+def parse(text: str, budget: Budget, depth: int = 1) -> Any:
     """The first document in `text`. An error carries a line within `text`, and no file."""
     builder = _Builder(text, budget)
     try:
-        return builder.document()
+        return builder.document(depth)
     except yaml.MarkedYAMLError as error:
+        # libyaml reads ahead, and may meet its own limit before the builder meets presync's.
+        if "maximum nesting depth" in str(error.problem):
+            raise budget.too_deep() from None
         raise _syntax_error(error, text) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
@@ -57,11 +60,11 @@ class _Builder:
     def line(self) -> int:
         return int(self._event.start_mark.line) + 1 if self._event else 1
 
-    def document(self) -> Any:
+    def document(self, depth: int) -> Any:
         self._next()
         if type(self._next()) is yaml.StreamEndEvent:
             return None
-        value = self._value(self._next(), 1)
+        value = self._value(self._next(), depth)
         self._next()
         return value
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, NoReturn
 from presync.config.render import MIB, RenderSettings
 from presync.errors import LimitError, RenderError
 from presync.render.yaml import events
-from presync.render.yaml.blocks import BlockReader, UnusualError
+from presync.render.yaml.blocks import BlockReader, UnusualError, has_unusual_character
 from presync.render.yaml.budget import Budget
 from presync.render.yaml.scalars import ScalarError, as_value
 
@@ -22,6 +22,7 @@ _SEPARATOR = re.compile(r"\n---(.*)")
 _PREAMBLE = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+_JSON_ESCAPE = re.compile(r"\\(/|u[dD])")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -108,6 +109,10 @@ class Reader:
         return value
 
     def _parse(self, text: str) -> Any:
+        # Apart from a few escapes and characters, JSON means the same as YAML, and is read much faster.
+        is_json = text.startswith('{"') and not _JSON_ESCAPE.search(text) and not has_unusual_character(text)
+        if is_json and len(documents := self._json(text)) == 1:
+            return documents[0].value
         try:
             return self._blocks.parse(text)
         except UnusualError:
@@ -115,15 +120,17 @@ class Reader:
 
     def _json(self, text: str) -> list[Document]:
         """The concatenated JSON values in `text`. None of them, if it is YAML in flow style after all."""
-        structure = _JSON_STRING.sub("", text)
-        self._budget.spend(structure.count(",") + structure.count("{") + structure.count("["))
-        decoder = json.JSONDecoder(parse_constant=_refuse_constant)
+        # Counted beforehand, as the decoder cannot be stopped. Strings are cut out only if that may matter.
+        size = _punctuation(text)
+        if size > self._budget.values_left // 4:
+            size = _punctuation(_JSON_STRING.sub("", text))
+        self._budget.spend(size)
         documents: list[Document] = []
         line, start, end = 1, 0, 0
         try:
             while (position := _skip_space(text, end)) < len(text):
                 line, start = line + text.count("\n", start, position), position
-                value, end = decoder.raw_decode(text, start)
+                value, end = _JSON.raw_decode(text, start)
                 documents.append(Document(line, self._normalised(value, 1)))
         except RecursionError:
             raise self._budget.too_deep() from None
@@ -158,6 +165,10 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ScalarError(f"{name} is not JSON")
 
 
+def _punctuation(text: str) -> int:
+    return text.count(",") + text.count("{") + text.count("[")
+
+
 class _Definitions:
     """The CRDs read most recently. They are most of a large chart's text, and they seldom change."""
 
@@ -190,3 +201,4 @@ class _Definitions:
 
 
 _DEFINITIONS = _Definitions()
+_JSON = json.JSONDecoder(parse_constant=_refuse_constant)
