@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from presync.model import kinds
@@ -75,6 +74,7 @@ class Container:
     #: Its list in the Pod's spec, and its place in that list.
     position: tuple[str, int]
     moment: Moment
+    _variables: dict[str, str | File | None] | None = None
 
     @property
     def path(self) -> Path:
@@ -96,15 +96,13 @@ class Container:
         return [_REFERENCE.sub(lambda name: self.variable(name[1]) or name[0], word) for word in self.words]
 
     def variable(self, name: str) -> str | None:
-        return self.environment(name).get(name)
+        """None if it is not set, or its value cannot be known."""
+        origin = self._declared().get(name)
+        return self.read(origin) if isinstance(origin, File) else origin
 
     def environment(self, prefix: str) -> dict[str, str | None]:
-        """The variables whose names start with `prefix`, each None where its value cannot be known."""
-        found = {name: value for name, value in self._imported.items() if name.startswith(prefix)}
-        for entry in dig_maps(self.spec, "env"):
-            if (name := str(entry.get("name"))).startswith(prefix):
-                found[name] = self._value(entry)
-        return found
+        """The variables whose names start with `prefix`."""
+        return {name: self.variable(name) for name in self._declared() if name.startswith(prefix)}
 
     def variable_sources(self, prefix: str) -> Iterator[Key]:
         """The ConfigMaps and Secrets that may supply such variables."""
@@ -161,13 +159,17 @@ class Container:
                     key = Key(*kind, namespace_of(self.workload), str(name))
                     yield key, str(entry.get("prefix") or ""), bool(dig(entry, field, "optional"))
 
-    @cached_property
-    def _imported(self) -> dict[str, str | None]:
-        return {
-            prefix + name: text
-            for key, prefix, _ in self._imports()
-            for name, text in (self.moment.texts(key) or {}).items()
-        }
+    def _declared(self) -> dict[str, str | File | None]:
+        """Each variable's value, or the entry that holds it."""
+        if self._variables is None:
+            self._variables = {
+                prefix + name: text
+                for key, prefix, _ in self._imports()
+                for name, text in (self.moment.texts(key) or {}).items()
+            }
+            for entry in dig_maps(self.spec, "env"):
+                self._variables[str(entry.get("name"))] = self._reference(entry) or self._literal(entry)
+        return self._variables
 
     def _reference(self, variable: Obj) -> File | None:
         for field, kind in KEY_REFERENCES.items():
@@ -176,9 +178,7 @@ class Container:
                 return File(Key(*kind, namespace_of(self.workload), str(name)), entry)
         return None
 
-    def _value(self, variable: Obj) -> str | None:
-        if reference := self._reference(variable):
-            return self.read(reference)
+    def _literal(self, variable: Obj) -> str | None:
         if dig(variable, "valueFrom", "fieldRef", "fieldPath") == "metadata.namespace":
             return namespace_of(self.workload)
         return None if variable.get("valueFrom") else str(variable.get("value") or "")

@@ -142,6 +142,12 @@ def test_redis_outlives_a_restart_but_not_a_flush():
     assert severities(CACHE, [*app, collector(f"{COLLECT}; redis-cli FLUSHDB")]) == ["warn"]
 
 
+def test_one_config_and_a_private_volume_each_is_only_a_warning():
+    text = json.dumps([config(), server(), collector()])
+    app = json.loads(text.replace('"persistentVolumeClaim": {"claimName": "blobs"}', '"emptyDir": {}'))
+    assert severities(CACHE, app) == ["warn"]
+
+
 def test_a_mounted_script_is_read():
     script = config_map(name="scripts", **{"gc.sh": f"#!/bin/sh\nset -e\n{COLLECT}\n"})
     job = collector("sh /scripts/gc.sh", at="/scripts", source={"configMap": {"name": "scripts"}})

@@ -82,14 +82,18 @@ def _store_link(collector: Collector, server: Process) -> str | None:
     """As `Pair.link`, or None if they do not share one."""
     if collector.key == server.key and collector.container.position == server.container.position:
         return "they run in one container"
+    shared = server.settings.file if collector.settings.file == server.settings.file else None
     if collector.store and server.store:
-        return f"both use the {server.store}" if collector.store == server.store else None
+        if collector.store == server.store:
+            return f"both use the {server.store}"
+        # A volume that is private to a Pod may still be backed by something shared, as a CSI volume is.
+        return "" if shared and collector.store.kind == server.store.kind == "volume" else None
     served = [server.store] if server.store else volumes_of(server.container)
     for store in served:
         if any(volume.holds(store) for volume in volumes_of(collector.container)):
             return f"both mount the {store}"
-    if collector.settings.file and collector.settings.file == server.settings.file:
-        return f"both are configured by {collector.settings.file.source}"
+    if shared:
+        return f"both are configured by {shared.source}"
     private = any(each.store is None and is_resolved(each.settings) for each in (collector, server))
     return None if private or collector.key.namespace != server.key.namespace else ""
 

@@ -3,12 +3,11 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 from presync.model import kinds
 from presync.model.objects import Key, Obj, dig, dig_maps, group_kind_of, key_of
-from presync.model.workloads import controller_of, replicas
+from presync.model.workloads import containers, controller_of, replicas
 from presync.rules.containers import Container, containers_of
 from presync.rules.moments import Moment
 from presync.rules.registry.scripts import Words, commands_of, expanded
@@ -28,16 +27,19 @@ class Process:
     container: Container
     #: The configuration file that its command names.
     config_path: str
+    _settings: Settings | None = field(default=None, init=False)
 
-    @cached_property
+    @property
     def key(self) -> Key:
         return key_of(self.container.workload)
 
-    @cached_property
+    @property
     def settings(self) -> Settings:
-        return settings_of(self.container, self.config_path)
+        """Read only when asked for: most servers have no collector."""
+        self._settings = self._settings or settings_of(self.container, self.config_path)
+        return self._settings
 
-    @cached_property
+    @property
     def store(self) -> Store | None:
         return store_of(self.container, self.settings)
 
@@ -66,10 +68,28 @@ def _is_kubectl(word: str) -> bool:
 
 
 def servers_in(workloads: Iterable[Obj], moment: Moment) -> Iterator[Process]:
+    for container in _candidates(workloads, moment, _may_serve):
+        if (path := _served_config(container)) is not None:
+            yield Process(container, path)
+
+
+def _candidates(
+    workloads: Iterable[Obj], moment: Moment, sieve: Callable[[Obj], bool]
+) -> Iterator[Container]:
+    """`sieve` is a quick look at a container's spec, which spares nearly all a closer one."""
     for workload in workloads:
-        for container in containers_of(workload, moment) if _is_active(workload) else ():
-            if (path := _served_config(container)) is not None:
-                yield Process(container, path)
+        if any(map(sieve, containers(workload))) and _is_active(workload):
+            yield from (each for each in containers_of(workload, moment) if sieve(each.spec))
+
+
+def _may_serve(spec: Obj) -> bool:
+    return _IMAGES.search(f"{spec.get('image')} {spec.get('command')} {spec.get('args')}") is not None
+
+
+def _may_collect(spec: Obj) -> bool:
+    """By its own words, or by a script that it mounts."""
+    words = f"{spec.get('command')} {spec.get('args')}"
+    return COLLECT in words or ("volumeMounts" in spec and ("/" in words or ".sh" in words))
 
 
 def _served_config(container: Container) -> str | None:
@@ -99,15 +119,12 @@ def collectors_in(
     workloads: Iterable[Obj], moment: Moment, scripts: Callable[[Key], bool]
 ) -> Iterator[Collector]:
     """`scripts` says which ConfigMaps are worth reading for a mounted script."""
-    for workload in workloads:
-        for container in containers_of(workload, moment) if _is_active(workload) else ():
-            if collector := _collector(container, scripts):
-                yield collector
+    for container in _candidates(workloads, moment, _may_collect):
+        if collector := _collector(container, scripts):
+            yield collector
 
 
 def _collector(container: Container, scripts: Callable[[Key], bool]) -> Collector | None:
-    if not container.spec.get("volumeMounts") and not any(COLLECT in word for word in container.words):
-        return None
     commands = commands_of(container, scripts)
     for words in (expanded(words, container) for words in commands if COLLECT in words):
         index = words.index(COLLECT)

@@ -30,7 +30,9 @@ def _edits(plan: Plan) -> dict[Key, Edit]:
         _edit(step, step.live, step.predicted)
         for step in plan.of_kind(kinds.CONFIG_MAP, kinds.SECRET, EXTERNAL_SECRET)
         # A refused update changes nothing, and has a finding of its own.
-        if step.live and step.predicted and (step.action is Action.RECREATE or not step.refusals)
+        if (step.action is Action.RECREATE or (step.action is Action.UPDATE and not step.refusals))
+        and step.live
+        and step.predicted
     )
     return {edit.key: edit for edit in found if edit and (edit.entries or edit.open_ended)}
 

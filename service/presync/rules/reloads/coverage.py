@@ -4,82 +4,86 @@ from collections.abc import Iterator
 
 from presync.model import kinds
 from presync.model.findings import Finding, Remedy, Severity
-from presync.model.objects import Key, Obj, annotations_of, dig, key_of, labels_of, ref_of
+from presync.model.objects import (
+    LAST_APPLIED,
+    Key,
+    Obj,
+    annotations_of,
+    dig,
+    group_kind_of,
+    key_of,
+    labels_of,
+    ref_of,
+)
 from presync.model.paths import spell
 from presync.model.workloads import controller_of, pod_template
 from presync.predict.plan import Action, Plan, Step
+from presync.predict.prerequisites import namespace_key
 from presync.rules.base import Rule
 from presync.rules.moments import Moment
 from presync.rules.reloads.changes import edits
 from presync.rules.reloads.decision import Workload, reloads
-from presync.rules.reloads.discovery import installed
+from presync.rules.reloads.discovery import Doubt, installed
 from presync.rules.reloads.instance import JOBS, SERVERS, Reloader, reloaders_in
 from presync.rules.reloads.names import WATCHED, Purpose, is_plain, items
 from presync.rules.reloads.sources import PRODUCERS, Sources, product_of
-from presync.rules.reloads.survey import annotated_workloads, hinted
+from presync.rules.reloads.survey import annotated_workloads, hinted, is_hint
 from presync.rules.reloads.wording import listed, objects
 
 
 def _coverage_lost(plan: Plan) -> Iterator[Finding]:
-    namespaces = _disturbed(plan)
-    if not namespaces:
+    disturbed = set(_disturbed(plan))
+    if not disturbed:
         return
     found, before, after = installed(plan), Moment.before(plan), Moment.after(plan)
-    assumed = (Reloader(),) if found.doubt and not found.before else ()
-    for namespace in sorted(namespaces) if found.before or assumed else ():
-        live = {key_of(obj): obj for obj in before.all(SERVERS, namespace)}
-        for new in map(Workload, after.all(SERVERS, namespace)):
-            if new.key not in live:
-                continue
-            old = Workload(live[new.key])
+    doubt = None if found.before else found.doubt
+    then, now = ((Reloader(),), found.after or (Reloader(),)) if doubt else (found.before, found.after)
+    for namespace in sorted({key.namespace or key.name for key in disturbed}) if then else ():
+        live = {key_of(obj): Workload(obj) for obj in before.all(SERVERS, namespace)}
+        for new in (each for each in map(Workload, after.all(SERVERS, namespace)) if each.key in live):
+            old, wholly = live[new.key], not disturbed.isdisjoint({new.key, namespace_key(namespace)})
+            at_stake = (key for key in new.uses if wholly or key in disturbed)
             lost = [
                 key
-                for key in new.uses
-                if reloads(found.before or assumed, old, key, before)
-                and not reloads(found.after or assumed, new, key, after)
+                for key in at_stake
+                if reloads(then, old, key, before) and not reloads(now, new, key, after)
             ]
             if lost:
-                yield _lost(
-                    old,
-                    new,
-                    lost,
-                    found.before or assumed,
-                    found.doubt.value if assumed and found.doubt else "",
-                )
+                yield _lost(old, new, lost, then, doubt)
 
 
-def _disturbed(plan: Plan) -> set[str]:
-    """The namespaces in which this sync changes something that Reloader's decision rests on."""
-    namespaces = set()
+def _disturbed(plan: Plan) -> Iterator[Key]:
+    """The workloads, watched objects and whole namespaces for which Reloader's decision may change."""
     for step in plan.of_kind(*SERVERS, *WATCHED, *PRODUCERS, kinds.NAMESPACE):
         if step.live is None or step.action is Action.LEAVE:
             continue
         if step.key.group_kind == kinds.DEPLOYMENT and any(reloaders_in(step.live, Moment.before(plan))):
-            namespaces |= {step.key.namespace, *plan.namespaces(SERVERS)}
+            yield from map(namespace_key, plan.namespaces(SERVERS))
         elif step.predicted and _retagged(step, step.live, step.predicted):
-            namespaces.add(step.key.namespace or step.key.name)
-    return namespaces
+            product = product_of(step.live)
+            yield product.key if product else step.key
 
 
 def _retagged(step: Step, live: Obj, predicted: Obj) -> bool:
-    """Whether a label or annotation is dropped, or one that may be Reloader's is changed."""
-    old, new = _tags(live), _tags(predicted)
-    if old == new:
-        return False
-    dropped = any(earlier.keys() - later.keys() for earlier, later in zip(old, new, strict=True))
-    return dropped or step.key.group_kind == kinds.NAMESPACE or hinted(live) or hinted(predicted)
+    """Whether a label or annotation is dropped, or one that may matter to Reloader is changed."""
+    for old, new in zip(_tags(live), _tags(predicted), strict=True):
+        for key in old.keys() | new.keys() if old != new else ():
+            changed = key != LAST_APPLIED and old.get(key) != new.get(key)
+            if changed and (key not in new or is_hint(key) or step.key.group_kind == kinds.NAMESPACE):
+                return True
+    return False
 
 
 def _tags(obj: Obj) -> tuple[Obj, ...]:
-    if template := pod_template(obj):
-        return annotations_of(obj), annotations_of(template)
+    if group_kind_of(obj) in SERVERS:
+        return annotations_of(obj), annotations_of(pod_template(obj))
     product = product_of(obj)
     holder = {"metadata": product.metadata} if product else obj
     return annotations_of(holder), labels_of(holder)
 
 
 def _lost(
-    old: Workload, new: Workload, lost: list[Key], reloaders: tuple[Reloader, ...], doubt: str
+    old: Workload, new: Workload, lost: list[Key], reloaders: tuple[Reloader, ...], doubt: Doubt | None
 ) -> Finding:
     had = [each for reloader in reloaders for each in old.triggers(reloader.names)]
     gone = [each for each in had if dig(new.object, *each.path) != each.value]
@@ -91,7 +95,7 @@ def _lost(
         f"Reloader will no longer restart this workload when {objects(lost)} changes",
         spell(gone[0].path) if gone else "",
         Remedy("Keep the annotations that asked for it. A chart's custom map may replace its default whole."),
-        notes=(*notes, *([f"This takes it that Reloader runs: {doubt}."] if doubt else [])),
+        notes=(*notes, *([f"This takes it that Reloader runs: {doubt.value}."] if doubt else [])),
     )
 
 
@@ -102,7 +106,7 @@ def _reruns_job(plan: Plan) -> Iterator[Finding]:
     exposed: dict[Key, list[Key]] = {}
     for namespace in sorted({key.namespace for key in edits(plan)}):
         for job in map(Workload, Moment.before(plan).all(JOBS, namespace)):
-            if _is_spawned(job) and not hinted(job.object):
+            if controller_of(job.object) and not hinted(job.object):
                 continue
             if changed := _changed_under(plan, job):
                 exposed[job.key] = changed
@@ -115,18 +119,12 @@ def _reruns_job(plan: Plan) -> Iterator[Finding]:
             yield _rerun(job, Severity.NOTE, watched)
 
 
-def _is_spawned(job: Workload) -> bool:
-    return controller_of(job.object) is not None
-
-
 def _changed_under(plan: Plan, job: Workload) -> list[Key]:
     """The objects that this sync changes, and for which Reloader then runs the live job."""
-    named = hinted(job.object)
-    changed = [
-        edit
-        for key, edit in edits(plan).items()
-        if edit.entries and key.namespace == job.key.namespace and (named or key in job.uses)
-    ]
+    # Only an annotation can tie it to an object that it does not use.
+    keys = edits(plan).keys() if hinted(job.object) else edits(plan).keys() & job.uses
+    near = (edits(plan)[key] for key in sorted(keys) if key.namespace == job.key.namespace)
+    changed = [edit for edit in near if edit.entries]
     return [
         edit.key
         for edit in changed

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from presync.model import kinds
 from presync.model.objects import GroupKind, Key, Obj, dig_maps, key_of, labels_of
 from presync.model.selectors import Requirement, Selector, string_labels
-from presync.model.workloads import replicas
-from presync.rules.containers import Container, containers_of
+from presync.model.workloads import containers, replicas
+from presync.predict.prerequisites import namespace_key
+from presync.rules.containers import containers_of
 from presync.rules.moments import Moment
 from presync.rules.reloads.names import DEFAULT_NAMES, PROVIDER_CLASS, Names, is_true
 
@@ -25,6 +26,7 @@ _SWITCHES = frozenset(
 )
 _ACTS_ON_SINCE = {kinds.CRON_JOB: (1, 0, 42), kinds.JOB: (1, 3, 0)}
 _IGNORE_SINCE = (1, 4, 6)
+_IMAGE = re.compile(r"stakater[/-]reloader(?:[:@]|$)")
 _TERM = re.compile(r"(?:[^,(]|\([^()]*\))+")
 _SET_TERM = re.compile(r"(\S+)\s+(in|notin)\s*\((.*)\)")
 
@@ -65,7 +67,7 @@ class Reloader:
         if namespace in self._list("namespaces-to-ignore"):
             return f"has {namespace} in --namespaces-to-ignore"
         if selector := self.selector("namespace-selector"):
-            found = moment.get(Key(*kinds.NAMESPACE, "", namespace))
+            found = moment.get(namespace_key(namespace))
             if found is None and moment.plan.reader.was_forbidden(kinds.NAMESPACE, ""):
                 return ""
             labels = string_labels(labels_of(found or {})) | {"kubernetes.io/metadata.name": namespace}
@@ -110,9 +112,9 @@ class Reloader:
 
 
 def reloaders_in(deployment: Obj, moment: Moment) -> Iterator[Reloader]:
-    if replicas(deployment) == 0:
+    if not any(map(_is_reloader, containers(deployment))) or replicas(deployment) == 0:
         return
-    for container in filter(_is_reloader, containers_of(deployment, moment)):
+    for container in (each for each in containers_of(deployment, moment) if _is_reloader(each.spec)):
         flags = _flags(container.argv)
         yield Reloader(
             key_of(deployment),
@@ -123,10 +125,10 @@ def reloaders_in(deployment: Obj, moment: Moment) -> Iterator[Reloader]:
         )
 
 
-def _is_reloader(container: Container) -> bool:
+def _is_reloader(container: Obj) -> bool:
     # The chart's variable gives away an image that a mirror has renamed.
-    return container.image.repository.endswith(("stakater/reloader", "stakater-reloader")) or any(
-        entry.get("name") == "RELOADER_DEPLOYMENT_NAME" for entry in dig_maps(container.spec, "env")
+    return _IMAGE.search(str(container.get("image"))) is not None or any(
+        entry.get("name") == "RELOADER_DEPLOYMENT_NAME" for entry in dig_maps(container, "env")
     )
 
 

@@ -135,6 +135,8 @@ def _shadowed(plan: Plan) -> Iterator[Finding]:
 
 
 def _hidden(workload: Workload, names: Names) -> Iterator[Trigger]:
+    if not any(key in names.meanings for key in dig_map(workload.object, *workload.pod_annotations)):
+        return
     used = {key.group_kind for key in workload.noticed}
     for kind in reversed(WATCHED):
         if workload.read_from(names, kind) != OWN_ANNOTATIONS:

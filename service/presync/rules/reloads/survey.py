@@ -16,7 +16,7 @@ from presync.rules.reloads.decision import Workload
 from presync.rules.reloads.discovery import installed
 from presync.rules.reloads.instance import JOBS, SERVERS, Reloader
 from presync.rules.reloads.names import WATCHED, Meaning, in_domain
-from presync.rules.reloads.sources import product_of
+from presync.rules.reloads.sources import PRODUCERS, product_of
 
 #: Wide enough for the keys of an instance that has renamed them. A match only makes presync look.
 _HINT = re.compile(r"reload|/(?:auto|search|match)$")
@@ -67,7 +67,18 @@ def annotated_workloads(plan: Plan) -> list[tuple[Workload, tuple[Reloader, ...]
 
 
 def hinted(obj: Obj) -> bool:
-    return any(_HINT.search(str(path[-1])) for _, path, _ in _entries(obj))
+    return any(map(is_hint, _keys(obj)))
+
+
+def is_hint(key: str) -> bool:
+    return _HINT.search(key) is not None
+
+
+def _keys(obj: Obj) -> Iterator[str]:
+    for _, holder in _holders(obj):
+        metadata = dig_map(obj, *holder)
+        yield from dig_map(metadata, "annotations")
+        yield from dig_map(metadata, "labels")
 
 
 def _annotated_workloads(plan: Plan) -> list[tuple[Workload, tuple[Reloader, ...]]]:
@@ -80,7 +91,7 @@ _ON_WORKLOAD = (Place.WORKLOAD, Place.POD_TEMPLATE)
 
 def _survey(plan: Plan) -> list[Sighting]:
     rendered = [(step.key, step.predicted) for step in plan.steps if step.manifest and step.predicted]
-    if not any(hinted(obj) for _, obj in rendered):
+    if not any(map(is_hint, {name for _, obj in rendered for name in _keys(obj)})):
         return []
     addressed = {
         namespace: installed(plan).addressed(namespace, Moment.after(plan))
@@ -107,8 +118,8 @@ def _entries(obj: Obj) -> Iterator[tuple[Place, Path, Any]]:
 
 def _holders(obj: Obj) -> Iterator[tuple[Place, Path]]:
     kind, template = group_kind_of(obj), pod_template_path(obj)
-    acted_on = kind in SERVERS + JOBS
-    product = product_of(obj)
+    acted_on = kind in SERVERS or kind in JOBS
+    product = product_of(obj) if kind in PRODUCERS else None
     if product:
         yield Place.SOURCE, product.path
     if not product or product.path != ("metadata",):

@@ -17,13 +17,15 @@ from presync.rules.reloads.survey import annotated_workloads
 from presync.rules.reloads.wording import listed
 
 
-def _triggered(plan: Plan) -> Iterator[tuple[Workload, tuple[Reloader, ...], list[Trigger]]]:
+def _triggered(plan: Plan) -> list[tuple[Workload, tuple[Reloader, ...], list[Trigger]]]:
+    found = []
     for workload, reloaders in annotated_workloads(plan):
         triggers = {
             (each.kind, each.path): each for one in reloaders for each in workload.triggers(one.names)
         }
         if triggers:
-            yield workload, reloaders, list(triggers.values())
+            found.append((workload, reloaders, list(triggers.values())))
+    return found
 
 
 def _finding(
@@ -40,7 +42,7 @@ def _finding(
 
 
 def _search_unmatched(plan: Plan) -> Iterator[Finding | Unchecked]:
-    for workload, reloaders, triggers in _triggered(plan):
+    for workload, reloaders, triggers in plan.derived(_triggered):
         if any(each.purpose is not Purpose.SEARCH for each in triggers):
             continue
         if any(reloader.reloads_all for reloader in reloaders):
@@ -66,7 +68,7 @@ def _may_exist(plan: Plan, key: Key) -> bool:
 
 
 def _target_missing(plan: Plan) -> Iterator[Finding | Unchecked]:
-    for workload, _, triggers in _triggered(plan):
+    for workload, _, triggers in plan.derived(_triggered):
         for trigger in (each for each in triggers if each.purpose is Purpose.RELOAD):
             kind = trigger.kind
             patterns = filter(is_valid, dict.fromkeys(items(trigger.value)))
@@ -105,7 +107,7 @@ def _has_target(plan: Plan, workload: Workload, kind: GroupKind, pattern: str) -
 
 
 def _inactive(plan: Plan) -> Iterator[Finding]:
-    triggered = list(_triggered(plan))
+    triggered = plan.derived(_triggered)
     if triggered and not installed(plan).after:
         workload, _, triggers = triggered[0]
         others = [str(other.key) for other, _, _ in triggered[1:]]
