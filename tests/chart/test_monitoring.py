@@ -137,8 +137,11 @@ def test_the_committed_dashboard_is_current():
     )
 
 
-def test_the_manual_lists_every_alert():
+def test_the_manual_lists_every_alert_and_metric(watched):
     manual = (ROOT / "docs" / "monitoring.md").read_text()
+    exported = re.findall(r"# TYPE (presync_\w+)", watched[0].get("/metrics").data.decode())
+    documented = re.findall(r"^\| `(presync_\w+)`", manual, re.MULTILINE)
+    assert set(documented) == {name for name in exported if not name.endswith("_created")}
     assert set(re.findall(r"`(Presync[A-Z]\w+)`", manual)) == set(RULES)
 
 

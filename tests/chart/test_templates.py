@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import yaml
@@ -147,3 +148,12 @@ def test_the_chart_ships_the_alerts_and_the_dashboard_as_they_are():
     assert objects["ConfigMap", "presync-dashboard"]["data"]["presync.json"] == dashboard.read_text()
     job_label = objects["ServiceMonitor", "presync"]["spec"]["jobLabel"]
     assert render(release="gate")["Service", "gate-presync"]["metadata"]["labels"][job_label] == "presync"
+
+
+@pytest.mark.parametrize("page", ["install.md", "monitoring.md"])
+def test_the_manuals_values_render_a_valid_config(page, tmp_path):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    snippets = [values for values in map(yaml.safe_load, blocks) if "scrape_configs" not in values]
+    assert snippets
+    for values in snippets:
+        config_of(render(values), tmp_path)
