@@ -4,6 +4,7 @@ from datetime import timedelta, timezone
 
 import pytest
 
+from presync.model.verdict import Override
 from presync.store.records import Kept, Record, Search
 from tests.support.verdicts import finding, minutes_ago, verdict
 
@@ -151,14 +152,15 @@ def test_a_forgotten_app_keeps_its_verdicts(history):
     assert history.get(held.id)
 
 
-def test_past_the_count_the_oldest_go_but_never_an_apps_latest(replica, url):
+def test_past_the_count_the_oldest_go_but_never_an_apps_latest_nor_an_override(replica, url):
     history = replica(url, retention={"verdicts": 2})
     (held,) = keep(history, verdict("block", "quiet", age=100), latest=True)
+    (let_through,) = keep(history, verdict("block", age=200, override=Override("r1", "hotfix")))
     busy = keep(history, *(verdict(age=age) for age in range(5)))
 
     history.prune()
 
-    assert ids(history.summaries(Search())) == [busy[0].id, busy[1].id, held.id]
+    assert ids(history.summaries(Search())) == [busy[0].id, busy[1].id, held.id, let_through.id]
 
 
 def test_past_the_age_a_verdict_goes_with_its_app(replica, url):

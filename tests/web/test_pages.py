@@ -92,3 +92,12 @@ def test_the_history_links_to_older_verdicts_under_the_same_filter(show):
 
     assert [each.id in first for each in verdicts] == [True, False, False]
     assert [each.id in second for each in verdicts] == [False, False, True]
+
+
+def test_a_list_of_large_verdicts_comes_in_pages_of_bounded_size(show):
+    large = [verdict(age=age, findings=(finding(message="x" * 5_000_000),)) for age in range(3)]
+
+    first = show("/v1/verdicts", *large).json
+    second = show(f"/v1/verdicts?cursor={first['next']}").json
+
+    assert [len(first["items"]), len(second["items"]), second["next"]] == [2, 1, None]

@@ -8,7 +8,9 @@ import pytest
 
 from presync.model.findings import Unchecked
 from presync.model.objects import Ref
+from presync.state.base import State
 from presync.web.app import create_app
+from presync.web.scope import Confined
 from tests.support.proxies import api_proxy
 from tests.support.service import TOKEN, open_service, serve
 from tests.support.verdicts import finding, verdict
@@ -97,6 +99,12 @@ def test_a_team_gets_the_operators_findings_in_its_own_namespace(service, spaces
 
     assert teams["findings"] == operators["findings"] != []
     assert not [entry for entry in teams["unchecked"] if entry["warns"]]
+
+
+def test_a_confined_state_passes_on_all_that_a_state_has_but_its_client():
+    members = {name for name in vars(State) if not name.startswith("_")}
+
+    assert members - set(vars(Confined)) == {"client", "get"}
 
 
 def probes(theirs):

@@ -38,7 +38,7 @@ class TokenSettings(Section):
 class RetentionSettings(Section):
     #: Verdicts older than this are deleted, and apps with no newer verdict are forgotten.
     days: PositiveFloat = Field(default=90, le=36500)
-    #: Past this count the oldest verdicts are deleted, though never an app's latest.
+    #: Past this count the oldest verdicts are deleted, though never an app's latest, nor an override.
     verdicts: PositiveInt = 20_000
 
 

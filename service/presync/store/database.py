@@ -12,12 +12,13 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from presync.store import migrations
 from presync.store.engines import make_engine
-from presync.store.records import App, HistoryError, Record, Search, Summary, storable, wildcards
+from presync.store.records import PAGE_BYTES, App, HistoryError, Record, Search, Summary, storable, wildcards
 from presync.store.tables import apps, verdicts
 
 _SUMMARY = [field.name for field in fields(Summary)]
 _SUMMARY_COLUMNS = [verdicts.c[name] for name in _SUMMARY]
 _NEWEST_FIRST = (verdicts.c.created_at.desc(), verdicts.c.id.desc())
+_SIZE = sa.func.length(verdicts.c.document)
 _POSITION = sa.tuple_(verdicts.c.created_at, verdicts.c.id)
 #: Deleting more at once would keep SQLite's one writer from new verdicts.
 _PRUNE_BATCH = 500
@@ -58,7 +59,13 @@ class Database:
         return _record(rows[0]) if rows else None
 
     def records(self, search: Search) -> list[Record]:
-        return [_record(row) for row in self._read(_searching(sa.select(verdicts), search))]
+        ids, total = [], 0
+        for row_id, size in self._read(_searching(sa.select(verdicts.c.id, _SIZE), search)):
+            if total <= PAGE_BYTES:
+                ids.append(row_id)
+            total += size
+        rows = self._read(sa.select(verdicts).where(verdicts.c.id.in_(ids)).order_by(*_NEWEST_FIRST))
+        return [_record(row) for row in rows]
 
     def summaries(self, search: Search) -> list[Summary]:
         return [_summary(row) for row in self._read(_searching(sa.select(*_SUMMARY_COLUMNS), search))]
@@ -87,13 +94,16 @@ class Database:
 
     def expired(self, older_than: datetime, keep: int) -> list[str]:
         """Some of the verdicts that are past the retention limit, or none if none are."""
-        ids = sa.select(verdicts.c.id)
-        old = ids.where(verdicts.c.created_at < older_than).limit(_PRUNE_BATCH)
-        surplus = ids.order_by(*_NEWEST_FIRST).offset(keep).subquery()
-        spare = (
-            sa.select(surplus).where(surplus.c.id.not_in(sa.select(apps.c.verdict_id))).limit(_PRUNE_BATCH)
+        old = sa.select(verdicts.c.id).where(verdicts.c.created_at < older_than)
+        surplus = (
+            sa.select(verdicts.c.id, verdicts.c.overridden).order_by(*_NEWEST_FIRST).offset(keep).subquery()
         )
-        return [row.id for row in self._read(old) or self._read(spare)]
+        spare = sa.select(surplus.c.id).where(
+            ~surplus.c.overridden, surplus.c.id.not_in(sa.select(apps.c.verdict_id))
+        )
+        return [
+            row.id for row in self._read(old.limit(_PRUNE_BATCH)) or self._read(spare.limit(_PRUNE_BATCH))
+        ]
 
     def _read(self, query: sa.Executable) -> Sequence[Any]:
         with self._connect() as connection:

@@ -10,6 +10,9 @@ from presync.errors import PresyncError
 from presync.model.findings import Severity
 from presync.model.verdict import Verdict
 
+#: A page of whole verdicts ends with the one that takes it past this size.
+PAGE_BYTES = 8 * 1024 * 1024
+
 _LONGEST_NAME = 512
 
 

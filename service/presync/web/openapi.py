@@ -15,15 +15,13 @@ from presync.web.checks import ManifestsCheck, SourceCheck
 def document() -> Obj:
     described: Obj = yaml.load(files(__package__).joinpath("openapi.yaml").read_bytes(), yaml.CSafeLoader)
     described["info"]["version"] = __version__
-    schemas = described["components"]["schemas"]
-    schemas |= {model.__name__: model.model_json_schema() for model in (HookRequest, GenerateRequest)}
-    schemas |= {
-        model.__name__: _with_nulls(model.model_json_schema()) for model in (ManifestsCheck, SourceCheck)
-    }
+    for model in (ManifestsCheck, SourceCheck, HookRequest, GenerateRequest):
+        described["components"]["schemas"][model.__name__] = _with_nulls(model.model_json_schema())
     return described
 
 
 def _with_nulls(schema: Obj) -> Obj:
+    """Every route takes a null for a field that is left out."""
     for name, field in schema["properties"].items():
         if name not in schema["required"] and "type" in field:
             field["type"] = [field["type"], "null"]

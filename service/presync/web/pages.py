@@ -30,7 +30,7 @@ class Line(NamedTuple):
 
 def mount(app: Flask, service: Service) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(age=age, prose=prose, shell=shlex.join, sides=sides)
+    app.jinja_env.filters.update(abbreviated=abbreviated, age=age, prose=prose, shell=shlex.join, sides=sides)
 
     @app.get("/")
     def apps_page() -> Response:
@@ -70,11 +70,14 @@ def _page(template: str, **values: Any) -> Response:
     return Response(render_template(template, **values).encode(errors="replace"), mimetype="text/html")
 
 
+def abbreviated(revision: str) -> str:
+    """`main@sha1:4be1c7a09d3f…` as `main@4be1c7a`."""
+    return re.sub(r"\b(?:sha\d+:)?([0-9a-f]{7})[0-9a-f]{25,}\b", r"\1", revision)
+
+
 def age(time: datetime) -> str:
     seconds = (datetime.now(UTC) - time).total_seconds()
-    return next(
-        (f"{seconds // size:.0f} {unit}" for unit, size in _UNITS if seconds >= size), "under a minute"
-    )
+    return next((f"{seconds // size:.0f} {unit}" for unit, size in _UNITS if seconds >= size), "<1 min")
 
 
 def prose(text: str) -> Markup:

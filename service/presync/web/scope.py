@@ -60,6 +60,10 @@ class Confined(State):
     def assumed(self) -> Collection[Key]:
         return self._state.assumed
 
+    @property
+    def caveat(self) -> str:
+        return self._state.caveat
+
     def find(self, query: Query) -> list[Obj]:
         if not self._allows(query):
             raise ForbiddenError(

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from presync.model.objects import Obj
 from presync.model.verdict import Verdict
-from presync.store.records import App, Search, Summary, storable
+from presync.store.records import PAGE_BYTES, App, Search, Summary, storable
 from presync.web.access import Caller
 from presync.web.bodies import only_once, validated
 from presync.web.problems import Problem
@@ -45,8 +45,8 @@ class Filters(BaseModel):
             namespaces=caller.namespaces,
         )
 
-    def next(self, page: list[Summary]) -> str | None:
-        if len(page) < self.limit:
+    def next(self, page: list[Summary], size: int = 0) -> str | None:
+        if len(page) < self.limit and size <= PAGE_BYTES:
             return None
         return f"{page[-1].created_at:{_CURSOR_TIME}}-{page[-1].id}"
 
@@ -58,7 +58,8 @@ def mount(app: Flask, service: Service) -> None:
         filters = Filters.requested()
         records = service.history.records(filters.search(caller))
         items = [as_seen_by(caller, record).to_json() for record in records]
-        return as_json({"items": items, "next": filters.next([record.summary for record in records])})
+        size = sum(len(record.document) for record in records)
+        return as_json({"items": items, "next": filters.next([record.summary for record in records], size)})
 
     @app.get("/v1/verdicts/<id>")
     def get_verdict(id: str) -> Response:
