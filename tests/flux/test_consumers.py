@@ -230,6 +230,14 @@ def test_a_marker_gets_past_an_immutable_field(stage, marker, action):
     assert (verdict.holds(), verdict.actions) == (False, {action: 1})
 
 
+def test_a_field_that_flux_drops_is_no_refusal(stage):
+    stage.apply(consumer(stage))
+    stage.gate({"apps/README": ""})
+    verdict = stage.judge({"apps/all.yaml": [WEB | {"spec": WEB["spec"] | {"replica": 3}}]})
+    assert verdict.decision == "allow"
+    assert "spec.replica: no such field is known" in reasons(verdict)
+
+
 def test_an_object_without_a_namespace_is_refused(stage):
     stage.apply(kustomization("apps"))
     stage.gate({"apps/README": ""})

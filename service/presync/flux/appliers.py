@@ -16,11 +16,14 @@ from presync.flux.controllers import Controllers
 from presync.flux.kustomization import Build
 from presync.flux.release import Release
 from presync.flux.tree import Consumer
+from presync.flux.typed import through_go_type
 from presync.model.findings import Unchecked
 from presync.model.kinds import CRD
 from presync.model.objects import Key, Obj, dig, dig_map, group_kind_of, key_of, namespace_of, ref_of
 from presync.model.owners import Owner
+from presync.model.paths import spell
 from presync.model.treatment import Method, Recreate, Treatment
+from presync.model.version import NEWEST_MEASURED
 from presync.predict.applier import Applier, Objection, Pause
 from presync.predict.helm import HelmApplier
 from presync.render.base import Manifest, Target
@@ -38,8 +41,11 @@ class KustomizationApplier(Applier):
         self._absorbs = ("kubectl*", "before-first-apply", KUSTOMIZE_MANAGER, *controllers.override_managers)
         self._pause = pause
         self._homeless: list[Obj] = []
+        self._dropped: list[Unchecked] = []
+        self._version = NEWEST_MEASURED
 
     def begin(self, state: State, target: Target) -> Target:
+        self._version = state.version
         objects = [manifest.object for manifest in self._build.manifests]
         catalog = state.catalog.with_crds(obj for obj in objects if group_kind_of(obj) == CRD)
         self._homeless = [
@@ -53,7 +59,10 @@ class KustomizationApplier(Applier):
         return target
 
     def treat(self, manifest: Manifest, live: Obj | None) -> Treatment:
-        obj = manifest.object
+        obj, dropped = through_go_type(manifest.object, self._version)
+        if dropped:
+            reason = f"{', '.join(map(spell, dropped))}: no such field is known, and Flux drops unknown ones"
+            self._dropped.append(Unchecked(ref_of(obj), reason))
         forced = self._spec.get("force") or any(marked(each, "force", "enabled") for each in (obj, live))
         merges = any(marked(each, "ssa", "merge") for each in (obj, live))
         return Treatment(
@@ -83,6 +92,7 @@ class KustomizationApplier(Applier):
             )
 
     def unchecked(self) -> Iterator[Unchecked]:
+        yield from self._dropped
         if self._spec.get("ignore"):
             reason = "spec.ignore was not followed: its fields are taken as applied, as in Flux's own dry run"
             yield Unchecked(ref_of(self._consumer.object), reason)

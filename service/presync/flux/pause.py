@@ -87,12 +87,12 @@ def _spec_arrivals(
     if parent is None:
         return
     on_source = source_of(parent.object) == source
-    # A parent that waits for a suspended child to be healthy does not finish until that child resumes.
+    # A parent with health checks reports the revision only once all its objects are healthy.
     waits = any(dig(parent.object, "spec", name) for name in ("wait", "healthChecks"))
-    if on_source:
-        yield Arrival(parent.key, f".status.last{'Attempted' if waits else 'Applied'}Revision", revision)
-    if waits or not on_source:
-        yield from _changed_field(consumer, secrets)
+    changed = list(_changed_field(consumer, secrets)) if waits or not on_source else []
+    yield from changed
+    if on_source and not changed:
+        yield Arrival(parent.key, ".status.lastAppliedRevision", revision)
 
 
 def _changed_field(consumer: Consumer, secrets: set[str]) -> Iterator[Arrival]:
