@@ -26,6 +26,8 @@ _SPARE_THREADS = 24
 #: A check builds some hundred thousand containers and keeps them to its end. At Python's default of
 #: 700, the collector walks them again and again.
 _YOUNG_OBJECTS = 200_000
+#: So the cycles that checks leave are collected by the clock instead.
+_COLLECT_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +88,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         except PresyncError as error:
             log.error("cannot start: %s", error)
             sys.exit(Arbiter.APP_LOAD_ERROR)
-        self.service.spawn("announcer", self._announce_the_stop)
+        self.service.spawn("housekeeping", self._keep_house)
         gc.collect()
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
@@ -94,9 +96,10 @@ class Server(BaseApplication):  # type: ignore[misc]
         log.info("serving", extra=fields | {"pid": os.getpid()})
         return app
 
-    def _announce_the_stop(self) -> None:
-        # A signal handler may interrupt a write to the log, so it cannot make one.
-        self.service.stopping.wait()
+    def _keep_house(self) -> None:
+        while not self.service.stopping.wait(_COLLECT_SECONDS):
+            gc.collect()
+        # Not logged by the signal's handler, which may have interrupted a write to the log.
         log.info("stopping")
 
     def _stop_worker(self, arbiter: Arbiter, worker: Worker) -> None:
