@@ -28,6 +28,7 @@ docs: .venv/.installed
 
 tools: .venv/.installed
 	@$(BIN)/python scripts/install_tools.py render helm3 kubernetes-1.34 services
+	@$(BIN)/python -m compileall -q service
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
