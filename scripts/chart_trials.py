@@ -12,22 +12,24 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 
 from presync.cli.options import open_cluster
 from presync.config.render import RenderSettings
 from presync.config.root import Config
+from presync.model.catalog import Catalog, defined_kind
 from presync.model.kinds import CRD
-from presync.model.objects import Obj, dig, group_kind_of
+from presync.model.objects import Obj, dig, group_kind_of, name_of, namespace_of, ref_of
 from presync.render.base import Target
 from presync.render.helm import HelmSource
+from presync.state.client import ApiError
 from tests.support.checks import online
 from tests.support.plane import Plane, control_plane
 from tests.support.programs import helm
 
 REFUSAL_RULES = {"immutable-field", "invalid-merge", "invalid-object", "ownership-conflict"}
-SERVER_SIDE = ("--server-side", "--force-conflicts")
 
 
 class Trial:
@@ -44,28 +46,49 @@ class Trial:
     def helm_renders(self) -> bool:
         return subprocess.run([helm(4), "template", "trial", self.chart], capture_output=True).returncode == 0
 
-    def apply(self, *, dry_run: bool) -> str:
-        """What the server refuses. A dry run leaves out the kinds that the chart's own CRDs would bring."""
+    def refusals(self) -> str:
+        """What the server says to a dry run, less the kinds that only the chart's own CRDs would bring."""
+        objects, catalog = self._render()
+        brought = {defined_kind(obj) for obj in objects if group_kind_of(obj) == CRD}
+        sent = [obj for obj in objects if group_kind_of(obj) not in brought or is_served(obj, catalog)]
+        return "".join(self._apply(obj, catalog, dryRun="All") for obj in sent)
+
+    def install(self) -> str:
+        """Apply the CRDs and then the rest, and say what was refused."""
+        objects, catalog = self._render()
+        definitions = [obj for obj in objects if group_kind_of(obj) == CRD]
+        refused = "".join(self._apply(obj, catalog) for obj in definitions)
+        if names := [f"crd/{name_of(obj)}" for obj in definitions]:
+            self.plane.kubectl("wait", "--for=condition=Established", "--timeout=300s", *names)
+        catalog = catalog.with_crds(definitions)
+        return refused + "".join(self._apply(obj, catalog) for obj in objects if group_kind_of(obj) != CRD)
+
+    def _render(self) -> tuple[list[Obj], Catalog]:
         state = open_cluster(self.plane.kubeconfig, None, Config()).read()
         settings = RenderSettings(helm=helm(4))
         target = Target(self.namespace, state.version, state.catalog.api_versions(), settings, inspect=False)
         render = HelmSource(self.chart, "trial", skip_tests=True).render(target)
-        objects = [manifest.object for manifest in render.manifests if not dials_out(manifest.object)]
-        definitions = [obj for obj in objects if group_kind_of(obj) == CRD]
-        brought = {dig(crd, "spec", "group") for crd in definitions}
-        if definitions and not dry_run:
-            self.plane.apply(definitions, *SERVER_SIDE)
-            names = [f"crd/{crd['metadata']['name']}" for crd in definitions]
-            self.plane.kubectl("wait", "--for=condition=Established", "--timeout=120s", *names)
-        sent = [obj for obj in objects if not dry_run or group_kind_of(obj).group not in brought]
-        by_namespace: dict[str, list[Obj]] = {}
-        for obj in sent:
-            by_namespace.setdefault(dig(obj, "metadata", "namespace") or self.namespace, []).append(obj)
-        flags = [*SERVER_SIDE, f"--dry-run={'server' if dry_run else 'none'}"]
-        done = [
-            self.plane.apply(each, *flags, "-n", name, check=False) for name, each in by_namespace.items()
-        ]
-        return "".join(each.stderr for each in done if each.returncode != 0)
+        return [each.object for each in render.manifests if not dials_out(each.object)], state.catalog
+
+    def _apply(self, obj: Obj, catalog: Catalog, **query: str) -> str:
+        resource = catalog.exact(obj["apiVersion"], obj["kind"])
+        if resource is None:
+            return f"{obj['apiVersion']} {obj['kind']} is not served. "
+        try:
+            self.plane.client.request(
+                "PATCH",
+                resource.url(namespace_of(obj) or self.namespace, quote(name_of(obj))),
+                query={"fieldManager": "kubectl", "force": "true", **query},
+                body=obj,
+                content_type="application/apply-patch+yaml",
+            )
+        except ApiError as error:
+            return f"{ref_of(obj)}: {error.message.partition(': ')[2]}. "
+        return ""
+
+
+def is_served(obj: Obj, catalog: Catalog) -> bool:
+    return catalog.exact(obj["apiVersion"], obj["kind"]) is not None
 
 
 def dials_out(obj: Obj) -> bool:
@@ -77,7 +100,7 @@ def judge(trial: Trial, verdict: Obj) -> tuple[str, str]:
     if verdict["decision"] == "error":
         wrong = trial.helm_renders() and "no Kubernetes objects" not in verdict["error"]["message"]
         return "FAILED" if wrong else "no render", verdict["error"]["message"]
-    refused = trial.apply(dry_run=True)
+    refused = trial.refusals()
     foreseen = any(
         each["severity"] == "block" and each["rule"] in REFUSAL_RULES for each in verdict["findings"]
     )
@@ -99,7 +122,7 @@ def main(charts: tuple[Path, ...], install: bool, verdicts: Path | None) -> None
         for chart in charts:
             trial = Trial(plane, chart, config)
             for stage in ("before", "after") if install else ("before",):
-                if stage == "after" and (refused := trial.apply(dry_run=False)):
+                if stage == "after" and (refused := trial.install()):
                     click.echo(f"{chart} was installed only in part: {refused}")
                 verdict = trial.check()
                 outcome, evidence = judge(trial, verdict)

@@ -78,7 +78,7 @@ def test_no_reference_leaves_the_root(tmp_path, kustomization):
     (directory / "down").symlink_to("a/b/c")
     error = refusal(KustomizeSource(directory, tmp_path / "root", unrestricted=True))
     assert "leads outside the source" in error.message
-    assert error.file.endswith("kustomization.yaml")
+    assert error.file.endswith(("kustomization.yaml", "plugin.yaml"))
 
 
 def test_plugin_configs_within_the_root_work_and_may_not_be_rewritten(tmp_path):

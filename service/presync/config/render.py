@@ -22,7 +22,7 @@ class RenderSettings(Section):
     #: How much YAML a render may give.
     max_output_bytes: PositiveInt = 64 * MIB
     #: How large a source may be once unpacked, nested chart archives included.
-    max_unpacked_bytes: PositiveInt = 256 * MIB
+    max_unpacked_bytes: PositiveInt = 128 * MIB
     #: How many files and directories a source may have.
     max_files: PositiveInt = 20_000
     #: How deep mappings and lists may nest.

@@ -80,13 +80,21 @@ class Leak:
 
 
 @dataclass(frozen=True, slots=True)
+class Gap:
+    """Why the part of an inspection that one rule needs gave no answer."""
+
+    rule: str
+    reason: str
+    warns: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Inspection:
     """What the chart rules need to know about a chart's templates."""
 
     mutations: tuple[Mutation, ...] = ()
     leaks: tuple[Leak, ...] = ()
-    #: Why a part of the inspection gave no answer, by the id of the rule that needs it.
-    gaps: tuple[tuple[str, str], ...] = ()
+    gaps: tuple[Gap, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,9 +15,9 @@ from presync.model.findings import Unchecked
 from presync.render.base import Render, Target
 from presync.render.chart.command import Helm
 from presync.render.chart.dependencies import with_dependencies
-from presync.render.chart.inspection import render_chart
 from presync.render.chart.load import load_chart
 from presync.render.chart.model import Chart
+from presync.render.chart.render import render_chart
 from presync.render.chart.schemas import refers_outside, without_schemas
 from presync.render.chart.values import Values
 from presync.render.files import Tree, enclosing_repository, os_errors, printable, read_named

@@ -2,8 +2,10 @@
 
 import base64
 import json
+import operator
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Any
 
 MASK = "[redacted]"
@@ -11,10 +13,12 @@ MASK = "[redacted]"
 _SHORTEST = 4
 #: A shorter value is masked only where it stands as a word of its own.
 _SHORTEST_WITHIN_A_WORD = 8
+#: A longer value is known by its start, so it is masked even where the message cuts it short.
+_TELLING_START = 16
 _LONGEST_MESSAGE = 1500
 # go-yaml quotes pieces of a value that it takes for something else, and Go prints bytes as numbers.
 _EXCERPT = re.compile(
-    r"(?<=!!\w\w\w )`[^`]*`|(?<=anchor )'[^']*'|(?<=invalid map key: ).*|\[\d+(?: \d+){3,}\]?"
+    r"(?<=!!\w\w\w )`[^`]*`?|(?<=anchor )'[^']*'?|(?<=invalid map key: ).*|\[\d+(?: \d+){3,}\]?"
 )
 
 
@@ -35,24 +39,29 @@ def redact(message: str, values: Iterable[str], sparing: re.Pattern[str] | None 
 
     `sparing` matches the parts that only name files and the like, where a value can stand only by chance.
     """
-    kept = message[: 20 * _LONGEST_MESSAGE]
+    kept = message[: _LONGEST_MESSAGE + _TELLING_START]
     spared = [range(*match.span()) for match in sparing.finditer(kept)] if sparing else []
-    hidden = [False] * len(kept)
-    for spelling in {spelling for value in set(values) for spelling in _spellings(value)}:
-        if len(spelling) >= _SHORTEST and spelling in kept:
-            for start in _occurrences(spelling, kept, spared):
-                hidden[start : start + len(spelling)] = [True] * len(spelling)
-    masked = "".join("\0" if hide else character for character, hide in zip(kept, hidden, strict=True))
+    hidden: set[int] = set()
+    for value in values:
+        for spelling in set(_spellings(value)):
+            for span in _occurrences(spelling, kept):
+                if not any(span[0] in part and span[-1] in part for part in spared):
+                    hidden.update(span)
+    masked = "".join("\0" if index in hidden else each for index, each in enumerate(kept[:_LONGEST_MESSAGE]))
     text = " ".join(_EXCERPT.sub(MASK, re.sub("\0+", MASK, masked)).split())
-    return text if len(text) <= _LONGEST_MESSAGE else text[:_LONGEST_MESSAGE] + "…"
+    return text + "…" * (len(message) > _LONGEST_MESSAGE)
 
 
-def _occurrences(spelling: str, message: str, spared: list[range]) -> list[int]:
-    pattern = re.escape(spelling)
-    if len(spelling) < _SHORTEST_WITHIN_A_WORD:
+def _occurrences(spelling: str, message: str) -> Iterator[range]:
+    start = spelling[:_TELLING_START]
+    if len(start) < _SHORTEST or start not in message:
+        return
+    pattern = re.escape(start)
+    if len(start) < _SHORTEST_WITHIN_A_WORD:
         pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
-    spans = (match.span() for match in re.finditer(pattern, message))
-    return [start for start, end in spans if not any(start in part and end - 1 in part for part in spared)]
+    for match in re.finditer(pattern, message):
+        length = len(list(takewhile(bool, map(operator.eq, spelling, message[match.start() :]))))
+        yield range(match.start(), match.start() + length)
 
 
 def _spellings(value: str) -> Iterator[str]:

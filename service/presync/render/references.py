@@ -20,8 +20,14 @@ from presync.render.files import Tree
 from presync.render.hosts import require_allowed
 from presync.render.layout import kustomization_file
 from presync.render.redact import scalars_in
+from presync.render.yaml.stream import decode
 
-_REMOTE = re.compile(r"git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[/:]", re.IGNORECASE)
+_REMOTE = re.compile(
+    r"git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[:/]|github\.com[/:]", re.IGNORECASE
+)
+# Kustomize reads plugin configs with another YAML library, which differs on merges and on `...`.
+_AMBIGUOUS = re.compile(r"<<|tag:|!!|^\.\.\.|[\r\x85\u2028\u2029]", re.MULTILINE)
+_INLINE = re.compile(r"[\n{]|:\s")
 _BASES = ("resources", "bases", "components")
 _PLUGINS = ("generators", "transformers", "validators")
 _FILES = ("crds", "configurations", "path", "paths", "targetfilepath", "env", "envs", "patchesstrategicmerge")
@@ -81,24 +87,22 @@ class References:
         return next((name for name in names if f"/{name}".endswith(f"/{reference}")), reference)
 
     def _entry(self, directory: Path, reference: str, plugins_of: Path | None, depth: int) -> None:
-        if plugins_of and self._inline_plugins(plugins_of, reference):
-            return
+        if plugins_of and _INLINE.search(reference):
+            self._plugins(plugins_of, reference)
         if plugins_of and _REMOTE.match(reference):
             raise RenderError("a remote plugin config cannot be vetted: vendor it")
         path = self._follow(directory, reference)
-        if path and path.is_dir():
+        if path and os.path.isdir(path):
             self.vet(path, plugins_of=plugins_of, depth=depth + 1)
-        elif path and plugins_of and path.exists():
-            for config in load_values(self._tree.read(path), self._tree.name(path), self._tree.settings):
-                self._plugin(plugins_of, config)
+        elif path and plugins_of and os.path.exists(path):
+            with in_file(self._tree.name(path)):
+                self._plugins(plugins_of, decode(self._tree.read(path)))
 
-    def _inline_plugins(self, directory: Path, text: str) -> bool:
-        configs = load_values(text, "", self._tree.settings) if re.search(r":\s|\":|\n", text) else []
-        for config in configs:
+    def _plugins(self, directory: Path, text: str) -> None:
+        if _AMBIGUOUS.search(text):
+            raise RenderError("a plugin config with YAML merges, tags or `...` cannot be vetted")
+        for config in load_values(text, "", self._tree.settings):
             self._plugin(directory, config)
-        if configs:
-            self._follow(directory, text)
-        return bool(configs)
 
     def _plugin(self, directory: Path, config: Any) -> None:
         if "HelmChartInflationGenerator" in _strings(config, "kind"):

@@ -39,6 +39,7 @@ WRITES = {
     "variable": (f"$v := V.a; set $v {SET}", "a.k"),
     "with": (f"with V.a; set . {SET}; end", "a.k"),
     "else_with": (f"with V.none; else with V.a; set . {SET}; end", "a.k"),
+    "with_and_no_space": (f"withV.a; set . {SET}; end", "a.k"),
     "range": (f"range V.list; set . {SET}; end", "list.0.k"),
     "range_variable": (f"range $i, $v := V.list; set $v {SET}; end", "list.0.k"),
     "root": (f"set $V.a {SET}", "a.k"),

@@ -11,14 +11,14 @@ from presync.render.chart.values import Values, scalars_of
 from presync.render.redact import redact
 from presync.render.sandbox import Outcome, Sandbox
 
-_ERROR = re.compile(r"^Error: (.*?)(?:\n+Use --debug flag.*)?\Z", re.MULTILINE | re.DOTALL)
-_TEMPLATE = re.compile(r"[^\s(\"/]+/((?:charts/[^\s/]+/)*templates/[^\s:\")]+)(?::(\d+))?")
+_ERROR = re.compile(r"^Error: (.{,4000})", re.MULTILINE | re.DOTALL)
+_TEMPLATE = re.compile(r"(?<![^\s(\"])[^\s(\"/]+/((?:charts/[^\s/]+/)*templates/[^\s:\")]+)(?::(\d+))?")
 _PLACE = re.compile(
     r"\A(?:template: |(?:execution|parse) error at \(|YAML parse error on )?\S+/templates/\S+\s+"
 )
 _VALUES_FILE = re.compile(r"failed to parse values-(\d+): |cannot load (values\.yaml): ")
 _YAML_LINE = re.compile(r"yaml: line (\d+):")
-_NAMES = re.compile(r"(executing \"[^\"]*\" at <.*?>|\S+/templates/[^\s:]+(?::\d+)*)")
+_NAMES = re.compile(r"(executing \"[^\"]*\" at <.*?>|(?<!\S)[\w./-]+/templates/[^\s:]+(?::\d+)*)")
 
 
 class Helm:
@@ -37,7 +37,8 @@ class Helm:
         ]
 
     def template(self, chart: Chart, flags: Sequence[str] = ()) -> bytes:
-        archive = self._box.write(f"chart-{next(self._runs)}.tgz", chart.packed())
+        archive = self._box.directory / f"chart-{next(self._runs)}.tgz"
+        chart.pack(archive)
         arguments = ["template", *self._flags, *flags, "--", self._release, str(archive)]
         outcome = self._box.run(self._box.settings.helm, arguments)
         if outcome.status != 0:
@@ -49,7 +50,7 @@ class Helm:
         error = _ERROR.search(outcome.errors)
         if not error:
             return RenderError(f"helm ended with status {outcome.status}")
-        message = error[1].replace(f"{self._box.directory}/", "")
+        message = error[1].partition("\nUse --debug flag")[0].replace(f"{self._box.directory}/", "")
         if place := _TEMPLATE.search(message):
             return self._template_failure(message, place[1], place[2], chart)
         if values := _VALUES_FILE.match(message):

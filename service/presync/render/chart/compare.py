@@ -12,6 +12,9 @@ from presync.render.yaml.stream import Reader
 #: The path of an object that the other render lacks.
 WHOLE: Path = ()
 
+#: Paths, by the index of their object in the main render.
+PathsByObject = dict[int, list[Path]]
+
 
 class Rendered(NamedTuple):
     printed: Printed
@@ -19,8 +22,7 @@ class Rendered(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    #: The paths that differ, by the object's index in the main render.
-    changed: dict[int, list[Path]]
+    changed: PathsByObject
     #: What only the other render has.
     added: list[Rendered]
 
@@ -51,6 +53,20 @@ def compare(main: Sequence[Rendered], other: Sequence[Printed], reader: Reader) 
         for index in open_indexes
     }
     return Comparison({index: paths for index, paths in changed.items() if paths}, unmatched)
+
+
+def apart_from(masked: PathsByObject, changed: PathsByObject) -> PathsByObject:
+    """What has changed, less what lies at, under or above a masked path."""
+    remaining = {}
+    for index, paths in changed.items():
+        exact = set(masked.get(index, ()))
+        above = {path[:length] for path in exact for length in range(len(path))}
+        remaining[index] = [
+            path
+            for path in paths
+            if path not in above and exact.isdisjoint(path[:length] for length in range(len(path) + 1))
+        ]
+    return {index: paths for index, paths in remaining.items() if paths}
 
 
 def _by_name(each: Rendered) -> Hashable:

@@ -1,10 +1,10 @@
 """A chart as Helm loads it."""
 
 import gzip
-import io
 import tarfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from presync.model.objects import Obj
 
@@ -46,16 +46,16 @@ class Chart:
         subcharts = tuple(subchart.rewritten(rewrite) for subchart in self.subcharts)
         return replace(self, files=rewrite(self), subcharts=subcharts)
 
-    def packed(self) -> bytes:
-        """An archive for Helm, which thus reads only what presync has vetted."""
-        buffer = io.BytesIO()
-        with gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=0) as archive:
+    def pack(self, path: Path) -> None:
+        """Write an archive for Helm, which thus reads only what presync has vetted."""
+        with gzip.open(path, "wb", compresslevel=0) as archive:
             for name, data in self._entries("chart/"):
                 header = tarfile.TarInfo(name)
                 header.size = len(data)
-                archive.write(header.tobuf(tarfile.GNU_FORMAT) + data + bytes(-len(data) % tarfile.BLOCKSIZE))
+                archive.write(header.tobuf(tarfile.GNU_FORMAT))
+                archive.write(data)
+                archive.write(bytes(-len(data) % tarfile.BLOCKSIZE))
             archive.write(bytes(2 * tarfile.BLOCKSIZE))
-        return buffer.getvalue()
 
     def _entries(self, prefix: str) -> Iterator[tuple[str, bytes]]:
         for name, data in self.files.items():

@@ -8,7 +8,7 @@ from presync.render.chart.schemas import SCHEMA
 from presync.render.chart.values import Values
 from presync.render.templates.program import INCLUDES
 from presync.render.templates.scan import WRITERS
-from presync.render.templates.survey import RANDOM, UNORDERED, Survey, find_call, survey
+from presync.render.templates.survey import RANDOM, UNORDERED, Survey, find_call
 
 
 class Reasons(NamedTuple):
@@ -19,8 +19,7 @@ class Reasons(NamedTuple):
     written_in_text: str
 
     @classmethod
-    def of(cls, chart: Chart, values: Values) -> "Reasons":
-        found = survey(chart)
+    def of(cls, found: Survey, chart: Chart, values: Values) -> "Reasons":
         texts = [each for each in _texts(chart, values) if b"{{" in each[1]] if found.uses_tpl else []
 
         def place(functions: frozenset[str]) -> str:

@@ -2,20 +2,19 @@
 
 import base64
 import contextlib
-import gzip
 import json
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
 from presync.render.chart.model import Chart
 from presync.render.chart.output import Printed
-from presync.render.chart.schemas import SCHEMA
 from presync.render.chart.values import Values
 from presync.render.documents import load_mapping
 
-_STORED_APART = ("Chart.yaml", "Chart.lock", "values.yaml", SCHEMA)
+_STORED_PARSED = ("Chart.yaml", "values.yaml")
 
 
 def release_size(chart: Chart, values: Values, printed: Iterable[Printed], settings: RenderSettings) -> int:
@@ -23,26 +22,29 @@ def release_size(chart: Chart, values: Values, printed: Iterable[Printed], setti
 
     The layout is https://github.com/helm/helm/blob/v4.2.0/pkg/release/v1/release.go, less its small fields.
     """
-    templates = chart.templates
-    others = {name: data for name, data in chart.files.items() if name not in (*templates, *_STORED_APART)}
-    defaults = [scope.chart.files.get("values.yaml", b"") for scope in chart.scopes()]
-    record = {
-        "metadata": chart.metadata,
-        "templates": _encoded(templates),
-        "values": [_parsed(data, settings) for data in defaults],
-        "schema": base64.b64encode(chart.files.get(SCHEMA, b"")).decode(),
-        "files": _encoded(others),
-        "config": [_parsed(data, settings) for _, data in values.files],
-        "set": [*values.sets, *values.set_strings, *(data.decode("latin-1") for _, data in values.set_files)],
-        "manifest": "---\n".join(each.text for each in printed if not each.is_chart_crd),
-    }
-    return len(
-        gzip.compress(json.dumps(record, separators=(",", ":"), ensure_ascii=False).encode(errors="replace"))
-    )
+    compressor = zlib.compressobj(level=9, wbits=31)
+    size = 0
+    for part in _parts(chart, values, printed, settings):
+        text = json.dumps(part, separators=(",", ":"), ensure_ascii=False)
+        size += len(compressor.compress(text.encode(errors="replace")))
+    return size + len(compressor.flush())
 
 
-def _encoded(files: dict[str, bytes]) -> list[dict[str, str]]:
-    return [{"name": name, "data": base64.b64encode(data).decode()} for name, data in files.items()]
+def _parts(
+    chart: Chart, values: Values, printed: Iterable[Printed], settings: RenderSettings
+) -> Iterator[Any]:
+    yield chart.metadata
+    for name, data in sorted(chart.files.items(), key=lambda file: not file[0].startswith("templates/")):
+        if name not in _STORED_PARSED:
+            yield {"name": name, "data": base64.b64encode(data).decode()}
+    yield from (_parsed(scope.chart.files.get("values.yaml", b""), settings) for scope in chart.scopes())
+    yield from (_parsed(data, settings) for _, data in values.files)
+    yield [
+        *values.sets,
+        *values.set_strings,
+        *(data.decode(errors="replace") for _, data in values.set_files),
+    ]
+    yield from (each.text for each in printed if not each.is_chart_crd)
 
 
 def _parsed(data: bytes, settings: RenderSettings) -> Any:

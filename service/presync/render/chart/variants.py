@@ -15,8 +15,7 @@ from presync.render.templates.syntax import TemplateSyntaxError, parse
 
 # Helm executes deeper files first, and files of one depth in reverse byte order.
 _DEEP = "templates/" + "z/" * 40
-FIRST_PROBE = f"{_DEEP}presync-first.yaml"
-LAST_PROBE = "templates/!presync-last.yaml"
+PROBES = (f"{_DEEP}presync-first.yaml", "templates/!presync-last.yaml")
 
 _PROBE = b"kind: PresyncProbe\napiVersion: v1\nvalues: {{ toJson .Values | b64enc | quote }}\n"
 _KEEP_VALUES = b'{{ $_ := set $ "presyncValues" (deepCopy $.Values) }}'
@@ -34,7 +33,7 @@ _STAND_IN = "cHJlc3luYzAx"
 
 def probed(chart: Chart) -> Chart:
     """It prints its values before the first template runs, and after the last."""
-    return chart.with_files({FIRST_PROBE: _PROBE, LAST_PROBE: _PROBE})
+    return chart.with_files(dict.fromkeys(PROBES, _PROBE))
 
 
 def probed_values(text: str) -> Any:

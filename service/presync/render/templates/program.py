@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from glob import escape
 
 from presync.render.chart.model import Chart, Scope
+from presync.render.templates.deadline import Deadline
 from presync.render.templates.syntax import Access, Call, Definition, Expression, Literal, Template, parse
 
 INCLUDES = frozenset(("include", "template"))
@@ -40,8 +41,9 @@ class Program:
     def __init__(self, chart: Chart) -> None:
         #: The files that Helm executes, in its order.
         self.files: list[Unit] = []
+        self.deadline = Deadline()
         self._named: dict[str, Unit] = {}
-        self._matching = functools.cache(self._match)
+        self._matches: dict[str, list[Unit]] = {}
         parsed = functools.cache(lambda data: parse(text_of(data)))
         sources = {
             scope.prefix + name: (scope, name, data)
@@ -52,10 +54,12 @@ class Program:
         for file in sorted(sources, key=lambda file: (file.count("/"), file), reverse=True):
             scope, name, data = sources[file]
             template = parsed(data)
+            self.deadline.look()
             self._named |= {key: Unit(scope, file, template, each) for key, each in template.named.items()}
             self._named[file] = Unit(scope, file, template, template.main)
             if is_executed(name) and scope.chart.metadata.get("type") != "library":
                 self.files.append(self._named[file])
+        self._callers = self._find_callers()
 
     @property
     def units(self) -> list[Unit]:
@@ -63,7 +67,10 @@ class Program:
 
     def callees(self, call: Call, caller: Unit) -> list[Unit]:
         """What an `include` may run. A name that is computed stands for all the names that fit it."""
-        return self._matching(_glob(call.arguments[0], caller)) if call.arguments else []
+        glob = _glob(call.arguments[0], caller) if call.arguments else ""
+        if glob not in self._matches:
+            self._matches[glob] = self._match(glob)
+        return self._matches[glob]
 
     def reaching(self, wanted: Callable[[Unit], bool]) -> set[Unit]:
         """The units that are wanted, or include one that is, at any remove."""
@@ -75,18 +82,19 @@ class Program:
             pending += callers
         return found
 
-    @functools.cached_property
-    def _callers(self) -> dict[Unit, set[Unit]]:
+    def _find_callers(self) -> dict[Unit, set[Unit]]:
         callers = defaultdict(set)
         for unit in self._named.values():
             for call in unit.definition.calls:
                 for callee in self.callees(call, unit) if call.function in INCLUDES else ():
+                    self.deadline.tick()
                     callers[callee].add(unit)
         return callers
 
     def _match(self, glob: str) -> list[Unit]:
         if glob in self._named:
             return [self._named[glob]]
+        self.deadline.look()
         return [unit for name, unit in self._named.items() if fnmatchcase(name, glob)]
 
 

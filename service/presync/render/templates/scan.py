@@ -45,7 +45,6 @@ _SHALLOW = frozenset(
     )
     for name in (function, f"must{function.title()}")
 )
-_MAX_STEPS = 400_000
 _MAX_INCLUDES = 12
 
 Variables = ChainMap[str, Value]
@@ -63,10 +62,6 @@ class Write(NamedTuple):
     in_dependency: bool
 
 
-class ScanLimitError(Exception):
-    pass
-
-
 class Scan:
     def __init__(self, program: Program) -> None:
         self.writes: dict[Write, None] = {}
@@ -76,7 +71,6 @@ class Scan:
         self._followed = program.reaching(_matters)
         self._contexts: dict[tuple[str, ...], Fresh] = {}
         self._stack: list[Unit] = []
-        self._steps = 0
         #: The `tpl` call whose string is being read, which stands for every call in that string.
         self._within: Call | None = None
 
@@ -125,19 +119,12 @@ class Scan:
         self._body(block.otherwise, other.new_child())
         # Either branch may have been taken.
         for scope, other_scope in zip(variables.maps, before, strict=True):
-            self._steps += len(scope) // 16
-            scope.update(
-                {
-                    name: either(scope[name], old)
-                    for name, old in other_scope.items()
-                    if scope[name] is not old
-                }
-            )
+            for name, old in other_scope.items():
+                if scope[name] is not old:
+                    scope[name] = either(scope[name], old)
 
     def _value(self, expression: Expression, variables: Variables) -> Value:
-        self._steps += 1
-        if self._steps > _MAX_STEPS:
-            raise ScanLimitError
+        self._program.deadline.tick()
         if isinstance(expression, Literal):
             return () if expression.text is None else (Text(expression.text),)
         if isinstance(expression, Access):
@@ -249,7 +236,6 @@ class Scan:
     def _record(self, call: Call, destination: Shared, key: str) -> None:
         unit = self._stack[-1]
         location = f"{unit.file}:{unit.template.line_of(self._within or call)}"
-        self._steps += len(unit.template.text) // 1024
         scope = self._stack[0].scope.names
         write = Write(
             location, call.function, scope, destination.path, key, destination.certain, bool(unit.scope.names)

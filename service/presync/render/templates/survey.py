@@ -5,10 +5,12 @@ import re
 import threading
 from dataclasses import dataclass
 
+from presync.config.render import MIB
 from presync.model.paths import Path
 from presync.render.chart.model import Chart
+from presync.render.templates.deadline import TooIntricateError
 from presync.render.templates.program import INCLUDES, Program, Unit
-from presync.render.templates.scan import WRITERS, Scan, ScanLimitError, Write
+from presync.render.templates.scan import WRITERS, Scan, Write
 from presync.render.templates.syntax import Call, Literal, TemplateSyntaxError
 
 #: Functions whose result differs from one render to the next.
@@ -22,7 +24,8 @@ UNORDERED = frozenset(("keys", "values"))
 
 _BLIND_TO_ORDER = frozenset(("sortAlpha", "len", "has", "mustHas", "empty"))
 _KEEPS_ORDER = frozenset(("uniq", "compact", "without", "concat", "toStrings"))
-_MAX_TEMPLATE_ACTIONS = 200_000
+_MAX_ACTIONS = 200_000
+_MAX_TEMPLATE_BYTES = 32 * MIB
 _REMEMBERED_SURVEYS = 64
 _REMEMBERED_FACTS = 5000
 
@@ -42,7 +45,7 @@ class Survey:
     lookup_files: frozenset[str] = frozenset()
     looked_up: frozenset[Path] = frozenset()
     revision_files: frozenset[str] = frozenset()
-    #: Why the templates could not be followed to the end.
+    #: Why the templates could not be scanned.
     gap: str = ""
 
 
@@ -80,18 +83,20 @@ def _fingerprint(chart: Chart) -> bytes:
 
 
 def _survey(chart: Chart) -> Survey:
-    texts = (text for each in chart.family() for text in each.templates.values())
-    if sum(text.count(b"{{") + len(text) // 256 for text in texts) > _MAX_TEMPLATE_ACTIONS:
+    texts = [text for each in chart.family() for text in each.templates.values()]
+    if sum(map(len, texts)) > _MAX_TEMPLATE_BYTES or sum(text.count(b"{{") for text in texts) > _MAX_ACTIONS:
         return _unread("the templates are too large to scan")
     try:
-        program = Program(chart)
+        return _read(Program(chart))
     except TemplateSyntaxError as error:
         return _unread(f"a template could not be scanned: {error}")
-    scan, gap = Scan(program), ""
-    try:
-        scan.run()
-    except (ScanLimitError, RecursionError):
-        gap = "the templates are too intricate to scan to the end"
+    except (TooIntricateError, RecursionError):
+        return _unread("the templates are too intricate to scan")
+
+
+def _read(program: Program) -> Survey:
+    scan = Scan(program)
+    scan.run()
 
     def files(units: set[Unit]) -> frozenset[str]:
         return frozenset(unit.file for unit in program.files if unit in units)
@@ -100,7 +105,7 @@ def _survey(chart: Chart) -> Survey:
     random = program.reaching(lambda unit: unit.uses(RANDOM) or _in_tpl_text(unit, RANDOM))
     return Survey(
         writes=tuple(scan.writes),
-        hides_writes=bool(gap) or any(_includes_by_guess(program, unit, writing) for unit in program.units),
+        hides_writes=any(_includes_by_guess(program, unit, writing) for unit in program.units),
         defines_writes=bool(writing),
         uses_tpl=any(unit.uses(frozenset({"tpl"})) for unit in program.units),
         defines_random=bool(random),
@@ -109,7 +114,6 @@ def _survey(chart: Chart) -> Survey:
         lookup_files=files(program.reaching(lambda unit: unit.uses(frozenset({"lookup"})))),
         looked_up=frozenset(scan.looked_up),
         revision_files=files(program.reaching(lambda unit: "Revision" in unit.definition.fields)),
-        gap=gap,
     )
 
 

@@ -6,14 +6,16 @@ It accepts more than Go does. Helm is the judge of what is valid.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 _STRING = r"\"(?:[^\"\\\n]++|\\.)*+\"|`[^`]*+`|'(?:[^'\\\n]++|\\.)*+'"
-_ACTION = re.compile(rf"\{{\{{(?:-\s)?(?:/\*(?s:.*?)\*/\s*-?|((?:[^\"`'}}]++|{_STRING})*+))\}}\}}")
-_TOKEN = re.compile(rf"{_STRING}|:=|[=|(,]|\)[\w.]*|[$\w.][\w.]*|[-+][\w.]+")
+_ACTION = re.compile(rf"\{{\{{(?:-\s)?+(?:/\*(?s:.*?)\*/\s*-?|(?!/\*)((?:[^\"`'}}]++|{_STRING})*+))\}}\}}")
+_TOKEN = re.compile(rf"{_STRING}|(?:if|else|with|range)\b|:=|[=|(,]|\)[\w.]*|[$\w.][\w.]*|[-+][\w.]+")
 _CONSTANTS = frozenset(("true", "false", "nil"))
 _BLOCKS = frozenset(("if", "with", "range"))
 _MAX_NESTING = 100
+_MAX_TOKENS = 200_000
 
 
 class TemplateSyntaxError(ValueError):
@@ -103,13 +105,17 @@ def parse(text: str) -> Template:
 
 def _actions(text: str) -> Iterator[list[_Token]]:
     """The tokens of each action, last first, so that they can be popped."""
-    position = text.find("{{")
+    position, allowance = text.find("{{"), _MAX_TOKENS
     while position >= 0:
         action = _ACTION.match(text, position)
         if not action:
             raise TemplateSyntaxError("an action is not closed")
         if action[1]:
-            tokens = [_Token(each[0], *each.span()) for each in _TOKEN.finditer(text, *action.span(1))]
+            found = islice(_TOKEN.finditer(text, *action.span(1)), allowance)
+            tokens = [_Token(each[0], *each.span()) for each in found]
+            allowance -= len(tokens)
+            if not allowance:
+                raise TemplateSyntaxError("it is too long")
             if tokens:
                 yield tokens[::-1]
         position = text.find("{{", action.end())

@@ -20,9 +20,9 @@ def gaps(plan: Plan, rule: str) -> Iterator[Unchecked]:
     inspection = plan.render.inspection
     if plan.render.prerendered:
         yield _NO_TEMPLATES
-    for needed_by, reason in inspection.gaps if inspection else ():
-        if needed_by == rule:
-            yield Unchecked(None, f"{rule}: {reason}")
+    for gap in inspection.gaps if inspection else ():
+        if gap.rule == rule:
+            yield Unchecked(None, f"{rule}: {gap.reason}", gap.warns)
 
 
 def object_from(plan: Plan, file: str) -> Ref | None:

@@ -1,0 +1,71 @@
+"""What a chart takes from the cluster or the release's history, which `helm template` does not have."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from presync.errors import RenderError
+from presync.model.findings import Unchecked
+from presync.render.base import Unknown
+from presync.render.chart import variants
+from presync.render.chart.compare import PathsByObject, apart_from
+from presync.render.chart.renders import Renders, Variant
+from presync.render.files import some_of
+from presync.render.templates.survey import Survey
+
+_FROM_LOOKUP = "it depends on `lookup`, which only Helm can answer"
+_FROM_REVISION = "it depends on the release's revision"
+
+
+class LiveInputs:
+    """When Helm applies, a field that changes with a stand-in for one of these inputs is unknown."""
+
+    def __init__(self, renders: Renders, survey: Survey) -> None:
+        self._renders = renders
+        self._survey = survey
+        self._variants: dict[str, Variant] = {}
+        target = renders.target
+        if target.helm_applies and survey.lookup_files:
+            finding = partial(variants.finding_objects, looked_up=survey.looked_up)
+            self._variants[_FROM_LOOKUP] = renders.start(finding)
+        if target.helm_applies and target.upgrade and survey.revision_files:
+            revised = partial(variants.at_revision, revision=target.revision + 1)
+            self._variants[_FROM_REVISION] = renders.start(revised)
+
+    def finish(self, unstable: PathsByObject) -> tuple[dict[int, list[Unknown]], PathsByObject]:
+        """The unknown fields, and those that are still unstable: `lookup` may keep the others steady."""
+        unknown: dict[int, list[Unknown]] = defaultdict(list)
+        for reason, variant in self._variants.items():
+            # If it fails, the chart's own entry under `unchecked` stands for the fields it would name.
+            with contextlib.suppress(RenderError):
+                for index, paths in apart_from(unstable, self._renders.compare(variant).changed).items():
+                    unknown[index] += (Unknown(path, reason) for path in paths)
+        steadied = self._survey.lookup_files if self._renders.target.helm_applies else frozenset()
+        remaining: PathsByObject = {}
+        for index, paths in unstable.items():
+            if self._renders.objects[index].printed.file in steadied:
+                unknown[index] += (Unknown(path, _FROM_LOOKUP) for path in paths)
+            else:
+                remaining[index] = paths
+        return unknown, remaining
+
+    def unchecked(self) -> Iterator[Unchecked]:
+        if files := self._in_use(self._survey.lookup_files):
+            yield Unchecked(
+                None, f"`lookup` finds nothing in this render, and may find more under Helm: {files}"
+            )
+        if files := self._in_use(self._survey.revision_files):
+            revision = self._renders.target.revision
+            yield Unchecked(None, f"the release's revision is taken to be {revision}: {files}")
+
+    def _in_use(self, files: frozenset[str]) -> str:
+        """Those of the root chart and of subcharts that are enabled, the ones that gave an object first."""
+        rendered = {each.printed.file for each in self._renders.objects}
+        enabled = {"", *map(_chart_of, rendered)}
+        shown = [file for file in files if _chart_of(file) in enabled and not file.endswith("/NOTES.txt")]
+        return some_of(sorted(shown, key=lambda file: (file not in rendered, file)))
+
+
+def _chart_of(file: str) -> str:
+    return file.partition("templates/")[0]

@@ -1,0 +1,63 @@
+"""From a loaded chart to a `Render`."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from presync.errors import LimitError, RenderError
+from presync.model.findings import Unchecked
+from presync.render.base import Manifest, Render, Target
+from presync.render.chart.command import Helm
+from presync.render.chart.inspection import Inspector
+from presync.render.chart.live import LiveInputs
+from presync.render.chart.model import Chart
+from presync.render.chart.reasons import Reasons
+from presync.render.chart.release import release_size
+from presync.render.chart.renders import Renders
+from presync.render.chart.values import Values
+from presync.render.templates.survey import Survey, survey
+
+_SIDE_BY_SIDE = 4
+
+
+def render_chart(
+    chart: Chart, values: Values, helm: Helm, target: Target, flags: Sequence[str]
+) -> tuple[Render, bytes]:
+    """The render, and the text that it was read from."""
+    pool = ThreadPoolExecutor(_SIDE_BY_SIDE)
+    try:
+        return _render(Renders(chart, helm, target, flags, pool), values)
+    except RenderError as error:
+        # Many charts refuse an upgrade when `lookup` finds no password to keep, as it never does here.
+        if isinstance(error, LimitError) or not (
+            error.file and target.upgrade and survey(chart).lookup_files
+        ):
+            raise
+        render, text = _render(Renders(chart, helm, replace(target, upgrade=False), flags, pool), values)
+        reason = f"the chart was rendered as an install. As an upgrade, with `lookup` empty: {error}"
+        return replace(render, unchecked=(*render.unchecked, Unchecked(None, reason))), text
+    finally:
+        # Variants that are still running after a failure end with the sandbox.
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _render(renders: Renders, values: Values) -> tuple[Render, bytes]:
+    chart, target = renders.chart, renders.target
+    surveyed = survey(chart) if target.inspect or target.helm_applies else Survey()
+    inspector = Inspector(renders, Reasons.of(surveyed, chart, values)) if target.inspect else None
+    live = LiveInputs(renders, surveyed)
+    text = renders.finish_main()
+    size = release_size(chart, values, renders.printed, target.settings) if target.helm_applies else None
+    inspection, unstable = inspector.finish() if inspector else (None, {})
+    unknown, unstable = live.finish(unstable)
+    manifests = tuple(
+        Manifest(
+            obj,
+            location=printed.file,
+            unknown=tuple(unknown.get(index, ())),
+            unstable=tuple(unstable.get(index, ())),
+            chart_crd=printed.is_chart_crd,
+        )
+        for index, (printed, obj) in enumerate(renders.objects)
+    )
+    return Render(manifests, tuple(live.unchecked()), size, inspection), text

@@ -1,0 +1,55 @@
+"""Runs the renders of one chart side by side."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from presync.render.base import Target
+from presync.render.chart import variants
+from presync.render.chart.command import Helm
+from presync.render.chart.compare import Comparison, Rendered, compare
+from presync.render.chart.model import Chart
+from presync.render.chart.output import Printed, printed_documents
+from presync.render.chart.schemas import without_schemas
+from presync.render.yaml.stream import Reader
+
+Variant = Future[list[Printed]]
+
+
+class Renders:
+    """The main render starts at once, and variants can be started while it runs."""
+
+    def __init__(
+        self, chart: Chart, helm: Helm, target: Target, flags: Sequence[str], pool: ThreadPoolExecutor
+    ) -> None:
+        self.chart = chart
+        self.target = target
+        self._revised = variants.at_revision(chart, target.revision) if target.revision != 1 else chart
+        self._helm = helm
+        self._flags = [*flags, *(["--is-upgrade"] if target.upgrade else [])]
+        self._pool = pool
+        self._main = pool.submit(helm.template, self._revised, self._flags)
+        self.printed: list[Printed] = []
+        self.objects: list[Rendered] = []
+
+    def finish_main(self) -> bytes:
+        """Wait for the main render, fill in `printed` and `objects`, and give its text."""
+        text, reader = self._main.result(), Reader(self.target.settings)
+        self.printed = list(printed_documents(text, self.chart))
+        self.objects = [Rendered(each, obj) for each in self.printed for obj in each.objects(reader)]
+        return text
+
+    def start(self, *changes: Callable[[Chart], Chart]) -> Variant:
+        """Render the chart with these changes, and without what the main render has already settled."""
+
+        def run() -> list[Printed]:
+            chart = without_schemas(self._revised, [each.name for each in self.chart.family()])
+            for change in changes:
+                chart = change(chart)
+            flags = [flag for flag in self._flags if flag != "--include-crds"]
+            return list(printed_documents(self._helm.template(chart, flags), chart))
+
+        return self._pool.submit(run)
+
+    def compare(self, variant: Variant) -> Comparison:
+        printed = [each for each in variant.result() if each.file not in variants.PROBES]
+        return compare(self.objects, printed, Reader(self.target.settings))
