@@ -51,9 +51,9 @@ class Handlers:
                 kind, schema, lenient=self._state.version[:2] != (1, nearest_minor(self._state.version))
             )
         crd = self._brought.get(kind) or self._live_crd(kind)
-        if crd is None and not self._around.reader.was_forbidden(CRD, ""):
-            if schema := self._served_schema(api_version, name):
-                return BuiltinHandler(kind, schema)
+        has_no_crd = crd is None and not self._around.reader.was_forbidden(CRD, "")
+        if has_no_crd and (schema := self._served_schema(api_version, name)):
+            return BuiltinHandler(kind, schema)
         return CustomHandler.of(crd, api_version, self._builtin.named(OBJECT_META))
 
     def _live_crd(self, kind: GroupKind) -> Obj | None:

@@ -19,7 +19,7 @@ class UnmergeableError(Exception):
 
 
 def invalid(path: Path, detail: str, value: Any = None, status: int = 422) -> Refusal:
-    """A fault of the object as it stands. It counts as a fault of the merge if the manifest alone is sound."""
+    """A fault of the object as it stands. If the manifest alone is sound, it is put down to the merge."""
     return Refusal(Cause.INVALID, path, detail, new=value, status=status)
 
 

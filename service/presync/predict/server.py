@@ -52,10 +52,6 @@ class ApiServer:
         result: Obj = replaced(obj, _MANAGED_FIELDS, [entry])
         return result
 
-    def as_read(self, obj: Obj) -> Obj:
-        """A saved object as a server would hand it out. One that is whole, as its managers show, is so already."""
-        return obj if dig(obj, *_MANAGED_FIELDS) else self._handlers.of(obj).normal_form(obj)
-
     def _create(self, treatment: Treatment) -> Prediction:
         handler = self._handlers.of(treatment.manifest)
         try:
@@ -64,7 +60,7 @@ class ApiServer:
             return Prediction(handler.normal_form(treatment.manifest), (error.refusal,))
 
     def _update_any(self, treatment: Treatment, live: Obj) -> Prediction:
-        """An object from a cluster is in normal form. One from a file may have been edited, or be anything."""
+        """An object from a cluster is in normal form. One from a file may be trimmed, or be anything."""
         handler = self._handlers.of(treatment.manifest)
         try:
             prediction = self._update(treatment, live, handler)
@@ -79,11 +75,16 @@ class ApiServer:
         prediction = self._attempt(treatment, live, handler)
         if prediction.refusals:
             return self._explained(prediction, treatment, live)
-        is_kubectl = treatment.method is Method.SERVER and treatment.manager == methods.KUBECTL
-        if is_kubectl and (former := methods.client_side_managers(live)):
-            # kubectl then takes over its client-side fields and applies again. A failure is only a warning.
-            again = self._attempt(replace(treatment, absorbs=treatment.absorbs + former), live, handler)
-            return prediction if again.refusals else again
+        if treatment.method is not Method.SERVER:
+            return prediction
+        if not dig(live, *_MANAGED_FIELDS) and ("spec" in live or "data" in live):
+            reason = "the live object comes without managedFields, so no field is taken to be removed"
+            return replace(prediction, unchecked=(*prediction.unchecked, reason))
+        # An engine that absorbs no managers beforehand runs kubectl's code, which does so afterwards and
+        # then applies again. If that second apply fails, kubectl only warns.
+        if not treatment.absorbs and (former := methods.client_side_managers(live)):
+            again = self._attempt(replace(treatment, absorbs=former), prediction.object, handler)
+            return prediction if again.refusals else replace(prediction, object=again.object)
         return prediction
 
     def _attempt(self, treatment: Treatment, live: Obj, handler: Handler) -> Prediction:

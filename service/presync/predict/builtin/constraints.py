@@ -112,6 +112,8 @@ _REQUIRED = {
     "rbac.v1.Subject": ("name",),
     "rbac.v1.PolicyRule": ("verbs",),
     "storage.v1.StorageClass": ("provisioner",),
+    "storage.v1.VolumeAttachmentSpec": ("attacher", "nodeName"),
+    "storage.v1.CSIStorageCapacity": ("storageClassName",),
     "storage.v1.VolumeAttributesClass": ("driverName", "parameters"),
     "admissionregistration.v1.ValidatingWebhook": ("name", "sideEffects", "admissionReviewVersions"),
     "admissionregistration.v1.MutatingWebhook": ("name", "sideEffects", "admissionReviewVersions"),

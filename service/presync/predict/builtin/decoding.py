@@ -13,7 +13,7 @@ from presync.model.objects import Obj
 from presync.model.paths import Path
 from presync.model.quantity import Quantity
 from presync.model.treatment import Refusal
-from presync.predict.builtin import defaults
+from presync.predict.builtin import defaults, gates
 from presync.predict.refusals import invalid
 from presync.predict.schema import Schema
 
@@ -50,6 +50,8 @@ def wrong_type(path: Path, expected: str, value: Any) -> Refusal:
 class Decoder:
     #: Keep the fields that the schema lacks, because the cluster may be newer than the schema.
     lenient: bool = False
+    #: The cluster's minor version, by which gated fields are dropped. None keeps them all.
+    minor: int | None = None
     #: Values of the wrong type. They are left out of the result.
     faults: list[Refusal] = field(default_factory=list)
     unknown: list[Path] = field(default_factory=list)
@@ -83,6 +85,8 @@ class Decoder:
                     result[name] = item
             elif (item := self.decode(item, child, before, (*path, name))) or _keeps_empty(item, child):
                 result[name] = item
+        if self.minor and schema.name in gates.FIRST_KEPT:
+            gates.drop_disabled(result, old, schema.name, self.minor, path)
         self._fill(result, schema, old, path)
         if old is not _NOTHING and result == old:
             return old

@@ -8,7 +8,6 @@ from presync.predict.builtin import (
     cluster,
     config,
     constraints,
-    gates,
     jobs,
     metadata,
     pod_spec,
@@ -68,13 +67,12 @@ class BuiltinHandler(Handler):
         return decoded if "status" in obj else _without_status(decoded)
 
     def review(self, write: Write, *, applied: bool) -> Review:
-        sent, decoder = write.new, Decoder(self.lenient)
+        sent, decoder = write.new, Decoder(self.lenient, write.version.minor)
         write.new = decoder.decode(sent, self.schema, write.old or None)
         if "status" not in sent:
             write.new = _without_status(write.new)
         if decoder.faults:
             return Review(decoder.faults, decoder.unknown)
-        gates.drop_disabled(self._kind, write)
         refusals = [*(self._rules.prepare(write) or ()), *self._validate(write, decoder.changed)]
         if write.old:
             refusals += (*metadata.transition(write), *self._rules.transition(write))

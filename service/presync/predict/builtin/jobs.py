@@ -77,6 +77,12 @@ def _transition(write: Write) -> Refusals:
         detail = "an indexed Job's completions can only change to the value of its parallelism"
         yield immutable(("spec", "completions"), detail, old.get("completions"), new["completions"])
     before, after = old["template"], new["template"]
+    if old.get("suspend") and write.version >= (1, 36):
+        if before != after:
+            write.unchecked.append(
+                "what may change in a suspended Job is not measured beyond Kubernetes 1.34"
+            )
+        return
     if old.get("suspend") and not dig(write.old, "status", "startTime"):
         before, after = _unscheduled(before, after), _unscheduled(after, before)
     path = ("spec", "template")

@@ -58,6 +58,8 @@ def _volume_spec(spec: Obj, path: Path) -> Refusals:
     yield from checks.at_most_one(spec, path, _sources(spec))
     if not _sources(spec):
         yield invalid(path, "it needs a volume source, such as csi")
+    if dig(spec, "capacity", "storage") == "0":
+        yield invalid((*path, "capacity", "storage"), "it must be above 0", "0")
     if "local" in spec and not dig(spec, "nodeAffinity", "required"):
         yield invalid((*path, "nodeAffinity"), "a local volume needs one")
 

@@ -1,5 +1,7 @@
 """Deployments, StatefulSets, DaemonSets and the other kinds that keep Pods running."""
 
+from dataclasses import replace
+
 from presync.model import kinds
 from presync.model.objects import Obj, dig, dig_map
 from presync.model.paths import Path
@@ -10,6 +12,7 @@ from presync.predict.write import KindRules, Write, frozen
 
 POD_SPEC = ("spec", "template", "spec")
 
+_GENERATION = ("metadata", "annotations", "deprecated.daemonset.template.generation")
 _STATEFUL_SET_MUTABLE = {
     "replicas",
     "ordinals",
@@ -66,6 +69,11 @@ def _stateful_set_transition(write: Write) -> Refusals:
             yield from write.frozen("spec", name)
 
 
+def _prepare_daemon_set(write: Write) -> None:
+    """The server keeps a count in an annotation. That it goes up with the template is of no account."""
+    write.put(_GENERATION, dig(write.old, *_GENERATION) or (None if write.old else "1"))
+
+
 def _deployment_spec(spec: Obj, path: Path) -> Refusals:
     if spec["progressDeadlineSeconds"] <= spec.get("minReadySeconds", 0):
         where = (*path, "progressDeadlineSeconds")
@@ -106,7 +114,7 @@ _FIXED_SELECTOR = KindRules(validate=_keeps_pods_running, transition=frozen("spe
 RULES = {
     kinds.DEPLOYMENT: _FIXED_SELECTOR,
     kinds.REPLICA_SET: _FIXED_SELECTOR,
-    kinds.DAEMON_SET: _FIXED_SELECTOR,
+    kinds.DAEMON_SET: replace(_FIXED_SELECTOR, prepare=_prepare_daemon_set),
     kinds.STATEFUL_SET: KindRules(validate=_keeps_pods_running, transition=_stateful_set_transition),
     kinds.REPLICATION_CONTROLLER: KindRules(validate=_keeps_pods_running),
     kinds.CONTROLLER_REVISION: KindRules(transition=frozen("data")),

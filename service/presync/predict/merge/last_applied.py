@@ -2,7 +2,7 @@
 
 import json
 
-from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig_map, with_metadata
+from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig_map
 
 # Go escapes these, and they count towards the limit on annotations.
 _ESCAPED = {"<": r"\u003c", ">": r"\u003e", "&": r"\u0026", "\u2028": r"\u2028", "\u2029": r"\u2029"}
@@ -22,12 +22,15 @@ def recorded(manifest: Obj, live: Obj | None = None, before: Obj | None = None) 
     metadata = dig_map(manifest, "metadata")
     if not isinstance(metadata.get("annotations") or {}, dict):
         return manifest
-    annotations = {key: value for key, value in annotations_of(manifest).items() if key != LAST_APPLIED}
+    own = annotations_of(manifest)
+    annotations = {key: "" if value is None else value for key, value in own.items() if key != LAST_APPLIED}
     record = manifest | {"metadata": metadata | {"annotations": annotations}}
-    if live is not None and record == before:
-        text = annotations_of(live)[LAST_APPLIED]
-    else:
-        text = _encode(record) + "\n"
-        for character, escape in _ESCAPED.items():
-            text = text.replace(character, escape)
-    return with_metadata(record, annotations={LAST_APPLIED: text})
+    text = annotations_of(live)[LAST_APPLIED] if live and record == before else as_text(record)
+    return manifest | {"metadata": metadata | {"annotations": annotations | {LAST_APPLIED: text}}}
+
+
+def as_text(record: Obj) -> str:
+    text = _encode(record) + "\n"
+    for character, escape in _ESCAPED.items():
+        text = text.replace(character, escape)
+    return text

@@ -9,12 +9,12 @@ from presync.model.treatment import Cause, Method, Refusal, Treatment
 from presync.predict.handler import Handler
 from presync.predict.merge import jsonmerge, serverside, strategic
 from presync.predict.merge.fields import Manager, changed_within, managers_of, owned_by_writer
-from presync.predict.merge.last_applied import last_applied, recorded
+from presync.predict.merge.last_applied import as_text, last_applied, recorded
 from presync.predict.merge.serverside import Ownership
 from presync.predict.refusals import UnmergeableError
 
 #: The field manager for which server and client keep up the last-applied annotation.
-KUBECTL = "kubectl"
+_KUBECTL = "kubectl"
 
 _ANNOTATION = ("metadata", "annotations", LAST_APPLIED)
 #: Built-in kinds that Helm's client has no Go type for.
@@ -82,10 +82,10 @@ def _server_side(treatment: Treatment, live: Obj, handler: Handler) -> Merged:
     ownership = Ownership.of(managers_of(live), treatment.manager, treatment.absorbs)
     merged = serverside.apply(manifest, live, schema, ownership)
     conflicts = tuple(serverside.conflicts(live, merged, schema, ownership.others))
-    if treatment.manager == KUBECTL and annotations_of(live).get(LAST_APPLIED):
+    if treatment.manager == _KUBECTL and annotations_of(live).get(LAST_APPLIED):
         allowed = _still_as_last_applied(live, merged, handler) if conflicts else set()
         conflicts = tuple(each for each in conflicts if each.path not in allowed)
-        merged = replaced(merged, _ANNOTATION, dig(recorded(manifest, live, _record(live)), *_ANNOTATION))
+        merged = replaced(merged, _ANNOTATION, as_text(replaced(treatment.manifest, _ANNOTATION, None)))
     return Merged(merged, conflicts)
 
 
@@ -107,7 +107,7 @@ def _still_as_last_applied(live: Obj, merged: Obj, handler: Handler) -> set[obje
 
 
 def client_side_managers(live: Obj) -> tuple[str, ...]:
-    """The managers that wrote the last-applied annotation, whose fields `kubectl apply --server-side` takes."""
+    """The managers that wrote the last-applied annotation. `kubectl apply --server-side` absorbs them."""
     return tuple(manager.name for manager in managers_of(live) if _wrote_record(manager))
 
 

@@ -173,7 +173,7 @@ def _check_repeats(
     schema: Schema,
     path: Path,
 ) -> bool:
-    """Whether a list with repeated keys is patched at all. The server refuses a patch that is out of order."""
+    """Whether a list with repeated keys is patched at all. A patch that is out of order is refused."""
     key = schema.patch_key
     order = [str(item[key]) for item in modified]
     entries = [
