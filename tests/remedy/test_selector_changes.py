@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.apps import service, workload
+from tests.support.checks import offline
 from tests.support.programs import eventually
 
 KINDS = ["Deployment", "StatefulSet", "DaemonSet"]
@@ -129,6 +130,28 @@ def test_orphaning_without_relabelling_is_caught_before_the_sync(app, kind, seve
     app.plane.run(finding["remedy"]["commands"])
     assert app.check([server(kind, SERVER)])["findings"] == []
     app.install([server(kind, SERVER)])
+
+
+def test_a_daemon_set_that_was_orphaned_by_hand_is_warned_of_its_first_generation(app):
+    app.install([server("DaemonSet", SERVER)])
+    app.kubectl("delete", "daemonset/server", "--cascade=orphan")
+    desired = [server("DaemonSet", SERVER, image="shop:2")]
+    (finding,) = app.check(desired)["findings"]
+    assert "leave the old image running" in finding["message"]
+    app.plane.run(finding["remedy"]["commands"])
+    app.install(desired)
+
+
+def test_commands_from_an_earlier_render_alone_work_on_the_real_pods(app):
+    def release(labels):
+        return [workload(kind.lower(), labels | {"kind": kind}, kind=kind) for kind in KINDS]
+
+    app.install(release(SHOP))
+    for finding in offline(release(SERVER), release(SHOP), namespace=app.namespace).findings:
+        assert "--selector" in str(finding.remedy.commands)
+        app.plane.run(finding.remedy.commands)
+    assert app.check(release(SERVER))["findings"] == []
+    app.install(release(SERVER))
 
 
 def test_the_outage_of_a_half_applied_sync_is_named_and_real(app):

@@ -108,8 +108,8 @@ def _configuration(refused: Refused) -> Remedy:
         )
     return _recreate(
         refused,
-        f"{rename} Or delete it and sync at once: running Pods keep the old values until they restart, and no "
-        "Pod that needs it can start meanwhile.",
+        f"{rename} Or delete it and sync at once: running Pods keep the old values until they restart, "
+        "and no Pod that needs it can start meanwhile.",
         Disruption.NONE,
     )
 

@@ -66,7 +66,7 @@ def differ(old: Obj, new: Obj, *path: str) -> bool:
 
 
 def waits_for_deletion(workload: Obj) -> bool:
-    return dig(workload, "spec", "updateStrategy", "type") == "OnDelete"
+    return bool(dig(workload, "spec", "updateStrategy", "type") == "OnDelete")
 
 
 def rollout(key: Key, old: Obj, new: Obj) -> Disruption:

@@ -86,7 +86,7 @@ class Relabelling:
     def adoptable(self) -> list[Labels]:
         """The labels of what will be ownerless for a while, and has Pods to lose."""
         kind = kinds.REPLICA_SET if self._key.group_kind == kinds.DEPLOYMENT else kinds.POD
-        today: list[Labels] = [labels_of(obj) for obj in self.members[kind] if workloads.replicas(obj) > 0]
+        today = [labels_of(obj) for obj in self.members[kind] if workloads.replicas(obj) > 0]
         if not today and workloads.replicas(self._refused.live) > 0:
             today = workloads.pod_labels(self._refused.live)[:1]
         return [*(today if self.releases_pods else ()), *(edited(labels, self.edits) for labels in today)]

@@ -75,8 +75,8 @@ def _grow(refused: Refused, name: str, template: Obj, size: Quantity) -> Iterato
             continue
         if obstacle := _obstacle_to_growth(refused, claim):
             raise NoSafeWayError(
-                f"No safe way grows the claim {name_of(claim)}: {obstacle}. Remove that obstacle if the storage "
-                "allows it, keep the size, or migrate the data to a new StatefulSet.",
+                f"No safe way grows the claim {name_of(claim)}: {obstacle}. Change that if the storage "
+                "can grow, keep the size, or migrate the data to a new StatefulSet.",
                 Disruption.DOWNTIME,
             )
         yield kubectl.patch(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, partial
 
 from presync.model import kinds, workloads
-from presync.model.objects import GroupKind, Key, Obj, dig, key_of
+from presync.model.objects import GroupKind, Key, Obj, dig, key_of, name_of
 from presync.model.selectors import LabelIndex, SelectorIndex
 from presync.predict.plan import Plan
 
@@ -42,6 +42,11 @@ class Surroundings:
             if (former := workloads.former_owner(obj)) and workloads.replicas(obj) > 0:
                 found[former].append(obj)
         return dict(found)
+
+    def orphaned_revisions(self, key: Key) -> list[Obj]:
+        revisions = self._plan.before(kinds.CONTROLLER_REVISION, self._namespace)
+        named_for_it = (obj for obj in revisions if name_of(obj).rpartition("-")[0] == key.name)
+        return [obj for obj in named_for_it if workloads.controller_of(obj) is None]
 
     @cached_property
     def services(self) -> SelectorIndex[Obj]:

@@ -74,6 +74,30 @@ def test_nothing_is_deleted_for_a_manifest_that_could_not_be_created():
     assert not any(finding.remedy.commands for finding in verdict.findings)
 
 
+def test_a_stateful_set_is_never_sent_down_a_path_that_deletes_its_claims():
+    def database(selects, when, **fields):
+        policy = {"persistentVolumeClaimRetentionPolicy": {when: "Delete"}, "volumeClaimTemplates": [claim()]}
+        return workload("db", selects, SERVER, kind="StatefulSet", **policy, **fields)
+
+    thief = workload("agent", SHOP, kind="DaemonSet")
+    for desired, live in [
+        ([database(SERVER, "whenDeleted"), thief], [database(SHOP, "whenDeleted"), thief]),
+        ([database(SERVER, "whenScaled")], [database(SHOP, "whenScaled", replicas=3)]),
+    ]:
+        (finding,) = offline(desired, live, rules=["immutable-field"]).findings
+        assert (finding.remedy.disruption, finding.remedy.commands) == ("data-loss", ())
+
+
+@pytest.mark.parametrize("pruned", [True, False], ids=["pruned", "new"])
+def test_a_thief_that_the_sync_prunes_or_brings_rules_out_orphaning(pruned):
+    thief, old, new = workload("all", SHOP), workload("web", SHOP, SERVER), workload("web", SERVER)
+    desired, live = ([new], [old, thief]) if pruned else ([new, thief], [old])
+    applier = KubectlApplier(app="shop", prune=True)
+    (finding,) = offline(desired, live, applier=applier, rules=["immutable-field"]).findings
+    assert finding.remedy.summary.startswith("No safe way keeps its Pods: Deployment all")
+    assert commands(finding) == ["delete deployment/web --cascade=foreground --ignore-not-found -n prod"]
+
+
 def test_an_engine_that_applies_all_or_nothing_is_told_of_no_half_way_outage():
     desired, live = ([workload("server", labels), service("server", labels)] for labels in (SERVER, SHOP))
     assert "no endpoints" in offline(desired, live).findings[0].notes[0]

@@ -121,6 +121,12 @@ def test_a_service_may_empty_when_its_workload_stops():
     assert check([SHOP, service("web", {"app": "later"})], [SHOP]) == []
 
 
+def test_a_renamed_port_that_leaves_the_service_with_no_target_warns():
+    renamed, by_name = workload("shop", OURS, ports=[HTTP | {"name": "web"}]), service("web", OURS, "http")
+    assert check([renamed, by_name], [SHOP, by_name]) == [("warn", "service-loses-pods", "web")]
+    assert check([renamed, service("web", OURS, "web")], [SHOP, by_name]) == []
+
+
 def test_a_rename_that_forgets_the_service_warns():
     desired, pruning = [workload("store", {"app": "store"}), NARROW], KubectlApplier(app="shop", prune=True)
     assert check(desired, [SHOP, NARROW], applier=pruning) == [("warn", "service-loses-pods", "web")]

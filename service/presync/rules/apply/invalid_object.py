@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import LAST_APPLIED, Ref
+from presync.model.paths import Path
 from presync.model.treatment import Cause, Recreate, Refusal
 from presync.predict.plan import Action, Plan, Step
 from presync.remedy.wording import listing, named
@@ -14,7 +15,7 @@ from presync.rules.base import Rule
 #: A Secret holds 1 MiB, and Helm puts the gzipped release there in base64.
 LARGEST_RELEASE = 1024 * 1024 * 3 // 4
 
-_ADVICE = {
+_ADVICE: dict[Path, str] = {
     ("apiVersion",): "Use a version that the cluster serves, or install the CRD before or in this sync.",
     ("metadata", "namespace"): "Add the Namespace to the app, or have the engine create it.",
     ("metadata", "annotations", LAST_APPLIED): "Apply it server-side, which keeps no copy in an annotation.",

@@ -31,7 +31,7 @@ def check(plan: Plan) -> Iterator[Finding]:
             continue
         if rival := _rival(plan, step):
             taken[rival].append(step)
-        elif step.takeovers:
+        elif step.takeovers and not step.refusals:
             yield _fields_taken(step)
     for rival, steps in taken.items():
         yield _objects_taken(rival, steps)

@@ -149,7 +149,7 @@ class Scene:
         """The workload whose template `obj` comes from, and that workload's own owner."""
         owner = owner_key(obj)
         for _ in _MADE:
-            if owner not in self.objects or key.group_kind not in _MADE:
+            if owner is None or owner not in self.objects or key.group_kind not in _MADE:
                 break
             key, owner = owner, owner_key(self.objects[owner])
         return key, owner

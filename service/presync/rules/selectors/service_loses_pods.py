@@ -23,6 +23,7 @@ def find(hood: Neighbourhood) -> Iterator[Finding]:
             continue
         selected = [each for each in hood.select(selector) if not _is_replaced(each, hood.after)]
         if any(_stays_up(hood, each) and not each.is_transient for each in selected):
+            yield from _lost_port(hood, key, selected)
             continue
         lost = [
             member
@@ -34,6 +35,24 @@ def find(hood: Neighbourhood) -> Iterator[Finding]:
             lost = _successors(hood, key)
         if lost and (hood.concerns(key) or any(hood.concerns(each.key) for each in lost)):
             yield _finding(hood, key, selector, lost, selected)
+
+
+def _lost_port(hood: Neighbourhood, key: Key, selected: list[Workload]) -> Iterator[Finding]:
+    """Only a warning: an injected sidecar may declare a port that no template shows."""
+    service, live = hood.after.objects[key], hood.live[key]
+    if any(traffic.reaches(service, each) for each in selected):
+        return
+    is_ours = hood.concerns(key) or any(hood.concerns(each.key) for each in selected)
+    if is_ours and any(traffic.reaches(live, each) for each in backends(hood.before, key)):
+        yield Finding(
+            RULE.id,
+            Severity.WARN,
+            ref_of(service),
+            f"{listing(named(each.name) for each in selected)} will have none of its named target ports",
+            field="spec.ports",
+            remedy=Remedy("Make each targetPort agree with the name of a container port."),
+            notes=("Pods without the port are listed as endpoints, and get no traffic.",),
+        )
 
 
 def _successors(hood: Neighbourhood, key: Key) -> list[Workload]:
@@ -152,7 +171,7 @@ def _may_make_pods(key: Key, obj: Obj | None) -> bool:
 RULE = Rule(
     id="service-loses-pods",
     summary="A Service stops selecting a workload that still runs, and is left with no Pods.",
-    default="block; warn after a rename, and where an operator makes the Pods",
+    default="block; warn where presync cannot be sure",
     explanation="""\
 A Service's selector and a workload's Pod labels can both be changed, and nothing checks that they still
 agree. The sync succeeds, the Pods stay healthy, and every request fails.
@@ -163,7 +182,8 @@ gained while running, such as a database's role. It is silent about a new Servic
 empty, and one whose workload is removed or scaled to 0.
 
 It only warns where it has to guess: the workload is pruned and a new one runs the same images, an operator
-made the Pods, or the sync brings a custom resource that looks as if it makes new ones.""",
+made the Pods, or the sync brings a custom resource that looks as if it makes new ones. It also warns
+when the Pods stay selected but lose every port that the Service names.""",
     remedy="""\
 Make the selector and the Pod labels agree. To move to new labels, add them to the Pods in one sync and
 change the Service in the next.""",

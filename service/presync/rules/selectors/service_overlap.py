@@ -15,7 +15,7 @@ from presync.rules.selectors.apps import App
 from presync.rules.selectors.neighbourhood import Neighbourhood, in_each_namespace
 from presync.rules.selectors.scene import Workload
 
-_ROLE_LABELS = ("app.kubernetes.io/name", INSTANCE, COMPONENT, "app", "component")
+_ROLE_LABELS = ("app.kubernetes.io/name", INSTANCE, COMPONENT, "app", "k8s-app", "component", "role", "tier")
 _TRACK = re.compile(r"\b(canary|preview|baseline|blue|green)\b")
 
 

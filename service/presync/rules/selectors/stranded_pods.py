@@ -16,28 +16,37 @@ from presync.rules.base import Rule
 
 def check(plan: Plan) -> Iterator[Finding]:
     for step in plan.of_kind(*ROLLING):
-        orphans = Surroundings.of(plan, step.key.namespace).orphans.get(step.key)
-        if orphans and step.manifest and step.predicted and not step.refusals:
-            yield from _findings(step, step.predicted, orphans)
+        around = Surroundings.of(plan, step.key.namespace)
+        if step.key in around.orphans and step.manifest and not step.refusals:
+            finding = _unselected(step, around) or _trapped(step, around.orphans[step.key])
+            if finding:
+                yield finding
 
 
-def _findings(step: Step, heir: Obj, orphans: list[Obj]) -> Iterator[Finding]:
+def _unselected(step: Step, around: Surroundings) -> Finding | None:
+    heir = step.predicted or {}
     selector = workloads.selector_of(heir)
-    if selector and (stranded := [obj for obj in orphans if not selector.matches(labels_of(obj))]):
-        edits = edits_to_match(selector, workloads.template_labels(heir), map(labels_of, stranded))
-        is_stuck = step.key.group_kind == kinds.STATEFUL_SET
-        harm = (
-            "they hold its Pods' names, so it never starts" if is_stuck else "they will run on beside its own"
-        )
-        blocks = is_stuck and step.action is Action.CREATE and not step.unread
-        yield _finding(
-            step, stranded, f"its selector misses the orphaned {_names(stranded)}: {harm}", edits, blocks
-        )
-    elif step.key.group_kind == kinds.DAEMON_SET and (
-        stale := [pod for pod in orphans if _is_trapped(pod, heir)]
-    ):
+    missed = [obj for obj in around.orphans[step.key] if selector and not selector.matches(labels_of(obj))]
+    if not (selector and missed):
+        return None
+    edits = edits_to_match(selector, workloads.template_labels(heir), map(labels_of, missed))
+    history = [] if step.key.group_kind == kinds.DEPLOYMENT else around.orphaned_revisions(step.key)
+    is_stuck = step.key.group_kind == kinds.STATEFUL_SET
+    harm = (
+        "they hold its Pods' names, so it never starts"
+        if is_stuck
+        else "they will run on beside its own Pods"
+    )
+    message = f"its selector misses the orphaned {_names(missed)}: {harm}"
+    blocks = is_stuck and step.action is Action.CREATE and not step.unread
+    return _finding(step, history + missed, message, edits, blocks)
+
+
+def _trapped(step: Step, orphans: list[Obj]) -> Finding | None:
+    if stale := [pod for pod in orphans if _is_trapped(pod, step.predicted or {})]:
         message = f"it will take the orphaned {_names(stale)} as up to date, and leave the old image running"
-        yield _finding(step, stale, message, {}, blocks=False)
+        return _finding(step, stale, message, {}, blocks=False)
+    return None
 
 
 def _is_trapped(pod: Obj, daemon_set: Obj) -> bool:

@@ -14,7 +14,7 @@ def pod_selector(service: Obj) -> Selector | None:
 
 
 def is_headless(service: Obj) -> bool:
-    return dig(service, "spec", "clusterIP") == "None"
+    return bool(dig(service, "spec", "clusterIP") == "None")
 
 
 def reaches(service: Obj, workload: Workload) -> bool:

@@ -76,6 +76,6 @@ whose value follows the release works today, and makes every later upgrade fail.
 
 The rule knows `app.kubernetes.io/version` and `helm.sh/chart`, and `chart`, `version` and `appVersion`
 when they hold a dotted version. It is silent if the workload's name holds the version too.""",
-    remedy="Keep such labels on the object and its Pod template, and out of the selector and claim templates.",
+    remedy="Keep such labels on the object and its Pod template, out of the selector and claim templates.",
     check=check,
 )
