@@ -202,14 +202,11 @@ def test_encrypted_values_are_unchanged_and_need_decryption_to_be_set(stage):
 
 def test_a_value_from_a_secret_reaches_neither_the_verdict_nor_an_event(stage):
     stage.apply(make("Secret", "settings", stringData={"password": "correct-horse"}))
-    values = [{"kind": "Secret", "name": "settings", "valuesKey": "password", "targetPath": "password"}]
-    stage.apply(local_release(valuesFrom=values))
-    stage.gate(chart("1.0.0", config_map()))
-    verdict = stage.judge(
-        chart("2.0.0") | {"chart/templates/all.yaml": '{{ fail (print "bad " .Values.password) }}'}
-    )
+    stage.synced(consumer(stage, "root", postBuild=variables_from("Secret")), consumer(stage))
+    stage.gate({"root/apps.yaml": [consumer(stage)], "apps/README": ""})
+    verdict = stage.judge({"root/apps.yaml": [consumer(stage, path="./${password}")]})
     told = json.dumps([verdict.to_json(), stage.list("Event")]) + str(stage.upstream.received[stage.name])
-    assert "bad (hidden)" in verdict.error.message
+    assert "path not found: ./(hidden)" in stage.events("Kustomization", "RevisionHeld")[0]
     assert "correct-horse" not in told
 
 

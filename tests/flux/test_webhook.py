@@ -125,6 +125,8 @@ def test_with_saved_state_and_only_a_key_an_event_gets_a_report(upstream, tmp_pa
         kustomization("apps", "prod", targetNamespace="prod"),
         deployment("web", {"app": "web"}, "prod"),
     ]
+    for number, obj in enumerate(objects):
+        obj["metadata"]["uid"] = str(number)
     (tmp_path / "state.yaml").write_text(yaml.safe_dump_all(objects))
     with serve(
         f"--against={tmp_path / 'state.yaml'}", token=None, env={"PRESYNC_FLUX_HMAC_KEY": HMAC_KEY}

@@ -50,6 +50,10 @@ class Foresight(State):
         return self._state.assumed
 
     @property
+    def caveat(self) -> str:
+        return self._state.caveat
+
+    @property
     def client(self) -> Client | None:
         return self._state.client
 

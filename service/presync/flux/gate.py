@@ -51,6 +51,7 @@ class Gate:
         state = self._service.clusters.local.read()
         live = state.get(key)
         if live is None:
+            log.info("no such source", extra={"source": str(key)})
             self._publisher.forget(key)
             return Look()
         if MODE not in annotations_of(live) and (owner := _owner_of(key, state)):

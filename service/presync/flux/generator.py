@@ -39,6 +39,18 @@ _REPLACED = {
     "nameSuffix": "nameSuffix",
     "buildMetadata": "buildMetadata",
 }
+_ONLY_STRINGS = {"namespace", "namePrefix", "nameSuffix", "commonLabels", "commonAnnotations", "images"}
+_KEYS = {
+    key.lower(): key
+    for key in (
+        *_ONLY_STRINGS,
+        *("apiVersion", "kind", "metadata", "openapi", "buildMetadata", "sortOptions", "configurations"),
+        *("resources", "bases", "components", "crds", "labels", "imageTags", "replicas", "replacements"),
+        *("patches", "patchesStrategicMerge", "patchesJson6902", "vars", "transformers", "validators"),
+        *("configMapGenerator", "secretGenerator", "generatorOptions", "generators"),
+        *("helmGlobals", "helmCharts", "helmChartInflationGenerator"),
+    )
+}
 _NOT_LOCAL = re.compile(r"/|file:///|git::|gh:|ssh://|https?://|git@|github\.com[:/]", re.IGNORECASE)
 
 
@@ -74,9 +86,21 @@ def prepared(root: Path, spec: Obj, settings: RenderSettings) -> Iterator[Path]:
             file.write_bytes(original)
 
 
-def _own(content: Obj) -> Obj:
+def _own(written: Obj) -> Obj:
+    """Flux reads the file more leniently than kustomize: it drops unknown keys, and takes `2` for `"2"`."""
+    content = {_KEYS[key.lower()]: value for key, value in written.items() if key.lower() in _KEYS}
+    for key in _ONLY_STRINGS & content.keys():
+        content[key] = _stringified(content[key])
     # Flux gives a file without resources this setting, so that kustomize does not call it empty.
     return content if content.get("resources") else content | {"buildMetadata": ["originAnnotations"]}
+
+
+def _stringified(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _stringified(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_stringified, value))
+    return json.dumps(value) if isinstance(value, int | float) else value
 
 
 def _generated(directory: Path) -> Obj:

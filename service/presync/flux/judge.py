@@ -54,6 +54,7 @@ class Judge:
                 verdict, parts = self._review(live, holder, shop, blank)
         except PresyncError as error:
             verdict, parts = replace(blank, error=Failure.of(error)), ()
+        parts = tuple(replace(part, verdict=_without(secrets, part.verdict)) for part in parts)
         return Judgement(_without(secrets, verdict), parts)
 
     def _review(self, live: Obj, holder: Obj, shop: Workshop, blank: Verdict) -> Judgement:

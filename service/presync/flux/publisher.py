@@ -1,6 +1,7 @@
 """Records and announces each outcome once, however often a held revision is checked again."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum
@@ -94,4 +95,6 @@ def _serious(verdict: Verdict) -> set[tuple[object, ...]]:
 
 
 def _gist(verdict: Verdict) -> tuple[object, ...]:
-    return verdict.revision, verdict.decision, verdict.override, bool(verdict.error), _serious(verdict)
+    # A network error names another port each time.
+    error = re.sub(r"\d+", "", str(verdict.error or ""))
+    return verdict.revision, verdict.decision, verdict.override, error, _serious(verdict)

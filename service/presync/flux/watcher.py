@@ -22,7 +22,7 @@ _POLLED = (GIT_REPOSITORY, OCI_REPOSITORY, BUCKET)
 _MAX_WAITING = 10_000
 _TICK_SECONDS = 1.0
 #: How long after an event a report waits for its revision, and how long presync keeps looking for it.
-_PATIENCE_SECONDS = 5
+_PATIENCE_SECONDS = 4
 _HINT_SECONDS = 30
 
 log = logging.getLogger(__name__)

@@ -5,6 +5,9 @@ namePrefix: replaced-
 resources: [../base/web.yaml]
 images:
   - {name: web, newName: mirror/web, newTag: "2.0"}
+  - {name: sidecar, newTag: 1.5}
+commonAnnotations: {build: 7}
+unknownKey: which kustomize alone would refuse
 patches:
   - target: {kind: Deployment}
     patch: '[{"op": "add", "path": "/spec/revisionHistoryLimit", "value": 3}]'
