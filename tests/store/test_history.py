@@ -171,3 +171,12 @@ def test_past_the_age_a_verdict_goes_with_its_app(replica, url):
 
     assert ids(history.summaries(Search())) == [young.id]
     assert [app.latest.app for app in history.apps()] == ["shop"]
+
+
+def test_a_postgresql_database_with_no_encoding_works_too(replica, server):
+    server.execute("CREATE DATABASE plain ENCODING 'SQL_ASCII' TEMPLATE template0")
+    history = replica(server.url("plain"))
+
+    keep(history, verdict(app="магазин"), latest=True)
+
+    assert [app.latest.app for app in history.apps()] == ["магазин"]

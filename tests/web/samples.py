@@ -1,9 +1,13 @@
 """Sources that the service's tests send."""
 
+from tests.support import objects
 from tests.support.programs import EXAMPLES
 
 RELEASE_1 = EXAMPLES / "selector-change" / "release-1"
 RELEASE_2 = EXAMPLES / "selector-change" / "release-2"
+
+#: For the `service` section, so that a slow machine is not taken for a database outage.
+PATIENT = {"databaseTimeoutSeconds": 60}
 
 #: Keeps Helm busy until it is stopped, in little memory.
 ENDLESS_TEMPLATE = (
@@ -21,25 +25,15 @@ def chart(template, values=""):
 
 def deployment(name="web", namespace=None, *, image="web:1", **labels):
     """It selects by its name and by `labels`."""
-    selector = {"app": name} | labels
-    pod = {"metadata": {"labels": selector}, "spec": {"containers": [{"name": "main", "image": image}]}}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": _metadata(name, namespace),
-        "spec": {"replicas": 0, "selector": {"matchLabels": selector}, "template": pod},
-    }
+    metadata = namespace and {"namespace": namespace}
+    return objects.deployment(name, selects={"app": name} | labels, image=image, metadata=metadata)
 
 
-def config_map(name="settings", namespace=None, **data):
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": _metadata(name, namespace), "data": data}
+def config_map(name="settings", **data):
+    return objects.config_map(name, data=data)
 
 
-def _metadata(name, namespace):
-    return {"name": name} | ({"namespace": namespace} if namespace else {})
-
-
-def found(verdict):
+def severities(verdict):
     return [(finding["rule"], finding["severity"]) for finding in verdict["findings"]]
 
 

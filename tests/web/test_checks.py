@@ -4,7 +4,16 @@ import pytest
 
 from tests.support.checks import as_text, online
 from tests.support.service import pack, serve
-from tests.web.samples import RELEASE_1, RELEASE_2, assert_problem, chart, config_map, deployment, found
+from tests.web.samples import (
+    PATIENT,
+    RELEASE_1,
+    RELEASE_2,
+    assert_problem,
+    chart,
+    config_map,
+    deployment,
+    severities,
+)
 
 VALID = {"app": "shop", "namespace": "default", "manifests": as_text([config_map()])}
 JSON = {"Content-Type": "application/json"}
@@ -19,7 +28,7 @@ data: {number: 1}
 
 @pytest.fixture(scope="module")
 def service(plane):
-    config = {"service": {"publicUrl": "https://presync.example/"}}
+    config = {"service": {"publicUrl": "https://presync.example/"} | PATIENT}
     with serve(f"--kubeconfig={plane.reader_kubeconfig}", config=config) as served:
         yield served
 
@@ -30,7 +39,7 @@ def test_each_verdict_reads_the_cluster_afresh(service, plane, namespace):
 
     blocked = service.check(changed, namespace, revision="abc")
     assert (blocked["decision"], blocked["revision"], blocked["engine"]) == ("block", "abc", "api")
-    assert found(blocked) == [("immutable-field", "block")]
+    assert severities(blocked) == [("immutable-field", "block")]
     assert "immutable" in plane.apply(changed, "-n", namespace, "--dry-run=server", check=False).stderr
 
     plane.run(blocked["findings"][0]["remedy"]["commands"])
@@ -70,6 +79,18 @@ def test_an_upload_may_be_wrapped_in_one_directory(service):
     assert service.check(pack(files), "default")["findings"][0]["object"]["name"] == "shop-a-b"
 
 
+def test_each_part_may_come_as_a_field_or_as_a_file(service):
+    options = json.dumps({"app": "café", "namespace": "default"}, ensure_ascii=False).encode("utf-16")
+    archive = pack({"settings.yaml": as_text([config_map()])})
+
+    for parts in (
+        {"request": options, "source": archive},
+        {"source": ("a", archive), "request": ("b", options)},
+    ):
+        verdict = service.post("/v1/checks", fields=parts).json()
+        assert (verdict["app"], verdict["decision"]) == ("café", "allow")
+
+
 @pytest.mark.parametrize("climb", ["", "../" * 12])
 @pytest.mark.parametrize("field", ["path", "values"])
 def test_an_upload_cannot_name_a_file_of_the_service(service, tmp_path, field, climb):
@@ -88,7 +109,7 @@ def test_force_turns_a_refusal_into_a_replacement(service, plane, namespace):
 
     verdict = service.check([deployment(tier="front")], namespace, force=True)
 
-    assert [rule for rule, _ in found(verdict)] == ["destructive-replace"]
+    assert [rule for rule, _ in severities(verdict)] == ["destructive-replace"]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +199,7 @@ def test_an_answered_verdict_is_in_the_history_the_log_and_the_counters(service)
     response = service.submit(RELEASE_1, "default", app="counted")
     verdict = response.json()
 
-    assert response.headers["Presync-History"] in ("stored", "spooled")
+    assert response.headers["Presync-History"] == "stored"
     assert f"<https://presync.example/verdicts/{verdict['id']}>" in response.headers["Link"]
     assert service.get(response.headers["Content-Location"]).json() == verdict
     logged = service.logs("verdict")[-1]

@@ -11,7 +11,7 @@ import pytest
 from tests.support.programs import free_port
 from tests.support.proxies import api_proxy
 from tests.support.service import serve
-from tests.web.samples import config_map, deployment, found
+from tests.web.samples import config_map, deployment, severities
 
 REFUSED = [deployment("z-last", tier="front")]
 
@@ -43,7 +43,7 @@ def service(shared_proxy):
 def proxy(shared_proxy, service, crowded):
     yield shared_proxy
     shared_proxy.fault = lambda exchange: None
-    assert found(service.check(REFUSED, crowded)) == [("immutable-field", "block")]
+    assert severities(service.check(REFUSED, crowded)) == [("immutable-field", "block")]
 
 
 def on(part, action, times=None):

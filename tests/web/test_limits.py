@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import http.client
 import json
+import os
 import resource
 import select
 import socket
@@ -125,6 +126,22 @@ def test_json_that_would_unfold_to_gigabytes_is_refused_unparsed(service):
     response = service.post("/v1/checks", body=b'{"rules": [' + b"[]," * 10_000_000 + b"[]]}", headers=JSON)
 
     assert "JSON values" in assert_problem(response, 422)["detail"]
+
+
+def test_a_part_with_endless_headers_is_refused_unparsed(service):
+    body = b"--x\r\n" + b"a:b\r\n" * 6_000_000 + b"\r\n\r\n--x--\r\n"
+
+    response = service.post(
+        "/v1/checks", body=body, headers={"Content-Type": "multipart/form-data; boundary=x"}
+    )
+
+    assert_problem(response, 400)
+
+
+def test_an_archive_of_many_chunks_is_taken(service):
+    files = {"settings.yaml": as_text([config_map()]), "noise.bin": os.urandom(MIB).hex()}
+
+    assert service.check(pack(files))["decision"] == "allow"
 
 
 def test_punctuation_within_the_manifests_does_not_count_as_json_values(service):

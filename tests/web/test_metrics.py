@@ -11,6 +11,7 @@ from presync.web.app import create_app
 from presync.web.logs import JsonFormatter
 from tests.support.service import TOKEN, open_service
 from tests.support.verdicts import finding, minutes_ago, verdict
+from tests.web.samples import PATIENT
 
 SHOP = {"engine": "argocd", "app": "shop", "dest_cluster": "in-cluster", "dest_namespace": "prod"}
 
@@ -27,8 +28,9 @@ def scrape(service, name):
 
 
 def test_a_held_app_says_since_when_and_why_on_every_replica_and_after_a_restart(tmp_path):
+    patient = {"service": PATIENT}
     two_causes = (finding(), finding(rule="service-overlap"), finding("warn", "volatile-immutable"))
-    with open_service(tmp_path) as first, open_service(tmp_path) as second:
+    with open_service(tmp_path, patient) as first, open_service(tmp_path, patient) as second:
         first.record(verdict("error", age=30), latest=True)
         assert scrape(second, "presync_app_held") == [(SHOP | {"rule": "error"}, 1)]
         second.record(verdict(findings=two_causes, unchecked=(Unchecked(None, "why"),), age=5), latest=True)

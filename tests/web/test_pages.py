@@ -10,6 +10,7 @@ from presync.web.app import create_app
 from presync.web.pages import sides
 from tests.support.service import TOKEN, open_service
 from tests.support.verdicts import finding, verdict
+from tests.web.samples import PATIENT
 
 MARKUP = "<script>`\"'><img src=x>`{{ 7 * 7 }}\ud800"
 BROWSER = {"Accept": "text/html,*/*;q=0.8"}
@@ -18,7 +19,7 @@ BROWSER = {"Accept": "text/html,*/*;q=0.8"}
 @pytest.fixture
 def show(tmp_path):
     """Records verdicts, and gives the answer for a path as a signed-in browser gets it."""
-    with open_service(tmp_path, {"service": {"databaseTimeoutSeconds": 60}}) as service:
+    with open_service(tmp_path, {"service": PATIENT}) as service:
         client = create_app(service).test_client()
 
         def get(path, *verdicts, password=TOKEN):

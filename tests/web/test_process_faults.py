@@ -15,7 +15,15 @@ from tests.support.postgres import postgres
 from tests.support.programs import eventually
 from tests.support.proxies import api_proxy
 from tests.support.service import pack, serve
-from tests.web.samples import ENDLESS_TEMPLATE, RELEASE_1, RELEASE_2, assert_problem, chart, config_map
+from tests.web.samples import (
+    ENDLESS_TEMPLATE,
+    PATIENT,
+    RELEASE_1,
+    RELEASE_2,
+    assert_problem,
+    chart,
+    config_map,
+)
 
 AGAINST = f"--against={RELEASE_1}"
 
@@ -53,7 +61,7 @@ def assert_nothing_is_left(service):
 
 
 def test_a_killed_renderer_gives_error_and_a_killed_worker_is_replaced(background):
-    with serve(AGAINST) as service:
+    with serve(AGAINST, config={"service": PATIENT}) as service:
         answer = start_endless_render(service, background)
         while not answer.done():
             for pid in renderers(service):
@@ -154,7 +162,11 @@ def test_on_a_full_disk_verdicts_are_right_and_say_that_they_are_unsaved(plane, 
 
 def test_a_database_outage_changes_no_verdict_and_a_kill_within_it_loses_none(tmp_path):
     with postgres() as database:
-        options = {"env": {"PRESYNC_DATABASE_URL": database.url()}, "state": tmp_path}
+        options = {
+            "env": {"PRESYNC_DATABASE_URL": database.url()},
+            "state": tmp_path,
+            "config": {"service": PATIENT},
+        }
         with serve(AGAINST, **options) as service:
             before = service.check(RELEASE_2)
             database.stop()

@@ -14,7 +14,7 @@ from presync.web.scope import Confined
 from tests.support.proxies import api_proxy
 from tests.support.service import TOKEN, open_service, serve
 from tests.support.verdicts import finding, verdict
-from tests.web.samples import RELEASE_1, assert_problem, config_map, deployment, found
+from tests.web.samples import PATIENT, RELEASE_1, assert_problem, config_map, deployment, severities
 
 TEAM = "token-of-team-a"
 SCRAPER = "token-of-prometheus"
@@ -153,7 +153,7 @@ def test_a_verdict_is_the_same_whether_or_not_objects_out_of_reach_exist(service
     assert {"Deployment", "ClusterRoleBinding", "StorageClass"} <= {
         entry["object"].get("kind") for entry in after[0]["unchecked"]
     }
-    assert found(operators).count(("immutable-field", "block")) == 3
+    assert severities(operators).count(("immutable-field", "block")) == 3
     assert PRIVATE in json.dumps(operators)
 
 
@@ -175,7 +175,7 @@ def recorded(tmp_path, monkeypatch):
         verdict("block", PRIVATE, namespace="team-b"),
         verdict("block", f"{PRIVATE}-too", namespace="team-a", cluster="other"),
     ]
-    with open_service(tmp_path, {"service": {"tokens": limited, "databaseTimeoutSeconds": 60}}) as opened:
+    with open_service(tmp_path, {"service": {"tokens": limited} | PATIENT}) as opened:
         for each in verdicts:
             opened.record(each, latest=True)
         yield create_app(opened).test_client(), verdicts

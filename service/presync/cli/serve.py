@@ -47,10 +47,12 @@ def command(
     if kubeconfig or context:
         config = _with_local_cluster(config, kubeconfig, context)
     saved = _Against(against, config) if against else None
-    clusters = Clusters(config, saved and saved.destination)
+    clusters = Clusters(config, saved.destination if saved else None)
     with listen(bind, config.service) as listener:
         loopback = is_loopback(listener.getsockname()[0])
-        service = Service(config, clusters, Environment(), loopback=loopback, assume=saved and saved.assume)
+        service = Service(
+            config, clusters, Environment(), loopback=loopback, assume=saved.assume if saved else None
+        )
         Server(service, listener).run()
 
 

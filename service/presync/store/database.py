@@ -122,6 +122,9 @@ class Database:
         except sa.exc.SQLAlchemyError as error:
             cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
             raise HistoryError(str(cause).partition("\n")[0]) from None
+        except Exception as error:
+            # Whatever else a driver may raise must not reach a verdict either.
+            raise HistoryError(f"the database's driver failed with {type(error).__name__}") from None
 
 
 def _keeping_the_newest(insert: sqlite.Insert | postgresql.Insert) -> sa.Executable:

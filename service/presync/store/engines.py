@@ -7,9 +7,12 @@ import sqlalchemy as sa
 
 from presync.errors import ConfigError
 
-#: libpq waits for a silent server for ever, unless it is told otherwise. The URL may override these.
+#: The URL may override these.
 _POSTGRESQL_OPTIONS = {
     "application_name": "presync",
+    # A database in SQL_ASCII, as `initdb` makes under the C locale, would hand back bytes.
+    "client_encoding": "utf8",
+    # libpq waits for a silent server for ever, unless it is told otherwise.
     "connect_timeout": "5",
     "keepalives_idle": "30",
     "tcp_user_timeout": "15000",

@@ -1,18 +1,17 @@
 """Reads what a client sends, within the limits on size and time."""
 
 import contextlib
-import io
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import IO, Any, TypeVar
 
 from flask import request
 from pydantic import BaseModel, ValidationError
 from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
-from werkzeug.formparser import MultiPartParser
+from werkzeug.sansio.multipart import Data, Epilogue, Event, Field, File, MultipartDecoder, NeedData
 
 from presync.config.service import ServiceSettings
 from presync.model.paths import spell
@@ -65,16 +64,26 @@ def discard(body: IO[bytes], settings: ServiceSettings) -> None:
 
 
 def read_parts(body: bytes) -> dict[str, bytes]:
-    """The parts of a multipart body, be they fields or files. They stay in memory, where no disk fills."""
-    parser = MultiPartParser(lambda **_: io.BytesIO(), max_form_parts=_MOST_PARTS)  # type: ignore[arg-type]
+    """The parts of a multipart body. Flask's own parser would decode fields, and put files on a disk."""
+    parts: list[tuple[str, list[bytes]]] = []
     try:
-        boundary = request.mimetype_params.get("boundary", "").encode("ascii")
-        fields, files = parser.parse(io.BytesIO(body), boundary, len(body))
-    except (ValueError, RequestEntityTooLarge):
+        for event in _events(body, request.mimetype_params["boundary"]):
+            if isinstance(event, Field | File):
+                parts.append((str(event.name), []))
+            elif isinstance(event, Data):
+                parts[-1][1].append(event.data)
+    except (KeyError, ValueError, RequestEntityTooLarge):
         raise Problem(400, "The body is not multipart/form-data with the parts request and source.") from None
-    parts = [(name, text.encode()) for name, text in fields.items(multi=True)]
-    parts += [(name, file.read()) for name, file in files.items(multi=True)]
-    return only_once(MultiDict(parts), "part")
+    return only_once(MultiDict((name, b"".join(pieces)) for name, pieces in parts), "part")
+
+
+def _events(body: bytes, boundary: str) -> Iterator[Event]:
+    # Fed by the chunk, it refuses a part whose headers go on and on.
+    decoder = MultipartDecoder(boundary.encode(), 2 * _CHUNK_BYTES, max_parts=_MOST_PARTS)
+    for start in range(0, len(body) + _CHUNK_BYTES, _CHUNK_BYTES):
+        decoder.receive_data(body[start : start + _CHUNK_BYTES] or None)
+        while not isinstance(event := decoder.next_event(), NeedData | Epilogue):
+            yield event
 
 
 def only_once(given: MultiDict[str, Any], what: str) -> dict[str, Any]:

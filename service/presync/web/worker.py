@@ -33,7 +33,8 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         """The heartbeat, at least once a second. A request that has arrived in full loses nothing by this."""
         super().notify()
         for connection, deadline in self._deadlines.copy().items():
-            if deadline < time.monotonic() and self._deadlines.pop(connection, None):
+            if deadline < time.monotonic():
+                self._deadlines.pop(connection, None)
                 _stop_reading(connection)
 
     def handle_exit(self, number: int, frame: Any) -> None:
