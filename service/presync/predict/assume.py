@@ -54,11 +54,7 @@ def saved_state(manifests: Sequence[Manifest], assumption: Assumption) -> SavedS
     catalog = catalog.with_crds(each.object for each in manifests if group_kind_of(each.object) == CRD)
     live = [placed(obj, assumption.namespace, catalog) for obj in live]
     plain = [replace(each, object=placed(each.object, assumption.namespace, catalog)) for each in plain]
-    server = ApiServer(
-        Reader(SavedState(live, catalog, version)), {key_of(each.object): each.object for each in plain}
-    )
-    live = [server.as_read(obj) for obj in live]
-    applied = _applied(plain, assumption.applier(), server) if plain else []
+    applied = _applied(plain, assumption.applier(), SavedState(live, catalog, version)) if plain else []
     assumed = (key_of(obj) for obj in applied if obj.get("type") != releases.RELEASE_TYPE)
     return SavedState(live + applied, catalog, version, assumed=assumed, coverage=coverage)
 
@@ -83,7 +79,8 @@ def _with_kinds_of(live: Sequence[Obj], catalog: Catalog) -> Catalog:
     return Catalog([*catalog, *seen]) if seen else catalog
 
 
-def _applied(manifests: Sequence[Manifest], applier: Applier, server: ApiServer) -> list[Obj]:
+def _applied(manifests: Sequence[Manifest], applier: Applier, state: SavedState) -> list[Obj]:
+    server = ApiServer(Reader(state), {key_of(each.object): each.object for each in manifests})
     stored, released = [], []
     for manifest in manifests:
         treatment = applier.treat(manifest, None)
