@@ -24,10 +24,11 @@ from presync.model.kinds import CRD
 from presync.model.objects import Obj, dig, group_kind_of, name_of, namespace_of, ref_of
 from presync.render.base import Target
 from presync.render.helm import HelmSource
+from presync.state.base import State
 from presync.state.client import ApiError
 from tests.support.checks import online
 from tests.support.plane import Plane, control_plane
-from tests.support.programs import helm
+from tests.support.programs import eventually, helm
 
 REFUSAL_RULES = {"immutable-field", "invalid-merge", "invalid-object", "ownership-conflict"}
 
@@ -58,13 +59,15 @@ class Trial:
         objects, catalog = self._render()
         definitions = [obj for obj in objects if group_kind_of(obj) == CRD]
         refused = "".join(self._apply(obj, catalog) for obj in definitions)
-        if names := [f"crd/{name_of(obj)}" for obj in definitions]:
-            self.plane.kubectl("wait", "--for=condition=Established", "--timeout=300s", *names)
         catalog = catalog.with_crds(definitions)
+        eventually(lambda: set(catalog) <= set(self._state().catalog), "the CRDs to be served", 300, 1)
         return refused + "".join(self._apply(obj, catalog) for obj in objects if group_kind_of(obj) != CRD)
 
+    def _state(self) -> State:
+        return open_cluster(self.plane.kubeconfig, None, Config()).read()
+
     def _render(self) -> tuple[list[Obj], Catalog]:
-        state = open_cluster(self.plane.kubeconfig, None, Config()).read()
+        state = self._state()
         settings = RenderSettings(helm=helm(4))
         target = Target(self.namespace, state.version, state.catalog.api_versions(), settings, inspect=False)
         render = HelmSource(self.chart, "trial", skip_tests=True).render(target)

@@ -129,6 +129,20 @@ def test_refuses_what_kubectl_refuses_and_names_the_line(text, line):
     assert (refusal.value.file, refusal.value.line) == ("a.yaml", line)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"{HEAD}---\n{HEAD}".replace("\n", "\r"), "bare CR"),
+        (HEAD.replace("  name", "\tname"), "a tab"),
+        (HEAD.replace("apiVersion: ", "apiVersion:\xa0"), "no-break space"),
+        (f"```yaml\n{HEAD}```\n", "code fence"),
+    ],
+)
+def test_a_cause_that_an_editor_hides_is_named(text, cause):
+    with pytest.raises(RenderError, match=cause):
+        load_documents(text, "a.yaml", settings())
+
+
 def test_an_object_is_located_at_its_first_key():
     manifests = load_documents(f"# one\n\n{HEAD}---\n# two\n{HEAD}".encode(), "a.yaml", settings())
     assert [manifest.location for manifest in manifests] == ["a.yaml:3", "a.yaml:9"]

@@ -26,7 +26,7 @@ _REMOTE = re.compile(
     r"git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[:/]|github\.com[/:]", re.IGNORECASE
 )
 # Kustomize reads plugin configs with another YAML library, which differs on merges and on `...`.
-_AMBIGUOUS = re.compile(r"<<|tag:|!!|^\.\.\.|[\r\x85\u2028\u2029]", re.MULTILINE)
+_AMBIGUOUS = re.compile(r"<<\s*:|\?\s*<<|[!:]merge\b|^\.\.\.|[\r\x85\u2028\u2029]", re.MULTILINE)
 _INLINE = re.compile(r"[\n{]|:\s")
 _BASES = ("resources", "bases", "components")
 _PLUGINS = ("generators", "transformers", "validators")
@@ -100,7 +100,7 @@ class References:
 
     def _plugins(self, directory: Path, text: str) -> None:
         if _AMBIGUOUS.search(text):
-            raise RenderError("a plugin config with YAML merges, tags or `...` cannot be vetted")
+            raise RenderError("a plugin config with YAML merges or `...` cannot be vetted")
         for config in load_values(text, "", self._tree.settings):
             self._plugin(directory, config)
 

@@ -12,6 +12,11 @@ from presync.render.yaml.scalars import Scalar, ScalarError, as_key, as_value, r
 _MERGE_TAG = "tag:yaml.org,2002:merge"
 _UNFINISHED = object()
 _ESCAPED_SLASH = re.compile(r"(?<!\\)(?:\\\\)*\\/")
+_UNSEEN = (
+    (r"^ *\t", "YAML is indented with spaces, and there is a tab"),
+    (r"(^ *|[:-])\xa0", "there is a no-break space in place of a space"),
+    (r"^```", "there is a Markdown code fence"),
+)
 #: An alias to a long string costs as much as one value for each so many characters.
 _CHARACTERS_PER_VALUE = 128
 
@@ -44,7 +49,14 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> RenderError:
     if error.context_mark and mark and (mark.line >= text.count("\n") or "simple key" in str(error.context)):
         mark = error.context_mark
     context = f" {error.context}" if error.context else ""
-    return RenderError(f"not valid YAML: {error.problem}{context}", line=mark.line + 1 if mark else None)
+    line = mark.line + 1 if mark else 1
+    return RenderError(f"not valid YAML: {error.problem}{context}{_unseen_cause(text, line)}", line=line)
+
+
+def _unseen_cause(text: str, line: int) -> str:
+    """What an editor does not show, on the line at fault or the one before."""
+    nearby = "\n".join(text.split("\n", line)[max(line - 2, 0) : line])
+    return next((f" ({cause})" for sign, cause in _UNSEEN if re.search(sign, nearby, re.MULTILINE)), "")
 
 
 class _Builder:

@@ -78,6 +78,9 @@ class Reader:
         text = decode(data)
         if "\0" in text[:4]:
             raise RenderError("this looks like UTF-16 with no byte order mark; save it as UTF-8", line=1)
+        if "\r---" in text:
+            reason = "lines end in a bare CR, so kubectl would read only the first document; save with LF"
+            raise RenderError(reason, line=1)
         if text.lstrip().startswith("{") and (documents := self._json(text)):
             yield from documents
             return
