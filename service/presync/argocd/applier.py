@@ -16,6 +16,7 @@ from presync.model.objects import (
     LAST_APPLIED,
     Key,
     Obj,
+    Ref,
     annotations_of,
     dig,
     dig_maps,
@@ -59,14 +60,19 @@ class ArgocdApplier(Applier):
         own_rules = dig_maps(application.object, "spec", "ignoreDifferences")
         self._ignored = IgnoreRules([*own_rules, *installation.ignore_rules])
         self._objections: list[Objection] = []
+        self._awaiting: dict[Ref, None] = {}
 
     def begin(self, state: State, target: Target) -> Target:
         self._state = state
+        self._catalog = state.catalog
         return target
 
     def treat(self, manifest: Manifest, live: Obj | None) -> Treatment:
         app = self._application
         obj = self._tracking.stamped(manifest.object, app.instance, app.destination_namespace)
+        if self._awaits_its_api(obj):
+            self._awaiting[Ref(obj["apiVersion"], obj["kind"])] = None
+            return Treatment(obj, Method.CLIENT, MANAGER, skip=True)
         if annotations.is_hook(obj):
             return self._treat_hook(obj, live)
         if not self._sync.selects(key_of(obj)):
@@ -79,6 +85,7 @@ class ArgocdApplier(Applier):
 
     def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterator[Key]:
         """What Argo CD last listed, and what has been marked as the app's beside its workloads since."""
+        self._catalog = state.catalog.with_crds(obj for obj in rendered if group_kind_of(obj) == kinds.CRD)
         listed = [key_in(entry) for entry in dig_maps(self._application.object, "status", "resources")]
         kept = set(map(key_of, rendered))
         yield from (key for key in listed if key in kept)
@@ -110,7 +117,14 @@ class ArgocdApplier(Applier):
         return self._objections
 
     def unchecked(self) -> Iterable[Unchecked]:
-        return (*self._installation.unchecked, *self._ignored.unchecked, *self._self_heal.unchecked)
+        reason = "it is not served yet, and SkipDryRunOnMissingResource says that an earlier wave brings it"
+        awaiting = (Unchecked(kind, reason) for kind in self._awaiting)
+        return (
+            *self._installation.unchecked,
+            *self._ignored.unchecked,
+            *self._self_heal.unchecked,
+            *awaiting,
+        )
 
     def pause(self) -> Pause:
         return self._self_heal.pause()
@@ -119,6 +133,12 @@ class ArgocdApplier(Applier):
         return (
             "sync this object alone with Force and Replace (`argocd app sync --resource … --force --replace`)"
         )
+
+    def _awaits_its_api(self, obj: Obj) -> bool:
+        """As when an operator of this same sync installs the CRD."""
+        if self._catalog.preferred(group_kind_of(obj)):
+            return False
+        return "SkipDryRunOnMissingResource=true" in (*self._sync.options, *annotations.sync_options(obj))
 
     def _treat_hook(self, hook: Obj, live: Obj | None) -> Treatment:
         if not (self._sync.runs_hooks and annotations.runs_in_a_sync(hook)):
@@ -164,7 +184,7 @@ class ArgocdApplier(Applier):
 
     def _object(self, obj: Obj, message: str, advice: str) -> None:
         if not any(objection.message == message for objection in self._objections):
-            self._objections.append(Objection(ref_of(obj), message, advice))
+            self._objections.append(Objection(ref_of(obj), message, advice, "invalid-object"))
 
     def _migrated(self, live: Obj | None) -> tuple[str, ...]:
         """The client-side manager whose fields a server-side apply takes over first."""

@@ -84,8 +84,8 @@ class _Door:
         if namespace and namespace not in _hook_namespaces(application):
             raise Problem(403, f"The app {instance!r} does not deploy to namespace {namespace!r}.")
         if not application.revisions:
-            error = StateError("the Application has no running sync, so there is no revision to check")
-            return self._answer(gate.failure(application, error, ""), kept=False)
+            idle = StateError("the Application has no running sync, so there is no revision to check")
+            return self._answer(gate.failure(application, idle, ""), kept=False)
         with self._service.slot():
             source, sync = SyncSource(self._api, application), Sync.of(application.operation)
             verdict = gate.verdict(application, source, sync, ",".join(application.revisions))

@@ -12,7 +12,8 @@ from presync.argocd.rendered import AsSynced
 from presync.config.clusters import LOCAL_NAME, LOCAL_SERVER
 from presync.errors import PresyncError, StateError
 from presync.model.findings import Finding
-from presync.model.verdict import Failure, Override, Verdict
+from presync.model.objects import annotations_of
+from presync.model.verdict import ALLOW_REVISION, Failure, Override, Verdict
 from presync.pipeline import Request
 from presync.render.base import Source
 from presync.state.base import State
@@ -90,7 +91,7 @@ class Gate:
         ]
         if cluster != LOCAL_NAME:
             findings = [_placed(finding, cluster) for finding in findings]
-        return replace(verdict, findings=tuple(findings), override=Override.on(application.object, revision))
+        return replace(verdict, findings=tuple(findings), override=_override(application, revision))
 
     def failure(self, application: Application, error: PresyncError, revision: str) -> Verdict:
         return Verdict(
@@ -100,13 +101,20 @@ class Gate:
             self.cluster_of(application),
             application.destination_namespace,
             error=Failure.of(error),
-            override=Override.on(application.object, revision),
+            override=_override(application, revision),
         )
 
     def _server_of(self, application: Application) -> str:
         name, server = _named(application)
         known = (cluster.server for cluster in self._config.clusters if cluster.name == name)
         return server or next(known, "") or (LOCAL_SERVER if name == LOCAL_NAME else "")
+
+
+def _override(application: Application, revision: str) -> Override | None:
+    """A plugin knows only its own source's part of the revision that an operator let through."""
+    allowed = str(annotations_of(application.object).get(ALLOW_REVISION) or "")
+    is_part = application.has_several_sources and revision in allowed.split(",")
+    return Override.on(application.object, allowed if is_part else revision)
 
 
 def _named(application: Application) -> tuple[str, str]:
