@@ -6,7 +6,7 @@ import yaml
 
 from presync.rules.index import RULES
 from tests.support.checks import as_text, found, reasons, run_cli
-from tests.support.objects import config_map, job
+from tests.support.objects import config_map, deployment, job
 from tests.support.programs import EXAMPLES, ROOT
 
 RELEASE_1 = EXAMPLES / "selector-change" / "release-1"
@@ -86,8 +86,9 @@ def test_objects_saved_from_a_cluster_count_as_live(plane, namespace, write):
 
 
 def test_a_trimmed_live_object_gets_the_defaults_that_the_server_would_show(write):
-    trimmed = job(metadata={"uid": "1"})
-    _, verdict = verdict_of(write("job.yaml", [job()]), "--against", write("saved.yaml", [trimmed]))
+    written = deployment() | {"kind": "StatefulSet"}
+    trimmed = written | {"metadata": {"name": "web", "uid": "1"}}
+    _, verdict = verdict_of(write("web.yaml", [written]), "--against", write("saved.yaml", [trimmed]))
     assert verdict["decision"] == "allow"
 
 

@@ -71,7 +71,8 @@ def load_credentials(kubeconfig: Path | None, context: str | None) -> Credential
     except Exception as error:  # The loaders raise whatever a malformed file happens to cause.
         # A YAML error quotes the file, which holds credentials, after its first line.
         cause = str(error).partition("\n")[0]
-        raise StateError(f"unusable cluster credentials in {paths}: {cause}") from None
+        where = paths if exists else "the Pod's service account"
+        raise StateError(f"unusable cluster credentials in {where}: {cause}") from None
     raise StateError(
         f"no cluster to read: there is no kubeconfig at {paths}. "
         "Give --kubeconfig, or --against for saved state"
