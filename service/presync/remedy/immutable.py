@@ -15,40 +15,24 @@ from presync.remedy.wording import listing
 
 _RBAC, _STORAGE = "rbac.authorization.k8s.io", "storage.k8s.io"
 
+_PODS_WAIT = "Running Pods go on, and new Pods that name the class are refused meanwhile."
+
 #: Kinds that hold no state, with what happens between their deletion and the sync.
-_REPLACEABLE = {
-    kinds.STORAGE_CLASS: (
-        Disruption.NONE,
-        "Existing volumes stay as they are, and new claims wait meanwhile.",
-    ),
-    GroupKind(_STORAGE, "CSIStorageCapacity"): (Disruption.NONE, "Existing volumes stay as they are."),
-    GroupKind(_STORAGE, "CSIDriver"): (
-        Disruption.NONE,
-        "Running Pods keep their volumes. New mounts may fail meanwhile.",
-    ),
-    GroupKind("scheduling.k8s.io", "PriorityClass"): (
-        Disruption.NONE,
-        "Running Pods keep their priority, and new Pods that name the class are refused meanwhile.",
-    ),
-    GroupKind("node.k8s.io", "RuntimeClass"): (
-        Disruption.NONE,
-        "Running Pods go on, and new Pods that name the class are refused meanwhile.",
-    ),
-    GroupKind("", "ResourceQuota"): (Disruption.NONE, "The namespace lacks this quota meanwhile."),
-    GroupKind("resource.k8s.io", "ResourceClaimTemplate"): (
-        Disruption.NONE,
-        "Existing claims stay as they are.",
-    ),
-    GroupKind("networking.k8s.io", "IngressClass"): (
-        Disruption.DOWNTIME,
-        "Its Ingresses are not served meanwhile.",
-    ),
-    GroupKind("discovery.k8s.io", "EndpointSlice"): (
-        Disruption.DOWNTIME,
-        "Its endpoints get no traffic meanwhile.",
-    ),
-    kinds.POD: (Disruption.DOWNTIME, "Nothing takes its place meanwhile, and its emptyDir volumes are lost."),
+_REPLACED_QUIETLY = {
+    kinds.STORAGE_CLASS: "Existing volumes stay as they are, and new claims wait meanwhile.",
+    GroupKind(_STORAGE, "CSIStorageCapacity"): "Existing volumes stay as they are.",
+    GroupKind(_STORAGE, "CSIDriver"): "Running Pods keep their volumes. New mounts may fail meanwhile.",
+    GroupKind("scheduling.k8s.io", "PriorityClass"): _PODS_WAIT,
+    GroupKind("node.k8s.io", "RuntimeClass"): _PODS_WAIT,
+    GroupKind("", "ResourceQuota"): "The namespace lacks this quota meanwhile.",
+    GroupKind("resource.k8s.io", "ResourceClaimTemplate"): "Existing claims stay as they are.",
 }
+_REPLACED_WITH_DOWNTIME = {
+    GroupKind("networking.k8s.io", "IngressClass"): "Its Ingresses are not served meanwhile.",
+    GroupKind("discovery.k8s.io", "EndpointSlice"): "Its endpoints get no traffic meanwhile.",
+    kinds.POD: "Nothing takes its place meanwhile, and its emptyDir volumes are lost.",
+}
+_REPLACEABLE = _REPLACED_QUIETLY | _REPLACED_WITH_DOWNTIME
 
 
 def immutable_remedy(refused: Refused) -> Remedy:
@@ -75,8 +59,9 @@ def _recreate(refused: Refused, summary: str, disruption: Disruption) -> Remedy:
 
 
 def _replaceable(refused: Refused) -> Remedy:
-    disruption, meanwhile = _REPLACEABLE[refused.key.group_kind]
-    return _recreate(refused, f"Give it a new name, or delete it and sync at once. {meanwhile}", disruption)
+    kind = refused.key.group_kind
+    summary = f"Give it a new name, or delete it and sync at once. {_REPLACEABLE[kind]}"
+    return _recreate(refused, summary, Disruption.NONE if kind in _REPLACED_QUIETLY else Disruption.DOWNTIME)
 
 
 def _job(refused: Refused) -> Remedy:

@@ -150,13 +150,10 @@ def _lost_replicas(refused: Refused) -> Iterator[Remedy]:
 def _planned_restart(refused: Refused, thief: str) -> Remedy:
     key = refused.key
     danger = f"No safe way keeps its Pods: {thief} would adopt the orphans and stop them."
+    delete = kubectl.delete(key, "--cascade=foreground")
     if key.group_kind != kinds.STATEFUL_SET:
-        choice = (
-            f"Give the {key.kind} a new name, which needs no commands, or plan a restart of all its Pods."
-        )
-        return Remedy(
-            f"{danger} {choice}", Disruption.DOWNTIME, (kubectl.delete(key, "--cascade=foreground"),)
-        )
+        choice = f"Give the {key.kind} a new name, which needs no commands, or plan a restart of its Pods."
+        return Remedy(f"{danger} {choice}", Disruption.DOWNTIME, (delete,))
     if stateful.loses_claims(refused.live):
         raise NoSafeWayError(
             f"{danger} Deleting it would delete its claims too, so first release "
@@ -164,5 +161,5 @@ def _planned_restart(refused: Refused, thief: str) -> Remedy:
             Disruption.DATA_LOSS,
         )
     growth = [command for step in stateful.extra_steps(refused) for command in step.commands]
-    commands = (*growth, kubectl.delete(key, "--cascade=foreground"))
-    return Remedy(f"{danger} Plan a restart of all its Pods. Its claims stay.", Disruption.DOWNTIME, commands)
+    summary = f"{danger} Plan a restart of all its Pods. Its claims stay."
+    return Remedy(summary, Disruption.DOWNTIME, (*growth, delete))

@@ -67,7 +67,7 @@ def test_force_on_a_bound_claim_is_data_loss(app):
     (finding,) = app.check(desired, "client", "--force")["findings"]
     assert (finding["rule"], finding["severity"]) == ("destructive-replace", "block")
     assert (finding["remedy"]["disruption"], finding["remedy"]["commands"]) == ("data-loss", [])
-    app.sync(desired, "client", "--force")
+    app.sync(desired, "client", "--force", "--timeout=2m")
     assert app.claims()["data"]["metadata"]["uid"] != uid
 
 
