@@ -71,7 +71,7 @@ def _assert_release_is_recorded(release, state, config):
     (revision,) = releases.history(
         state.find(releases.history_query(release.name, release.storage_namespace))
     )
-    documents = [revision.manifest, *(hook["manifest"] for hook in revision.record["hooks"])]
+    documents = [revision.record["manifest"], *(hook["manifest"] for hook in revision.record["hooks"])]
     recorded = [each.object for text in documents for each in load_documents(text, "release", config.render)]
     target = Target(release.namespace, state.version, (), config.render, inspect=False)
     rendered = [each.object for each in release.render(target).manifests]

@@ -1,4 +1,4 @@
-"""A namespace of the real API server in which the test plays source-controller, from recordings or by hand."""
+"""A namespace of the real API server in which the test plays source-controller."""
 
 import contextlib
 import hashlib

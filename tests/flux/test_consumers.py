@@ -59,6 +59,23 @@ def test_an_old_fault_in_an_unchanged_consumer_holds_nothing(stage):
     assert "as before this revision: kustomization path not found" in reasons(verdict)
 
 
+def test_a_consumer_that_flux_renders_and_presync_cannot_is_an_error(stage):
+    files = {"apps/kustomization.yaml": "resources: [https://git.example.com/base.yaml]"}
+    stage.synced(consumer(stage))
+    stage.set_status("Kustomization", "apps", "Unknown")
+    stage.gate(files)
+    assert "render.allowedHosts" in stage.judge(files | {"README": "changed"}).error.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_kustomization_that_was_saved_on_windows_renders_the_same(stage, encoding):
+    stage.synced(consumer(stage), WEB)
+    stage.gate({"apps/web.yaml": [WEB]})
+    saved = "resources:\r\n- web.yaml\r\n".encode(encoding)
+    verdict = stage.judge({"apps/web.yaml": [WEB], "apps/kustomization.yaml": saved})
+    assert (verdict.decision, verdict.actions) == ("allow", {})
+
+
 def test_a_suspended_consumer_holds_the_pin_and_the_remedy_leaves_it_suspended(stage):
     stage.synced(consumer(stage, suspend=True), WEB)
     stage.gate({"apps/web.yaml": [WEB]})

@@ -8,7 +8,7 @@ import pytest
 import urllib3
 
 from tests.flux.engine import has_applied, until
-from tests.flux.objects import deployment, kustomization, make
+from tests.flux.objects import deployment, kustomization, make, shipped
 from tests.support.programs import running
 
 pytestmark = pytest.mark.engines
@@ -59,7 +59,13 @@ def test_no_bad_revision_is_applied_and_the_last_good_one_lands(flux, tmp_path):
     space, seed = flux.space("chaos"), random.randrange(1000)
     chance = random.Random(seed)
     faults = [None, *(chance.choice([None, None, "selector", "overlap"]) for _ in range(COMMITS - 2)), None]
-    commits = [flux.upstream.commit(space.name, content(0, None))]
+    # The gated source is itself in Git, so kustomize-controller applies it over each pin.
+    live, _ = shipped("git-sources.yaml", space.name, url=f"{flux.upstream.url}/git/{space.name}")
+
+    def commit(number, fault):
+        return flux.upstream.commit(space.name, content(number, fault) | {"apps/source.yaml": [live]})
+
+    commits = [commit(0, None)]
     space.apply(kustomization("apps", interval="1h", targetNamespace=space.name))
     flux.send_events(space, f"{flux.upstream.url}/sink/chaos")
     flux.gate_git(space)
@@ -76,9 +82,9 @@ def test_no_bad_revision_is_applied_and_the_last_good_one_lands(flux, tmp_path):
             every_value(space, "configmap", "build", ".data.number", tmp_path / "builds")
         )
 
-        kills = 0
+        kills = chance.sample(range(1, COMMITS), 8)
         for number in range(1, COMMITS):
-            commits.append(flux.upstream.commit(space.name, content(number, faults[number])))
+            commits.append(commit(number, faults[number]))
             time.sleep(chance.uniform(0, 1.5))
             # Some of the latest events, in any order: so each may be lost, repeated or late.
             recent = flux.upstream.received.get("chaos", [])[-5:]
@@ -86,19 +92,20 @@ def test_no_bad_revision_is_applied_and_the_last_good_one_lands(flux, tmp_path):
                 address = f"{chance.choice(replicas).url}/v1/flux/events"
                 signed = {"X-Signature": headers["X-Signature"]}
                 assert urllib3.request("POST", address, body=body, headers=signed, timeout=60).status == 202
-            if chance.random() < 0.15:
+            if number in kills:
                 chance.choice(replicas).restart()
-                kills += 1
         until(lambda: has_applied(space, "apps", commits[-1]), "the last good commit")
 
-        last_bad = flux.upstream.commit(space.name, content(COMMITS, "overlap"))
+        last_bad = commit(COMMITS, "overlap")
         until(
             lambda: any(last_bad in each for each in space.events("GitRepository", "RevisionHeld")), "a hold"
         )
         pinned, applied = [commits.index(pin) for pin in pins()], list(map(int, builds()))
 
     holds = len(space.events("GitRepository", "RevisionHeld"))
-    print(f"seed {seed}: {sum(map(bool, faults))} bad, {kills} kills, {len(set(pinned))} pins, {holds} holds")
+    print(
+        f"seed {seed}: {sum(map(bool, faults))} bad, {len(kills)} kills, {len(set(pinned))} pins, {holds} holds"
+    )
     assert [number for number in pinned + applied if faults[number]] == []
     assert pinned == sorted(pinned)
     assert applied == sorted(applied)

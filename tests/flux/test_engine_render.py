@@ -47,7 +47,7 @@ def test_a_repository_with_every_feature_installs_through_the_gate_and_renders_a
                 name = obj["metadata"]["name"]
                 until(lambda kind=kind, name=name: space.is_ready(kind, name), f"{kind} {name}")
 
-    assert_render_is_what_was_applied(flux.plane, tmp_path)
     recording.moment("applied", *(Space(flux.plane, name) for name in NAMESPACES))
     recording.save()
+    assert_render_is_what_was_applied(flux.plane, tmp_path)
     flux.retire(space)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from presync.flux.api import OCI_REPOSITORY
+from presync.flux.api import HELM_CHART, OCI_REPOSITORY
 from presync.model.objects import Key
 from tests.flux.engine import printed_remedy
 from tests.flux.everything import NAMESPACES, assert_render_is_what_was_applied
@@ -75,6 +75,14 @@ def test_a_chart_version_that_does_not_exist_holds_the_pin(stage):
         verdict = stage.judge({"apps/shop.yaml": [helm_release("9.9.9")]})
     assert "no 'shop' chart with version matching '9.9.9'" in verdict.error.message
     assert stage.pin == first
+
+
+def test_a_helm_chart_gets_a_report_on_the_release_that_uses_it(stage):
+    restore(stage.plane, stage.upstream, "helm-bump", "held", stage.name)
+    stage.presync.look(Key(*HELM_CHART, stage.name, f"{stage.name}-shop"))
+    (verdict,) = stage.verdicts
+    assert (verdict.revision, verdict.holds()) == ("1.0.0", False)
+    assert sum(verdict.actions.values()) == 5
 
 
 def test_without_the_right_to_make_a_scratch_source_the_chart_is_unchecked(stage):

@@ -33,7 +33,10 @@ def refusal(live: Obj, state: State) -> str:
     if state.client is None:
         return "saved state cannot be written to"
     if _installs_presync(key_of(live), state, state.client.namespace):
-        return "it installs presync, and a broken presync would hold back its own repair"
+        return (
+            "it installs presync, and a broken presync would hold back its own repair. "
+            "Remove any placeholder from spec.ref, so that it follows its branch or tag"
+        )
     return ""
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from presync.errors import PresyncError
+from presync.errors import PresyncError, RenderError
 from presync.flux.api import (
     ENGINE,
     HELM_RELEASE,
@@ -188,8 +188,10 @@ class Review:
     def _failed_before(self, consumer: Consumer, error: PresyncError) -> bool:
         """An old fault holds nothing. If Flux gets past it, though, the fault is presync's own."""
         earlier = self._earlier.consumers.get(consumer.key)
-        works = condition(consumer.live, "Ready").get("status") == "True" and not is_suspended(consumer.live)
-        if works or not (self._before and earlier):
+        stopped = condition(consumer.live, "Ready").get("status", "False") == "False" or is_suspended(
+            consumer.live
+        )
+        if not (stopped and isinstance(error, RenderError) and self._before and earlier):
             return False
         try:
             self._job(earlier, self._before)

@@ -44,6 +44,8 @@ class Watcher:
         self._due: dict[Key, float] = {}
         self._hints: dict[Key, _Hint] = {}
         self._busy: set[Key] = set()
+        #: Sources whose last look asked for another. A failed look must not end that chain.
+        self._unfinished: set[Key] = set()
         #: What the last poll saw of each source that is set up for presync.
         self._seen: dict[Key, object] = {}
         self._working = False
@@ -83,7 +85,9 @@ class Watcher:
             look = self._look(source, hint.revision if hint and age < _PATIENCE_SECONDS else "")
             with self._changed:
                 self._busy.discard(source)
+                self._unfinished.discard(source)
                 if look.again is not None:
+                    self._unfinished.add(source)
                     self._schedule(source, look.again)
                 if look.instead:
                     self.wake(look.instead, hint.revision if hint else "")
@@ -114,7 +118,8 @@ class Watcher:
             # Its message could quote a Secret, so only its kind and place are told.
             trace = "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
             log.error("a look at a source failed", extra={"source": str(source), "error": trace})
-        return Look(again=self._settings.recheck_seconds if source in self._seen else None)
+        watched = source in self._seen or source in self._unfinished
+        return Look(again=self._settings.recheck_seconds if watched else None)
 
     def _poll_forever(self) -> None:
         trouble = ""

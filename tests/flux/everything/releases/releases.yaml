@@ -19,8 +19,8 @@ spec:
     removed: null
   valuesFrom:
     - {kind: ConfigMap, name: values}
-    - {kind: ConfigMap, name: values, valuesKey: number, targetPath: shared.target}
     - {kind: ConfigMap, name: values, valuesKey: number, targetPath: own.target}
+    - {kind: ConfigMap, name: values, valuesKey: number, targetPath: shared.target}
     - {kind: ConfigMap, name: values, valuesKey: number, targetPath: top}
     - {kind: ConfigMap, name: values, valuesKey: quoted, targetPath: "new[1].a\\.b"}
     - {kind: ConfigMap, name: values, valuesKey: items, targetPath: items}

@@ -1,3 +1,3 @@
 configMapGenerator:
   - name: from-subdirectory
-    literals: [region=${region}]
+    literals: ["region=${region}"]
