@@ -59,7 +59,7 @@ def _judge(seen: Sighting, purpose: Purpose, value: str) -> Iterator[Finding]:
     elif purpose is Purpose.RELOAD and (
         bad := next((item for item in items(value) if not is_valid(item)), "")
     ):
-        message = f"Reloader skips {bad[:60]!r} in {seen.key}, which is no valid regular expression"
+        message = f"{bad[:60]!r} in {seen.key} is no valid regular expression, which can crash Reloader"
         remedy = "List names or Go regular expressions, separated by commas. Any text is `.*`, not `*`."
         yield seen.finding(BAD_VALUE.id, message, remedy)
 
@@ -82,7 +82,8 @@ BAD_VALUE = Rule(
     default="warn",
     explanation="""\
 `auto` takes what Go's `ParseBool` does, so `yes` and `enabled` mean false. `search`, `match` and `ignore`
-take exactly `true`. Each item of a `reload` list is a Go regular expression, and an invalid one is skipped.
+take exactly `true`. Each item of a `reload` list is a Go regular expression. Up to v1.4.21 an invalid one
+makes Reloader panic when an object of that kind changes in the namespace; later code skips it.
 `pause-period` takes a Go duration.""",
     remedy='Write `"true"`, in quotes, or correct the expression.',
     check=_bad_values,
