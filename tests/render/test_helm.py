@@ -328,6 +328,19 @@ def test_what_depends_on_lookup_or_the_revision_is_unknown_when_helm_applies(tmp
     assert source.render(target(major)).manifests[0].unknown == ()
 
 
+@both_helms
+def test_removed_apis_are_absent_when_helm_applies_and_present_as_under_argo_cd(tmp_path, major):
+    has = {
+        "removed": '{{ .Capabilities.APIVersions.Has "policy/v1beta1" | quote }}',
+        "served": '{{ $root := . }}{{ "example.com/v1" | $root.Capabilities.APIVersions.Has | quote }}',
+        "text": ".Capabilities.APIVersions",
+    }
+    source = HelmSource(chart(tmp_path, {"templates/a.yaml": config_map("a", **has)}))
+    expected = {"removed": "true", "served": "true", "text": has["text"]}
+    assert data_of(source.render(target(major)), "a") == expected
+    assert data_of(source.render(target(major, helm_applies=True)), "a") == expected | {"removed": "false"}
+
+
 def test_a_chart_that_demands_a_looked_up_password_on_upgrade_still_renders(tmp_path):
     demand = '{{ $old := lookup "v1" "Secret" "prod" "db" }}'
     demand += '{{ if and .Release.IsUpgrade (not $old) }}{{ fail "give the password" }}{{ end }}'

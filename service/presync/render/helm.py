@@ -67,18 +67,14 @@ class HelmSource:
     version: str = ""
 
     def render(self, target: Target) -> Render:
-        return self.render_with_text(target)[0]
+        with self._prepared(target) as (chart, values, helm, unchecked):
+            render = render_chart(chart, values, helm, target, self._flags())
+        return replace(render, unchecked=(*unchecked, *render.unchecked))
 
     def text(self, target: Target) -> bytes:
         """What Helm prints."""
         with self._prepared(target) as (chart, _, helm, _):
             return helm.template(chart, [*self._flags(), *(["--is-upgrade"] if target.upgrade else [])])
-
-    def render_with_text(self, target: Target) -> tuple[Render, bytes]:
-        """The objects and the text of one and the same render."""
-        with self._prepared(target) as (chart, values, helm, unchecked):
-            render, text = render_chart(chart, values, helm, target, self._flags())
-        return replace(render, unchecked=(*unchecked, *render.unchecked)), text
 
     @contextlib.contextmanager
     def _prepared(self, target: Target) -> Iterator[_Prepared]:

@@ -25,6 +25,7 @@ _OUT_OF_MEMORY = (
     "pthread_create failed",
     "failed to create new OS",
 )
+_NOT_STARTED = (126, 127)
 _KEPT_ERROR_BYTES = 256 * 1024
 
 
@@ -118,6 +119,8 @@ class Sandbox:
         if crashed and any(sign in outcome.errors for sign in _OUT_OF_MEMORY):
             limit = self.settings.max_memory_bytes
             raise LimitError(f"{name} needed more than {limit:,} bytes of memory (render.maxMemoryBytes)")
+        if outcome.status in _NOT_STARTED:
+            raise RenderError(f"{name} could not start. It gets no environment, so it must not be a shim")
         if outcome.status < 0:
             raise RenderError(f"{name} was stopped by a signal: {signal.strsignal(-outcome.status)}")
         return outcome

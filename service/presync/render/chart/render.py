@@ -20,10 +20,7 @@ from presync.render.templates.survey import Survey, survey
 _SIDE_BY_SIDE = 4
 
 
-def render_chart(
-    chart: Chart, values: Values, helm: Helm, target: Target, flags: Sequence[str]
-) -> tuple[Render, bytes]:
-    """The render, and the text that it was read from."""
+def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags: Sequence[str]) -> Render:
     pool = ThreadPoolExecutor(_SIDE_BY_SIDE)
     try:
         return _render(Renders(chart, helm, target, flags, pool), values)
@@ -33,20 +30,20 @@ def render_chart(
             error.file and target.upgrade and survey(chart).lookup_files
         ):
             raise
-        render, text = _render(Renders(chart, helm, replace(target, upgrade=False), flags, pool), values)
+        render = _render(Renders(chart, helm, replace(target, upgrade=False), flags, pool), values)
         reason = f"the chart was rendered as an install. As an upgrade, with `lookup` empty: {error}"
-        return replace(render, unchecked=(*render.unchecked, Unchecked(None, reason))), text
+        return replace(render, unchecked=(*render.unchecked, Unchecked(None, reason)))
     finally:
         # Variants that are still running after a failure end with the sandbox.
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _render(renders: Renders, values: Values) -> tuple[Render, bytes]:
+def _render(renders: Renders, values: Values) -> Render:
     chart, target = renders.chart, renders.target
     surveyed = survey(chart) if target.inspect or target.helm_applies else Survey()
     inspector = Inspector(renders, Reasons.of(surveyed, chart, values)) if target.inspect else None
     live = LiveInputs(renders, surveyed)
-    text = renders.finish_main()
+    renders.finish_main()
     size = release_size(chart, values, renders.printed, target.settings) if target.helm_applies else None
     inspection, unstable = inspector.finish() if inspector else (None, {})
     unknown, unstable = live.finish(unstable)
@@ -60,4 +57,4 @@ def _render(renders: Renders, values: Values) -> tuple[Render, bytes]:
         )
         for index, (printed, obj) in enumerate(renders.objects)
     )
-    return Render(manifests, tuple(live.unchecked()), size, inspection), text
+    return Render(manifests, tuple(live.unchecked()), size, inspection)

@@ -23,26 +23,25 @@ class Renders:
     ) -> None:
         self.chart = chart
         self.target = target
-        self._revised = variants.at_revision(chart, target.revision) if target.revision != 1 else chart
+        self._base = _as_helm_would_see(chart, target)
         self._helm = helm
         self._flags = [*flags, *(["--is-upgrade"] if target.upgrade else [])]
         self._pool = pool
-        self._main = pool.submit(helm.template, self._revised, self._flags)
+        self._main = pool.submit(helm.template, self._base, self._flags)
         self.printed: list[Printed] = []
         self.objects: list[Rendered] = []
 
-    def finish_main(self) -> bytes:
-        """Wait for the main render, fill in `printed` and `objects`, and give its text."""
+    def finish_main(self) -> None:
+        """Wait for the main render, and fill in `printed` and `objects`."""
         text, reader = self._main.result(), Reader(self.target.settings)
         self.printed = list(printed_documents(text, self.chart))
         self.objects = [Rendered(each, obj) for each in self.printed for obj in each.objects(reader)]
-        return text
 
     def start(self, *changes: Callable[[Chart], Chart]) -> Variant:
         """Render the chart with these changes, and without what the main render has already settled."""
 
         def run() -> list[Printed]:
-            chart = without_schemas(self._revised, [each.name for each in self.chart.family()])
+            chart = without_schemas(self._base, [each.name for each in self.chart.family()])
             for change in changes:
                 chart = change(chart)
             flags = [flag for flag in self._flags if flag != "--include-crds"]
@@ -53,3 +52,11 @@ class Renders:
     def compare(self, variant: Variant) -> Comparison:
         printed = [each for each in variant.result() if each.file not in variants.PROBES]
         return compare(self.objects, printed, Reader(self.target.settings))
+
+
+def _as_helm_would_see(chart: Chart, target: Target) -> Chart:
+    if target.revision != 1:
+        chart = variants.at_revision(chart, target.revision)
+    if target.helm_applies and target.api_versions:
+        chart = variants.serving_only(chart, len(target.api_versions))
+    return chart

@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from presync.model.objects import Obj
@@ -11,7 +11,7 @@ from presync.model.paths import Path
 from presync.render.chart.model import Chart
 from presync.render.templates.aliases import ANY
 from presync.render.templates.program import is_executed, text_of
-from presync.render.templates.syntax import TemplateSyntaxError, parse
+from presync.render.templates.syntax import TemplateSyntaxError, action_spans, parse
 
 # Helm executes deeper files first, and files of one depth in reverse byte order.
 _DEEP = "templates/" + "z/" * 40
@@ -29,6 +29,10 @@ _ENTER = (
 _LEAVE = b'{{ if $presyncIsolated }}{{ $_ := set $presyncContext "Values" $presyncOuter }}{{ end }}'
 #: Valid as a name, as base64 and as a string in YAML.
 _STAND_IN = "cHJlc3luYzAx"
+_API_VERSIONS = re.compile(r"(?<![\w.$)])(?:\$\w*)?(?:\.\w+)*?\.Capabilities\.APIVersions\b")
+
+#: An offset in a template, and the text to put there.
+Insertion = tuple[int, str]
 
 
 def probed(chart: Chart) -> Chart:
@@ -93,29 +97,53 @@ def _stand_in(paths: list[Path], name: str = "") -> Obj | list[Any] | str:
     }
 
 
+def serving_only(chart: Chart, count: int) -> Chart:
+    """It sees only the last `count` API versions, which are those given on the command line.
+
+    `helm template` adds them to all that Helm was built with, removed ones too. An upgrade does not.
+    """
+
+    def insertions(text: str) -> Iterator[Insertion]:
+        for span in action_spans(text):
+            for access in _API_VERSIONS.finditer(text, *span):
+                yield access.start(), "(slice "
+                yield access.end(), f" (sub (len {access[0]}) {count}))"
+
+    return _edited(chart, "APIVersions", insertions)
+
+
 def _wrapped(chart: Chart, function: str, before: str, after: str) -> Chart:
     """The chart with this text put around every call of `function`."""
 
-    def rewrite(each: Chart) -> dict[str, bytes]:
-        named = re.compile(rf"\{{\{{[^{{}}]*?(?<![\w.$]){function}\b".encode())
-        return each.files | {
-            name: _wrap_calls(data, function, before, after)
-            for name, data in each.templates.items()
-            if function.encode() in data and named.search(data)
-        }
+    def insertions(text: str) -> Iterator[Insertion]:
+        for call in parse(text).calls():
+            if call.function == function:
+                yield from ((call.start, before), (call.end, after))
 
-    return chart.rewritten(rewrite)
+    return _edited(chart, function, insertions)
 
 
-def _wrap_calls(data: bytes, function: str, before: str, after: str) -> bytes:
-    try:
-        template = parse(text_of(data))
-    except TemplateSyntaxError:
-        return data
-    calls = [call for call in template.calls() if call.function == function]
-    insertions = sorted([*((call.start, before) for call in calls), *((call.end, after) for call in calls)])
+def _edited(chart: Chart, word: str, insertions: Callable[[str], Iterator[Insertion]]) -> Chart:
+    """Edit the templates that have `word` in an action. One that cannot be parsed is left to Helm."""
+
+    def edit(data: bytes) -> bytes:
+        if word.encode() not in data:
+            return data
+        text = text_of(data)
+        try:
+            is_affected = any(word in text[start:end] for start, end in action_spans(text))
+            return _inserted(text, sorted(insertions(text))) if is_affected else data
+        except TemplateSyntaxError:
+            return data
+
+    return chart.rewritten(
+        lambda each: each.files | {name: edit(data) for name, data in each.templates.items()}
+    )
+
+
+def _inserted(text: str, insertions: list[Insertion]) -> bytes:
     pieces, position = [], 0
-    for offset, text in insertions:
-        pieces += [template.text[position:offset], text]
+    for offset, addition in insertions:
+        pieces += [text[position:offset], addition]
         position = offset
-    return "".join([*pieces, template.text[position:]]).encode(errors="surrogateescape")
+    return "".join([*pieces, text[position:]]).encode(errors="surrogateescape")

@@ -103,22 +103,28 @@ def parse(text: str) -> Template:
     return template
 
 
-def _actions(text: str) -> Iterator[list[_Token]]:
-    """The tokens of each action, last first, so that they can be popped."""
-    position, allowance = text.find("{{"), _MAX_TOKENS
+def action_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where the inside of each action starts and ends. Comments are left out."""
+    position = text.find("{{")
     while position >= 0:
         action = _ACTION.match(text, position)
         if not action:
             raise TemplateSyntaxError("an action is not closed")
         if action[1]:
-            found = islice(_TOKEN.finditer(text, *action.span(1)), allowance)
-            tokens = [_Token(each[0], *each.span()) for each in found]
-            allowance -= len(tokens)
-            if not allowance:
-                raise TemplateSyntaxError("it is too long")
-            if tokens:
-                yield tokens[::-1]
+            yield action.span(1)
         position = text.find("{{", action.end())
+
+
+def _actions(text: str) -> Iterator[list[_Token]]:
+    """The tokens of each action, last first, so that they can be popped."""
+    allowance = _MAX_TOKENS
+    for span in action_spans(text):
+        tokens = [_Token(each[0], *each.span()) for each in islice(_TOKEN.finditer(text, *span), allowance)]
+        allowance -= len(tokens)
+        if not allowance:
+            raise TemplateSyntaxError("it is too long")
+        if tokens:
+            yield tokens[::-1]
 
 
 class _Parser:
