@@ -95,12 +95,13 @@ def rendered(release: str) -> str:
 
 
 def run_client(replicas: list[Served], cases: list[Case], deadline: float, results: Results) -> None:
+    replicas = [replica.for_another_client() for replica in replicas]
     while time.monotonic() < deadline:
         case, revision, started = random.choice(cases), uuid.uuid4().hex, time.perf_counter()
         try:
             response = case.submit(random.choice(replicas), revision)
         except urllib3.exceptions.HTTPError as error:
-            results.outcomes.append(f"failed: {type(error).__name__}")
+            results.outcomes.append(f"failed after {time.perf_counter() - started:.0f} s: {error!r}")
             continue
         if response.status == 429:
             results.outcomes.append("429")

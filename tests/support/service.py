@@ -32,6 +32,12 @@ class Served:
         self.url = None
         self._pool = urllib3.PoolManager(maxsize=32, retries=False, timeout=180)
 
+    def for_another_client(self):
+        """The same service, over connections of its own."""
+        other = Served(self.directory, self.process)
+        other.url = self.url
+        return other
+
     def request(self, method, path, *, token=TOKEN, headers=None, **options):
         """Takes urllib3's `json=`, `body=` and `fields=`. The answer has `status`, `json()` and `data`."""
         bearer = {"Authorization": f"Bearer {token}"} if token else {}

@@ -1,5 +1,6 @@
 """gunicorn around the application: one worker with threads, and a parent that restarts it."""
 
+import ctypes
 import gc
 import logging
 import os
@@ -97,8 +98,11 @@ class Server(BaseApplication):  # type: ignore[misc]
         return app
 
     def _keep_house(self) -> None:
+        # glibc keeps what each thread has freed, unless it is asked to give it back.
+        give_back = getattr(ctypes.CDLL(None), "malloc_trim", lambda keep: 0)
         while not self.service.stopping.wait(_COLLECT_SECONDS):
             gc.collect()
+            give_back(0)
         # Not logged by the signal's handler, which may have interrupted a write to the log.
         log.info("stopping")
 
