@@ -91,6 +91,8 @@ def test_a_pattern_that_would_make_a_backtracking_engine_hang_is_answered():
         ("isURL(self) && url(self).getPort() == '8443'", "https://a:8443/x", "a:8443"),
         ("cidr('10.0.0.0/8').containsIP(self)", "10.1.2.3", "fd00::1"),
         ("ip(self).family() == 6", "fd00::1", "no address"),
+        ("self.split(',').all(i, part, size(part) == i + 1 && part != ')')", "a,bb", "a,b"),
+        ("{'k': self}.existsOne(key, value, key == value)", "k", "v"),
         ("self.findAll('[0-9]+').size() == 2", "1a22", "122"),
         ("self.split(',').lastIndexOf('a') == 1", "a,a", "a,b"),
     ],

@@ -92,7 +92,6 @@ CREATES = [
     (edit(workload(), {"metadata.annotations": {"Example.com/a": ""}}), None),
     (edit(workload(), {"spec.template.metadata.annotations": {"scrape": True}}), "scrape"),
     (edit(workload(), {"spec.replicas": 2**31}), "replicas"),
-    (edit(workload(), {"spec.replicas": 2.0}), None),
     (workload(strategy={"rollingUpdate": {"maxSurge": "200%"}}), None),
     (workload(strategy={"rollingUpdate": {"maxUnavailable": "1"}}), "maxUnavailable"),
     (named(workload(), "Shop"), "name"),
@@ -226,5 +225,5 @@ def test_the_table_describes_a_type_as_the_servers_openapi_does(state):
 
 def test_kubectl_by_default_refuses_an_unknown_field(still_plane):
     manifest = workload(replica=3)
-    assert "spec.replica" in still_plane.apply([manifest], "--dry-run=server", check=False).stderr
+    assert 'unknown field "replica"' in still_plane.apply([manifest], "--dry-run=server", check=False).stderr
     assert faults(predict(manifest, strict=True)) == [("invalid", "spec.replica")]

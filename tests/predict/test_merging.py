@@ -144,3 +144,15 @@ def test_a_trimmed_live_object_is_read_with_its_defaults():
     assert faults(predict(workload("StatefulSet", podManagementPolicy="Parallel"), live)) == [
         ("immutable", "spec.podManagementPolicy")
     ]
+
+
+def test_missing_managed_fields_are_a_conflict_in_a_cluster_and_unchecked_in_a_file():
+    live, scaled = (
+        edit(stored(workload(replicas=3), SERVER), {"metadata.managedFields": None}),
+        workload(replicas=2),
+    )
+    in_cluster = predict(scaled, live, SERVER, on=server(complete=True), force_conflicts=False)
+    assert faults(in_cluster) == [("conflict", "spec.replicas")]
+    in_file = predict(scaled, live, SERVER, force_conflicts=False)
+    assert not in_file.refusals
+    assert "managedFields" in in_file.unchecked[0]

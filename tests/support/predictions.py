@@ -14,10 +14,17 @@ POD = "spec.template.spec"
 APP = f"{POD}.containers.0"
 
 
-def server(*, version="1.34", live=(), rendered=()):
+class _WholeState(SavedState):
+    """Objects as they were read from a cluster, with nothing hidden."""
+
+    complete = True
+
+
+def server(*, version="1.34", live=(), rendered=(), complete=False):
     version = KubeVersion.parse(version)
     catalog = builtin_catalog(version).with_crds(o for o in live if o["kind"] == "CustomResourceDefinition")
-    return ApiServer(Reader(SavedState(live, catalog, version)), {key_of(obj): obj for obj in rendered})
+    state = (_WholeState if complete else SavedState)(live, catalog, version)
+    return ApiServer(Reader(state), {key_of(obj): obj for obj in rendered})
 
 
 def stored(manifest, method=CLIENT, manager="gitops", on=None):

@@ -31,3 +31,8 @@ def changes(old: Any, new: Any, path: Path, detail: str) -> Refusals:
     """A refusal for each smallest difference under `path`."""
     for where, before, after in differences(dig(old, *path), dig(new, *path), path):
         yield immutable(where, detail, before, after)
+
+
+def unindexed(path: Path) -> Path:
+    """`path` without its list positions, which shift when a merge brings in other items."""
+    return tuple(part for part in path if isinstance(part, str))

@@ -33,6 +33,8 @@ class Schema:
         self.type: str = _SPECIAL_TYPES.get(self.name) or str(get("type", ""))
         if get("x-kubernetes-int-or-string"):
             self.type = "int-or-string"
+        #: Whether any string is a valid value, to be stored as it is.
+        self.is_text = self.type in ("string", "time", "int-or-string") and get("format") != "byte"
         #: Whether a Go field's zero value is `omitted` from JSON or `written`. Empty for a pointer.
         self.zero: str = get("x-presync-zero", "")
         self.keeps_unknown = bool(get("x-kubernetes-preserve-unknown-fields"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from presync.model.kinds import SECRET
 from presync.model.objects import Key, Obj, dig, group_kind_of
-from presync.model.paths import overlaps, replaced, spell
+from presync.model.paths import differences, overlaps, replaced, spell
 from presync.model.treatment import Cause, Method, Prediction, Refusal, Treatment
 from presync.predict.builtin import metadata
 from presync.predict.builtin.handler import BuiltinHandler
@@ -13,7 +13,7 @@ from presync.predict.handler import Handler
 from presync.predict.handlers import Handlers
 from presync.predict.merge import methods
 from presync.predict.merge.fields import owned_by_writer
-from presync.predict.refusals import UnmergeableError, invalid
+from presync.predict.refusals import UnmergeableError, invalid, unindexed
 from presync.predict.write import Surroundings, Write
 from presync.state.reader import Reader
 
@@ -38,19 +38,8 @@ class ApiServer:
     def stored(self, treatment: Treatment) -> Obj:
         """The object just after its create, less its status and whatever the server would allocate."""
         obj = self._create(treatment).object
-        handler, applied = self._handlers.of(obj), treatment.method is Method.SERVER
-        sent = treatment.manifest if applied else obj
-        if handler.keeps_status:
-            sent = replaced(sent, ("status",), None)
-        entry = {
-            "manager": treatment.manager,
-            "operation": "Apply" if applied else "Update",
-            "apiVersion": obj["apiVersion"],
-            "fieldsType": "FieldsV1",
-            "fieldsV1": owned_by_writer(sent, handler.schema, applied=applied),
-        }
-        result: Obj = replaced(obj, _MANAGED_FIELDS, [entry])
-        return result
+        applied = treatment.manifest if treatment.method is Method.SERVER else None
+        return _managed_by(treatment.manager, obj, applied, self._handlers.of(obj))
 
     def _create(self, treatment: Treatment) -> Prediction:
         handler = self._handlers.of(treatment.manifest)
@@ -69,23 +58,37 @@ class ApiServer:
         except (AttributeError, KeyError, TypeError):
             return self._update(treatment, handler.normal_form(live), handler)
         normal = handler.normal_form(live)
-        return prediction if normal == live else self._update(treatment, normal, handler)
+        return self._update(treatment, normal, handler) if any(differences(live, normal)) else prediction
 
     def _update(self, treatment: Treatment, live: Obj, handler: Handler) -> Prediction:
+        is_server_side = treatment.method is Method.SERVER
+        if is_server_side and not dig(live, *_MANAGED_FIELDS):
+            return self._first_apply(treatment, live, handler)
         prediction = self._attempt(treatment, live, handler)
         if prediction.refusals:
             return self._explained(prediction, treatment, live)
-        if treatment.method is not Method.SERVER:
-            return prediction
-        if not dig(live, *_MANAGED_FIELDS) and ("spec" in live or "data" in live):
-            reason = "the live object comes without managedFields, so no field is taken to be removed"
-            return replace(prediction, unchecked=(*prediction.unchecked, reason))
         # An engine that absorbs no managers beforehand runs kubectl's code, which does so afterwards and
         # then applies again. If that second apply fails, kubectl only warns.
-        if not treatment.absorbs and (former := methods.client_side_managers(live)):
+        if is_server_side and not treatment.absorbs and (former := methods.client_side_managers(live)):
             again = self._attempt(replace(treatment, absorbs=former), prediction.object, handler)
             return prediction if again.refusals else replace(prediction, object=again.object)
         return prediction
+
+    def _first_apply(self, treatment: Treatment, live: Obj, handler: Handler) -> Prediction:
+        """Where no manager is on record, the server makes one up that owns everything."""
+        if self._around.reader.state.complete:
+            prediction = self._update(
+                treatment, _managed_by("before-first-apply", live, None, handler), handler
+            )
+            return replace(prediction, object=replaced(prediction.object, _MANAGED_FIELDS, None))
+        # In a saved file they are more likely just hidden, as `kubectl get` does by default.
+        prediction = self._explained(self._attempt(treatment, live, handler), treatment, live)
+        reason = "it was saved without managedFields, so no field is taken to be removed"
+        return (
+            replace(prediction, unchecked=(*prediction.unchecked, reason))
+            if "spec" in live or "data" in live
+            else prediction
+        )
 
     def _attempt(self, treatment: Treatment, live: Obj, handler: Handler) -> Prediction:
         try:
@@ -99,7 +102,9 @@ class ApiServer:
         if conflicts and not treatment.force_conflicts:
             return replace(prediction, refusals=conflicts + prediction.refusals)
         if conflicts:
-            taken = tuple(each for each in conflicts if dig(prediction.object, *each.path) != each.old)
+            taken = tuple(
+                each for each in conflicts if each.old not in (None, dig(prediction.object, *each.path))
+            )
             return replace(prediction, takeovers=taken)
         return prediction
 
@@ -114,7 +119,7 @@ class ApiServer:
                 return self._review(treatment, merged, live, exact)
             write.unchecked += (f"presync does not know the field {spell(path)}" for path in unknown)
         elif treatment.strict or applied:
-            status = 500 if applied else 400
+            status = 500 if applied else 422 if live else 400
             refusals += (
                 invalid(path, f"a {merged['kind']} has no such field", status=status) for path in unknown
             )
@@ -134,20 +139,28 @@ class ApiServer:
         for each in prediction.refusals:
             if each.cause is Cause.INVALID and each not in own:
                 if not any(overlaps(each.path, other.path) for other in fixed):
-                    refusals.append(replace(each, cause=Cause.MERGE, old=_scalar_at(live, each)))
+                    refusals.append(replace(each, cause=Cause.MERGE, old=dig(live, *each.path)))
             elif each.cause is not Cause.IMMUTABLE or all(each.path != other.path for other in own):
                 refusals.append(each)
         return replace(prediction, refusals=tuple(refusals))
 
 
+def _managed_by(manager: str, obj: Obj, applied: Obj | None, handler: Handler) -> Obj:
+    """`obj` with one manager, who owns the manifest that it applied or, without one, all of it."""
+    owned = replaced(applied or obj, ("status",), None) if handler.keeps_status else applied or obj
+    entry = {
+        "manager": manager,
+        "operation": "Apply" if applied else "Update",
+        "apiVersion": obj["apiVersion"],
+        "fieldsType": "FieldsV1",
+        "fieldsV1": owned_by_writer(owned, handler.schema, applied=applied is not None),
+    }
+    result: Obj = replaced(obj, _MANAGED_FIELDS, [entry])
+    return result
+
+
 def _likeness(refusal: Refusal) -> object:
-    """The same fault may lie at another index once the live object's items are merged in."""
-    return tuple(part for part in refusal.path if isinstance(part, str)), refusal.detail
-
-
-def _scalar_at(live: Obj, refusal: Refusal) -> object:
-    old = dig(live, *refusal.path)
-    return old if refusal.new is not None else None
+    return unindexed(refusal.path), refusal.detail
 
 
 def _one_per_path(refusals: Iterable[Refusal]) -> tuple[Refusal, ...]:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import replace
 
+from presync.model.objects import LAST_APPLIED
 from presync.model.paths import differences, spell
 from presync.model.quantity import Quantity
 from tests.support.differential.lives import ACTORS
@@ -18,7 +19,7 @@ _GENERATED = ("controller-uid", "deprecated.daemonset.template.generation")
 
 class Judge:
     def __init__(self, setting):
-        self._server = server(version=setting["kubernetes"], live=setting["context"])
+        self._server = server(version=setting["kubernetes"], live=setting["context"], complete=True)
         #: By actor, and by whether the server accepted.
         self.updates = Counter()
         self.creates = 0
@@ -77,6 +78,8 @@ def _mispredicted(predicted, record):
         ):
             continue
         if ours is None and (last in _ALLOCATED or (last in _ADDED_AT_BIRTH and not record["live"])):
+            continue
+        if last == LAST_APPLIED and ours and theirs and json.loads(ours) == json.loads(theirs):
             continue
         if Quantity.parse(ours) is None or Quantity.parse(ours) != Quantity.parse(theirs):
             yield f"{spell(path)}: predicted {json.dumps(ours)}, stored {json.dumps(theirs)}"

@@ -5,6 +5,7 @@ equal the live object's are the live object's own, and are not looked at again.
 """
 
 import base64
+import json
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -52,7 +53,7 @@ class Decoder:
     lenient: bool = False
     #: The cluster's minor version, by which gated fields are dropped. None keeps them all.
     minor: int | None = None
-    #: Values of the wrong type. They are left out of the result.
+    #: Values of the wrong type. They are left out of the result, or made strings.
     faults: list[Refusal] = field(default_factory=list)
     unknown: list[Path] = field(default_factory=list)
     changed: list[Part] = field(default_factory=list)
@@ -83,8 +84,11 @@ class Decoder:
                 self.unknown.append((*path, name))
                 if self.lenient or schema.keeps_unknown:
                     result[name] = item
-            elif (item := self.decode(item, child, before, (*path, name))) or _keeps_empty(item, child):
-                result[name] = item
+            else:
+                if not (type(item) is str and child.is_text):
+                    item = self.decode(item, child, before, (*path, name))
+                if item or _keeps_empty(item, child):
+                    result[name] = item
         if self.minor and schema.name in gates.FIRST_KEPT:
             gates.drop_disabled(result, old, schema.name, self.minor, path)
         self._fill(result, schema, old, path)
@@ -111,10 +115,9 @@ class Decoder:
     def _map(self, value: Obj, values: Schema, old: Obj, path: Path) -> Obj:
         result = {}
         for key, item in value.items():
-            before = old.get(key)
-            if type(item) is str and item == before:
-                result[key] = before
-            elif (item := self.decode(_or_zero(item, values), values, before, (*path, key))) is not None:
+            if not (type(item) is str and (values.is_text or item == old.get(key))):
+                item = self.decode(_or_zero(item, values), values, old.get(key), (*path, key))
+            if item is not None:
                 result[key] = item
         return result
 
@@ -131,7 +134,7 @@ class Decoder:
     def _scalar(self, value: Any, schema: Schema, old: Any, path: Path) -> Any:
         kind = schema.type
         if type(value) is str and kind in ("string", "time", "int-or-string"):
-            return self._base64(value, path) if schema.raw.get("format") == "byte" else value
+            return value if schema.is_text else self._base64(value, path)
         if kind == "quantity":
             return self._quantity(value, old, path)
         if (kind, type(value)) in (("boolean", bool), ("number", int), ("number", float)):
@@ -143,7 +146,8 @@ class Decoder:
             self.faults.append(invalid(path, f"it does not fit a {bits}-bit integer", value))
         else:
             self.faults.append(wrong_type(path, kind, value))
-        return None
+        # A label that lacks only its quotes is kept as it was meant, so that no selector seems to widen.
+        return json.dumps(value) if schema.is_text and type(value) in (int, float, bool) else None
 
     def _quantity(self, value: Any, old: Any, path: Path) -> Any:
         quantity = Quantity.parse(value)

@@ -1,5 +1,7 @@
 """The steps that the server takes with an object of a built-in kind."""
 
+from dataclasses import replace
+
 from presync.model import kinds
 from presync.model.objects import GroupKind, Obj
 from presync.predict.builtin import (
@@ -72,7 +74,9 @@ class BuiltinHandler(Handler):
         if "status" not in sent:
             write.new = _without_status(write.new)
         if decoder.faults:
-            return Review(decoder.faults, decoder.unknown)
+            # Server-side apply fails on a wrong type before validation, with an error that is not Invalid.
+            faults = [replace(each, status=500) for each in decoder.faults] if applied else decoder.faults
+            return Review(faults, decoder.unknown)
         refusals = [*(self._rules.prepare(write) or ()), *self._validate(write, decoder.changed)]
         if write.old:
             refusals += (*metadata.transition(write), *self._rules.transition(write))

@@ -9,7 +9,7 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
 
-from presync.predict.custom import cel_library
+from presync.predict.custom import cel_dialect, cel_library
 from presync.predict.schema import Schema
 
 _RESERVED = frozenset(
@@ -83,7 +83,7 @@ def _environment() -> Any:
 @lru_cache(maxsize=2048)
 def _compiled(source: str) -> Any:
     try:
-        return _environment().compile(cel_library.renamed(source))
+        return _environment().compile(cel_dialect.translated(source))
     except (RuntimeError, TypeError):
         return None
 

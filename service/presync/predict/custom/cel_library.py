@@ -168,6 +168,8 @@ def _functions() -> Iterator[_Function]:
         yield ".containsIP", [_BOX, operand], _BOOL, _contains
         yield ".containsCIDR", [_BOX, operand], _BOOL, _contains
 
+    yield ".pairs", [_LIST], _LIST, lambda items: [list(pair) for pair in enumerate(items)]
+    yield ".pairs", [_BOX], _LIST, lambda entries: [list(pair) for pair in entries.items()]
     yield ".isSorted", [_LIST], _BOOL, lambda items: items == sorted(items)
     yield ".sum", [_LIST], _ANY, sum
     yield ".min", [_LIST], _ANY, min
@@ -193,11 +195,6 @@ def _guarded(implementation: Callable[..., Any]) -> Callable[..., Any]:
             raise ValueError(BAD_ARGUMENT) from error
 
     return call
-
-
-def renamed(source: str) -> str:
-    """Kubernetes extends these two string functions to lists, and CEL lets nobody declare a name twice."""
-    return source.replace(".indexOf(", ".firstPlaceOf(").replace(".lastIndexOf(", ".lastPlaceOf(")
 
 
 def declarations() -> list[Any]:

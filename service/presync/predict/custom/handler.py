@@ -28,7 +28,9 @@ class CustomHandler(Handler):
     def of(cls, crd: Obj | None, api_version: str, object_meta: Schema) -> "CustomHandler":
         name = api_version.rpartition("/")[2]
         versions = (each for each in dig_maps(crd, "spec", "versions") if each.get("name") == name)
-        return cls(next(versions, None), object_meta)
+        # A CRD from before pruning existed may still switch it off, and its schema is then only partial.
+        is_partial = dig(crd, "spec", "preserveUnknownFields")
+        return cls(None if is_partial else next(versions, None), object_meta)
 
     def normal_form(self, obj: Obj) -> Obj:
         return obj | {"metadata": Decoder(lenient=True).decode(dig_map(obj, "metadata"), self._object_meta)}
@@ -47,7 +49,9 @@ class CustomHandler(Handler):
         elif self._is_defined:
             refusals += metadata.check_name(write.new, checks.SUBDOMAIN)
         if not self._is_defined:
-            write.unchecked.append("its CRD is not known, so neither its schema nor its rules were checked")
+            write.unchecked.append(
+                "presync has no CRD schema for it, so neither its fields nor its rules were checked"
+            )
 
         # The server reads the stored object through today's schema, which this sync may have changed.
         old = Shaper(drops_nulls=True).shape(write.old, self.schema) if write.old else UNPAIRED

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from presync.model.objects import Obj, dig_maps
 from presync.model.paths import differences, spell
 from presync.model.treatment import Refusal
+from presync.predict.custom.cel_dialect import mentions
 from presync.predict.custom.nodes import UNPAIRED, Node, in_order_of
 from presync.predict.refusals import Refusals, immutable, invalid
-
-_STRING_OR_OLD_SELF = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|//.*|\b(oldSelf)\b""")
 
 
 @dataclass(slots=True)
@@ -31,9 +30,10 @@ class RuleRunner:
 
     def _rule(self, rule: Obj, node: Node, unchanged: bool) -> Refusals:
         source = str(rule.get("rule", ""))
-        is_transition, optional = any(_STRING_OR_OLD_SELF.findall(source)), bool(rule.get("optionalOldSelf"))
+        is_transition, optional = mentions(source, "oldSelf"), bool(rule.get("optionalOldSelf"))
         has_old = node.old is not UNPAIRED and node.old is not None
-        if not (has_old or optional) if is_transition else (unchanged and self.ratchets):
+        runs = (has_old or optional) if is_transition else not (unchanged and self.ratchets)
+        if not runs:
             return
         from presync.predict.custom import cel
 

@@ -11,6 +11,10 @@ from presync.predict.schema import Schema
 
 Fields = dict[str, Any]
 
+#: No value at all, where None is an explicit null.
+ABSENT: Any = object()
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 #: Metadata that no manager owns.
 _UNOWNED = frozenset(
     {
@@ -61,7 +65,7 @@ def is_member(fields: Fields) -> bool:
 def union(first: Fields, second: Fields) -> Fields:
     both = first | second
     for step in first.keys() & second.keys():
-        both[step] = union(first[step], second[step])
+        both[step] = union(dig_map(first, step), dig_map(second, step))
     return both
 
 
@@ -70,14 +74,10 @@ def items_by_identity(fields: Fields, schema: Schema) -> dict[Any, Fields]:
     return {_identity(step, schema): inner for step, inner in fields.items() if step != "."}
 
 
-def _identity(step: str, schema: Schema) -> Any:
-    return schema.identity(_parsed(step))
-
-
 @lru_cache(maxsize=4096)
-def _parsed(step: str) -> Any:
+def _identity(step: str, schema: Schema) -> Any:
     try:
-        return json.loads(step[2:])
+        return schema.identity(json.loads(step[2:]))
     except ValueError:
         return step
 
@@ -99,6 +99,9 @@ def _fields(value: Any, schema: Schema, applied: bool) -> Fields:
             fields[_step(item, schema)] = {".": {}, **inner} if inner else {}
         return fields
     for name, item in value.items():
+        if type(item) is not dict and type(item) is not list:
+            fields[f"f:{name}"] = {}
+            continue
         child = schema.field(name)
         if inner := _fields(item, child, applied):
             fields[f"f:{name}"] = inner if applied and name in schema.fields else {".": {}, **inner}
@@ -110,36 +113,36 @@ def _fields(value: Any, schema: Schema, applied: bool) -> Fields:
 def _step(item: Any, schema: Schema) -> str:
     if schema.list_type == "map" and type(item) is dict:
         key = {name: item.get(name, default) for name, default in schema.list_keys}
-        return "k:" + json.dumps(key, separators=(",", ":"))
-    return "v:" + json.dumps(item, separators=(",", ":"))
+        return f"k:{_encode(key)}"
+    return f"v:{_encode(item)}"
 
 
 def changed_within(
     fields: Fields, old: Any, new: Any, schema: Schema, path: Path = ()
 ) -> Iterator[tuple[Path, Any, Any]]:
-    """Each field of the set that `new` gives another value. One that `new` removes does not count."""
+    """Each field of the set that `new` adds or gives another value. One that it removes does not count."""
     if old is new:
         return
-    if type(old) is not type(new) or not is_granular(new, schema):
-        if old != new and (old or new or not is_granular(new, schema)):
-            yield path, old, new
-    elif type(new) is dict:
+    if old is ABSENT and is_member(fields):
+        yield path, None, new
+    elif new and is_granular(new, schema):
+        for inner, before, after, part, child in _parts(fields, old, new, schema):
+            if type(inner) is dict:
+                yield from changed_within(inner, before, after, child, (*path, part))
+    elif old is not ABSENT and old != new and not (old and not new and is_granular(old, schema)):
+        yield path, old, new
+
+
+def _parts(
+    fields: Fields, old: Any, new: Any, schema: Schema
+) -> Iterator[tuple[Any, Any, Any, str | int, Schema]]:
+    old = old if type(old) is type(new) else type(new)()
+    if type(new) is dict:
         for step, inner in fields.items():
-            name = step[2:]
-            if (
-                name in new
-                and type(inner) is dict
-                and (new[name] is not None or not _nests(old.get(name), schema, name))
-            ):
-                yield from changed_within(inner, old.get(name), new[name], schema.field(name), (*path, name))
-    else:
-        owned = items_by_identity(fields, schema)
-        before = {schema.identity(item): item for item in old}
-        for index, item in enumerate(new):
-            identity = schema.identity(item)
-            if identity in before and type(inner := owned.get(identity)) is dict:
-                yield from changed_within(inner, before[identity], item, schema.items, (*path, index))
-
-
-def _nests(value: Any, parent: Schema, name: str) -> bool:
-    return is_granular(value, parent.field(name))
+            if (name := step[2:]) in new:
+                yield inner, old.get(name, ABSENT), new[name], name, schema.field(name)
+        return
+    owned, before = items_by_identity(fields, schema), {schema.identity(item): item for item in old}
+    for index, item in enumerate(new):
+        identity = schema.identity(item)
+        yield owned.get(identity), before.get(identity, ABSENT), item, index, schema.items

@@ -11,7 +11,7 @@ from presync.predict.merge import jsonmerge, serverside, strategic
 from presync.predict.merge.fields import Manager, changed_within, managers_of, owned_by_writer
 from presync.predict.merge.last_applied import as_text, last_applied, recorded
 from presync.predict.merge.serverside import Ownership
-from presync.predict.refusals import UnmergeableError
+from presync.predict.refusals import UnmergeableError, unindexed
 
 #: The field manager for which server and client keep up the last-applied annotation.
 _KUBECTL = "kubectl"
@@ -85,7 +85,10 @@ def _server_side(treatment: Treatment, live: Obj, handler: Handler) -> Merged:
     if treatment.manager == _KUBECTL and annotations_of(live).get(LAST_APPLIED):
         allowed = _still_as_last_applied(live, merged, handler) if conflicts else set()
         conflicts = tuple(each for each in conflicts if each.path not in allowed)
-        merged = replaced(merged, _ANNOTATION, as_text(replaced(treatment.manifest, _ANNOTATION, None)))
+        record = replaced(treatment.manifest, _ANNOTATION, None)
+        if dig(record, *_ANNOTATION[:-1]) is None:
+            record = replaced(record, _ANNOTATION[:-1], None)
+        merged = replaced(merged, _ANNOTATION, as_text(record))
     return Merged(merged, conflicts)
 
 
@@ -101,9 +104,9 @@ def _still_as_last_applied(live: Obj, merged: Obj, handler: Handler) -> set[obje
     record, schema = _record(live), handler.schema
     fields = owned_by_writer(record, schema, applied=True)
     restored = serverside.apply(record, live, schema, Ownership({}, []))
-    drifted = [(old, path[-1]) for path, old, _ in changed_within(fields, live, restored, schema)]
+    drifted = [(old, unindexed(path)) for path, old, _ in changed_within(fields, live, restored, schema)]
     changed = changed_within(fields, live, merged, schema)
-    return {path for path, old, _ in changed if (old, path[-1]) not in drifted}
+    return {path for path, old, _ in changed if (old, unindexed(path)) not in drifted}
 
 
 def client_side_managers(live: Obj) -> tuple[str, ...]:

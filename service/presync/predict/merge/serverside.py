@@ -8,6 +8,7 @@ from presync.model.objects import Obj
 from presync.model.paths import Path
 from presync.model.treatment import Cause, Refusal
 from presync.predict.merge.fields import (
+    ABSENT,
     Fields,
     Manager,
     changed_within,
@@ -18,8 +19,6 @@ from presync.predict.merge.fields import (
 )
 from presync.predict.refusals import Refusals, UnmergeableError, invalid
 from presync.predict.schema import Schema
-
-_ABSENT: Any = object()
 
 
 class Ownership(NamedTuple):
@@ -46,11 +45,12 @@ def _is_among(name: str, patterns: tuple[str, ...]) -> bool:
 
 
 def apply(manifest: Obj, live: Obj, schema: Schema, ownership: Ownership) -> Obj:
-    merged = _merged(live, manifest, schema, ())
+    merged: Obj = _merged(live, manifest, schema, ())
+    if _sends_again(ownership.ours, manifest, schema):
+        return merged
     others = [manager.fields for manager in ownership.others]
     # The name, the uid and the like have no owner, yet they keep `metadata` itself in place.
-    result: Obj = _pruned_map(merged, manifest, ownership.ours, [*others, {"f:metadata": {}}], schema)
-    return result
+    return _pruned_map(merged, manifest, ownership.ours, [*others, {"f:metadata": {}}], schema)
 
 
 def conflicts(live: Obj, merged: Obj, schema: Schema, others: Iterable[Manager]) -> Refusals:
@@ -99,10 +99,12 @@ def _merged(live: Any, sent: Any, schema: Schema, path: Path) -> Any:
     if type(sent) is list:
         merged = _merged_list(live, sent, schema, path)
         return live if merged == live else merged
+    if schema.values and schema.values.type == "string" and live == sent:
+        return live
     updates = {}
     for name, value in sent.items():
-        now = live.get(name, _ABSENT)
-        if type(value) is str and value == now:
+        now = live.get(name, ABSENT)
+        if type(value) is type(now) and type(value) in (str, int, bool) and value == now:
             continue
         if (value := _merged(now, value, schema.field(name), (*path, name))) is not now:
             updates[name] = value
@@ -116,7 +118,7 @@ def _merged_list(live: list[Any], sent: list[Any], schema: Schema, path: Path) -
     present: dict[Any, Any] = {}
     for identity, item in remaining:
         # An item that the live list repeats is replaced whole.
-        present[identity] = _ABSENT if identity in present else item
+        present[identity] = ABSENT if identity in present else item
     shared = deque(identity for identity in wanted if identity in present)
     result = []
     for index, (identity, item) in enumerate(wanted.items()):
@@ -128,8 +130,27 @@ def _merged_list(live: list[Any], sent: list[Any], schema: Schema, path: Path) -
             shared.popleft()
             if remaining:
                 remaining.popleft()
-        result.append(_merged(present.get(identity, _ABSENT), item, schema.items, (*path, index)))
+        result.append(_merged(present.get(identity, ABSENT), item, schema.items, (*path, index)))
     return result + [item for identity, item in remaining if identity not in wanted]
+
+
+def _sends_again(ours: Any, sent: Any, schema: Schema) -> bool:
+    """Whether the manifest still has every field that we own. It mostly does, and then none is pruned."""
+    if type(ours) is not dict:
+        return False
+    if type(sent) is list:
+        wanted = {schema.identity(item): item for item in sent}
+        return all(
+            identity in wanted and _sends_again(inner, wanted[identity], schema.items)
+            for identity, inner in items_by_identity(ours, schema).items()
+        )
+    for step, inner in ours.items():
+        value = sent.get(step[2:]) if type(sent) is dict else None
+        if inner and not (value and _sends_again(inner, value, schema.field(step[2:]))):
+            return False
+        if step != "." and (value is None or value == []):
+            return False
+    return True
 
 
 def _pruned(value: Any, sent: Any, ours: Fields, others: list[Fields], schema: Schema) -> Any:
@@ -144,8 +165,8 @@ def _pruned_map(value: Obj, sent: Obj, ours: Fields, others: list[Fields], schem
     result = value
     for step, inner in ours.items():
         name = step[2:]
-        resent = sent.get(name, _ABSENT)
-        if not inner and resent is not _ABSENT and resent != []:
+        resent = sent.get(name, ABSENT)
+        if not inner and resent is not ABSENT and resent != []:
             continue
         if name not in value or type(inner) is not dict:
             continue
@@ -153,12 +174,12 @@ def _pruned_map(value: Obj, sent: Obj, ours: Fields, others: list[Fields], schem
         theirs = [fields[step] for fields in others if type(fields.get(step)) is dict]
         # Owning any part of a struct's field counts as owning the field. That is not so for a map's key.
         named = name in schema.fields
-        is_sent = resent is not _ABSENT and (not named or _is_claimed(resent, child))
+        is_sent = resent is not ABSENT and (not named or _is_claimed(resent, child))
         if is_sent or any(named or is_member(each) for each in theirs) or not (named or is_member(inner)):
             kept = _pruned(value[name], resent, inner, theirs, child)
             if kept is not value[name]:
                 result = result | {name: kept}
-        else:
+        elif not named or _is_claimed(value[name], child):
             result = dict(value) if result is value else result
             del result[name]
     return result
