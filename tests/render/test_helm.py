@@ -1,10 +1,7 @@
 import base64
-import functools
-import http.server
 import json
 import os
 import subprocess
-import threading
 
 import pytest
 
@@ -32,33 +29,13 @@ CRDS = "".join(
     for name in ("first", "second")
 )
 DATABASE = {"Chart.yaml": chart_file("db"), "templates/db.yaml": config_map("db")}
+PACKAGED_DATABASE = archive({f"db/{name}": text for name, text in DATABASE.items()})
 
 
 def failure(source, major=4, **limits):
     with pytest.raises(RenderError) as raised:
         source.render(target(major, limits=limits))
     return raised.value
-
-
-@pytest.fixture
-def repository(tmp_path):
-    """A chart repository on loopback: its host, and the paths that it has been asked for."""
-    asked = []
-
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            asked.append(self.path)
-
-    entry = {"apiVersion": "v2", "name": "db", "version": "1.0.0", "urls": ["db-1.0.0.tgz"]}
-    files = {
-        "index.yaml": json.dumps({"apiVersion": "v1", "entries": {"db": [entry]}}),
-        "db-1.0.0.tgz": archive({f"db/{name}": text for name, text in DATABASE.items()}),
-    }
-    handler = functools.partial(Handler, directory=write(tmp_path / "served", files))
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}", asked
-        server.shutdown()
 
 
 @both_helms
@@ -133,7 +110,7 @@ def test_the_text_is_what_helm_prints_for_the_directory(tmp_path, major, rules):
         "templates/a.yaml": "\ufeff" + config_map("a", files=listing),
         "templates/.hidden.yaml": "{{ fail }}",
         "charts/_skipped/x": "",
-        "charts/db-1.0.0.tgz": archive({f"db/{name}": text for name, text in DATABASE.items()}),
+        "charts/db-1.0.0.tgz": PACKAGED_DATABASE,
         **dict.fromkeys(others, "\ufeffx"),
     }
     directory = chart(tmp_path, files)
@@ -219,8 +196,8 @@ def test_a_schema_may_not_read_a_file(tmp_path, key, scheme):
     assert "outside the source" in failure(HelmSource(chart(tmp_path / "chart", files))).message
 
 
-def test_a_schema_on_the_web_is_not_fetched_and_is_unchecked(tmp_path, repository):
-    host, asked = repository
+def test_a_schema_on_the_web_is_not_fetched_and_is_unchecked(tmp_path, web):
+    host, asked = web({"s.json": "{}"})
     files = {
         "values.schema.json": json.dumps({"$ref": f"http://{host}/s.json"}),
         "templates/a.yaml": config_map("a"),
@@ -239,8 +216,10 @@ def test_schema_validation_can_be_skipped(tmp_path):
 
 
 @both_helms
-def test_a_dependency_is_pulled_only_from_an_allowed_host(tmp_path, major, repository):
-    host, asked = repository
+def test_a_dependency_is_pulled_only_from_an_allowed_host(tmp_path, major, web):
+    entry = {"apiVersion": "v2", "name": "db", "version": "1.0.0", "urls": ["db.tgz"]}
+    index = json.dumps({"apiVersion": "v1", "entries": {"db": [entry]}})
+    host, asked = web({"index.yaml": index, "db.tgz": PACKAGED_DATABASE})
     needs = f"dependencies: [{{name: db, version: 1.x, repository: 'http://{host}'}}]"
     source = HelmSource(chart(tmp_path / "chart", {"Chart.yaml": chart_file(more=needs)}))
     assert "render.allowedHosts" in failure(source, major, allowed_hosts=("127.0.0.1",)).message
@@ -339,6 +318,12 @@ def test_removed_apis_are_absent_when_helm_applies_and_present_as_under_argo_cd(
     expected = {"removed": "true", "served": "true", "text": has["text"]}
     assert data_of(source.render(target(major)), "a") == expected
     assert data_of(source.render(target(major, helm_applies=True)), "a") == expected | {"removed": "false"}
+
+
+def test_a_lookup_in_a_value_that_tpl_runs_is_unchecked(tmp_path):
+    directory = chart(tmp_path, {"templates/a.yaml": config_map("a", k="x{{ tpl .Values.text . | len }}")})
+    source = HelmSource(directory, values=(b"""text: '{{ lookup "v1" "Secret" "prod" "db" }}'""",))
+    assert source.render(target(helm_applies=True)).unchecked[0].reason.endswith("<values>:1")
 
 
 def test_a_chart_that_demands_a_looked_up_password_on_upgrade_still_renders(tmp_path):

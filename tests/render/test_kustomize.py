@@ -6,7 +6,7 @@ from presync.errors import RenderError
 from presync.render.hosts import require_allowed
 from presync.render.kustomize import KustomizeSource
 from presync.render.sources import PathSource
-from tests.support.charts import chart_file, config_map, names, settings, target, write
+from tests.support.charts import chart_file, config_map, data_of, names, settings, target, write
 
 BASE = {"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": config_map("a")}
 OUT = "../../outside/file"
@@ -123,6 +123,20 @@ def test_a_remote_base_is_refused_before_kustomize_runs(tmp_path, reference):
     message = refusal(source, kustomize="no-such-program").message
     assert message.startswith("refers to")
     assert "t0ken" not in message
+
+
+def test_a_remote_resource_is_fetched_only_from_an_allowed_host(tmp_path, web):
+    host, asked = web({"a.yaml": config_map("a")})
+    source = KustomizeSource(overlay(tmp_path, {"resources": [f"http://{host}/a.yaml"]}), tmp_path)
+    assert "render.allowedHosts" in refusal(source).message
+    assert asked == []
+    assert names(source.render(target(limits={"allowed_hosts": (host,)}))) == ["a"]
+
+
+def test_an_at_sign_in_a_file_s_name_is_no_remote(tmp_path):
+    generator = {"name": "a", "files": ["logo=logo@2x.svg"], "options": {"disableNameSuffixHash": True}}
+    directory = overlay(tmp_path, {"configMapGenerator": [generator]}, {"app/logo@2x.svg": "x"})
+    assert data_of(KustomizeSource(directory, tmp_path).render(target()), "a") == {"logo": "x"}
 
 
 @pytest.mark.parametrize(

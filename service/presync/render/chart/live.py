@@ -10,9 +10,9 @@ from presync.model.findings import Unchecked
 from presync.render.base import Unknown
 from presync.render.chart import variants
 from presync.render.chart.compare import PathsByObject, apart_from
+from presync.render.chart.reasons import Reasons
 from presync.render.chart.renders import Renders, Variant
 from presync.render.files import some_of
-from presync.render.templates.survey import Survey
 
 _FROM_LOOKUP = "it depends on `lookup`, which only Helm can answer"
 _FROM_REVISION = "it depends on the release's revision"
@@ -21,9 +21,10 @@ _FROM_REVISION = "it depends on the release's revision"
 class LiveInputs:
     """When Helm applies, a field that changes with a stand-in for one of these inputs is unknown."""
 
-    def __init__(self, renders: Renders, survey: Survey) -> None:
+    def __init__(self, renders: Renders, reasons: Reasons) -> None:
         self._renders = renders
-        self._survey = survey
+        self._survey = survey = reasons.survey
+        self._lookup_in_text = reasons.lookup_in_text
         self._variants: dict[str, Variant] = {}
         target = renders.target
         if target.helm_applies and survey.lookup_files:
@@ -51,7 +52,7 @@ class LiveInputs:
         return unknown, remaining
 
     def unchecked(self) -> Iterator[Unchecked]:
-        if files := self._in_use(self._survey.lookup_files):
+        if files := self._in_use(self._survey.lookup_files) or self._lookup_in_text:
             yield Unchecked(
                 None, f"`lookup` finds nothing in this render, and may find more under Helm: {files}"
             )

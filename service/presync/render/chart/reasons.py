@@ -17,6 +17,8 @@ class Reasons(NamedTuple):
     may_vary: bool
     #: `file:line` of a write in a string that `tpl` may run.
     written_in_text: str
+    #: The same for a call of `lookup`.
+    lookup_in_text: str
 
     @classmethod
     def of(cls, found: Survey, chart: Chart, values: Values) -> "Reasons":
@@ -36,6 +38,7 @@ class Reasons(NamedTuple):
             or bool(place(RANDOM | UNORDERED))
             or (includes and found.defines_random),
             written_in_text=written,
+            lookup_in_text=place(frozenset({"lookup"})),
         )
 
 

@@ -41,8 +41,9 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
 def _render(renders: Renders, values: Values) -> Render:
     chart, target = renders.chart, renders.target
     surveyed = survey(chart) if target.inspect or target.helm_applies else Survey()
-    inspector = Inspector(renders, Reasons.of(surveyed, chart, values)) if target.inspect else None
-    live = LiveInputs(renders, surveyed)
+    reasons = Reasons.of(surveyed, chart, values)
+    inspector = Inspector(renders, reasons) if target.inspect else None
+    live = LiveInputs(renders, reasons)
     renders.finish_main()
     size = release_size(chart, values, renders.printed, target.settings) if target.helm_applies else None
     inspection, unstable = inspector.finish() if inspector else (None, {})

@@ -172,11 +172,7 @@ class Scan:
             case "and":
                 return arguments[-1]
             case "dict":
-                return (
-                    Fresh(
-                        {as_key(key): value for key, value in zip(arguments[::2], rest[::2], strict=False)}
-                    ),
-                )
+                return (Fresh(dict(zip(map(as_key, arguments[::2]), rest[::2], strict=False))),)
             case "pluck":
                 return (Fresh({ANY: self._member(either(*rest), as_key(first))}),)
             case "concat":
