@@ -120,10 +120,8 @@ class Release:
         raise NotYetError(f"its values come from {name!r} in {key}, which is not there yet", warns=True)
 
     def _stored_values(self) -> Obj:
-        history = releases.history(
-            self._inputs.shop.state.find(releases.history_query(self.name, self.storage_namespace))
-        )
-        baseline = releases.baseline(history)
+        records = self._inputs.shop.state.find(releases.history_query(self.name, self.storage_namespace))
+        baseline = releases.baseline(releases.history(records))
         return dig_map(baseline.record, "config") if baseline else {}
 
     def _post_rendered(self, manifests: Sequence[Manifest], target: Target) -> list[Manifest]:
