@@ -335,6 +335,15 @@ def test_a_chart_that_demands_a_looked_up_password_on_upgrade_still_renders(tmp_
     assert any("rendered as an install" in entry.reason for entry in render.unchecked)
 
 
+def test_an_upgrade_that_fails_for_another_reason_is_an_error(tmp_path):
+    files = {
+        "templates/a.yaml": '{{ if .Release.IsUpgrade }}{{ fail "reinstall instead" }}{{ end }}',
+        "templates/b.yaml": '{{ $_ := lookup "v1" "Secret" "prod" "db" }}',
+    }
+    with pytest.raises(RenderError, match="reinstall instead"):
+        HelmSource(chart(tmp_path, files)).render(target(helm_applies=True, upgrade=True))
+
+
 def test_the_release_size_is_that_of_helm_s_own_record(tmp_path, plane, namespace):
     files = {
         "blob": os.urandom(200_000),

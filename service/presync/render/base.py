@@ -63,6 +63,8 @@ class Mutation:
     #: What the probe saw change, from the root chart's values. Empty when these values skip the write.
     changed: tuple[Path, ...]
     in_dependency: bool
+    #: The key that `set` or `unset` names.
+    key: str = ""
     #: It reaches the values through a copy that still shares maps with them.
     through_copy: bool = False
 

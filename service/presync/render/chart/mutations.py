@@ -43,6 +43,7 @@ def _traced(writes: list[Write], changed: Sequence[Path]) -> Mutation:
         destination=write.destination[len(write.scope) :],
         changed=tuple({_unscoped(path): path for path in reversed(paths)}.values())[::-1],
         in_dependency=write.in_dependency,
+        key=write.key,
         through_copy=not write.certain,
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from presync.errors import LimitError, RenderError
+from presync.errors import RenderError
 from presync.model.findings import Unchecked
 from presync.render.base import Manifest, Render, Target
 from presync.render.chart.command import Helm
@@ -26,12 +26,11 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
         return _render(Renders(chart, helm, target, flags, pool), values)
     except RenderError as error:
         # Many charts refuse an upgrade when `lookup` finds no password to keep, as it never does here.
-        if isinstance(error, LimitError) or not (
-            error.file and target.upgrade and survey(chart).lookup_files
-        ):
+        if not (target.upgrade and error.line and error.file in survey(chart).lookup_files):
             raise
         render = _render(Renders(chart, helm, replace(target, upgrade=False), flags, pool), values)
-        reason = f"the chart was rendered as an install. As an upgrade, with `lookup` empty: {error}"
+        place = f"{error.file}:{error.line}"
+        reason = f"the chart was rendered as an install: {place} refuses an upgrade while `lookup` is empty"
         return replace(render, unchecked=(*render.unchecked, Unchecked(None, reason)))
     finally:
         # Variants that are still running after a failure end with the sandbox.

@@ -15,7 +15,8 @@ _PATHS_NAMED = 10
 def check(plan: Plan) -> Iterator[Finding | Unchecked]:
     yield from gaps(plan, ID)
     for mutation in plan.render.inspection.mutations if plan.render.inspection else ():
-        path = mutation.changed[0] if len(mutation.changed) == 1 else mutation.destination
+        written = (*mutation.destination, mutation.key) if mutation.key else mutation.destination
+        path = mutation.changed[0] if len(mutation.changed) == 1 else written
         writer = f"`{mutation.function}`" if mutation.function else "a template"
         place = f" at {mutation.location}" if mutation.location else ""
         yield Finding(
