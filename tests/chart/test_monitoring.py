@@ -15,6 +15,7 @@ import yaml
 
 from presync.model.findings import Finding, Severity, Unchecked
 from presync.model.verdict import Failure, Verdict
+from tests.support.objects import manifest
 from tests.support.programs import EXAMPLES, ROOT, eventually, free_port, program, running
 from tests.support.service import TOKEN, open_service, serve
 
@@ -110,9 +111,16 @@ def record_gates_verdicts(state):
 def watched(tmp_path_factory):
     directory = tmp_path_factory.mktemp("monitoring")
     record_gates_verdicts(directory / "state")
+    # The service forgets an app whose Application is gone.
+    applications = [
+        manifest("argoproj.io/v1alpha1", "Application", name, metadata={"namespace": "argocd"})
+        for name in ("shop", "blog", "docs")
+    ]
+    (directory / "applications.yaml").write_text(yaml.safe_dump_all(applications))
+    saved = [f"--against={path}" for path in (STORY / "release-1", directory / "applications.yaml")]
     config = {"argocd": {"url": f"http://127.0.0.1:{free_port()}"}}
     with (
-        serve("--against", STORY / "release-1", config=config, state=directory / "state") as service,
+        serve(*saved, config=config, state=directory / "state") as service,
         scraping(service, directory) as prometheus,
     ):
         for _ in range(2):
