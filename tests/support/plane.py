@@ -8,9 +8,9 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
+import urllib3
 import yaml
 
-from presync.errors import StateError
 from presync.state.client import Client
 from tests.support.programs import eventually, free_port, program, running
 
@@ -104,12 +104,13 @@ class Plane:
             self.kubectl(*command[1:])
 
     def _ready(self):
+        """The controller manager gives up on a server that is not healthy within ten seconds."""
         try:
-            return self.client.get("/api/v1/namespaces/kube-system") and self.client.get(
-                "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/system:discovery"
-            )
-        except StateError:
+            with urllib3.PoolManager(ca_certs=str(self.ca), retries=False, timeout=10) as pool:
+                healthy = pool.request("GET", f"{self.server}/readyz").status == 200
+        except urllib3.exceptions.HTTPError:
             return False
+        return healthy and self.client.get("/api/v1/namespaces/kube-system")
 
 
 @contextlib.contextmanager
