@@ -8,6 +8,9 @@ from presync.predict.tables import table
 
 OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 
+#: Go's zero value for each scalar type.
+ZEROS = {"string": "", "integer": 0, "number": 0, "boolean": False, "int-or-string": 0, "quantity": "0"}
+
 _SPECIAL_TYPES = {
     "api.resource.Quantity": "quantity",
     "util.intstr.IntOrString": "int-or-string",
@@ -72,6 +75,28 @@ class Schema:
         names = self.raw.get("x-kubernetes-list-map-keys")
         names = sorted(map(str, names)) if isinstance(names, list) else [self.patch_key]
         return tuple((name, self.items.field(name).raw.get("default")) for name in names)
+
+    @cached_property
+    def implied(self) -> Obj:
+        """What a Go struct's absent fields come to: a declared default, or a zero that is written out."""
+        values = {}
+        for name, child in self.fields.items():
+            is_struct_in_go = child.zero and child.type in ("quantity", "int-or-string")
+            if default := child.raw.get("default"):
+                values[name] = default
+            elif child.type in ZEROS and (child.zero == "written" or is_struct_in_go):
+                values[name] = ZEROS[child.type]
+        return values
+
+    @cached_property
+    def embedded(self) -> "dict[str, Schema]":
+        """The structs that a Go struct holds by value, and so can never be without."""
+        fields = self.fields.items()
+        return {
+            name: child
+            for name, child in fields
+            if child.zero and child.type == "object" and not child.values
+        }
 
     def field(self, name: str) -> "Schema":
         return self.fields.get(name) or self.values or ANY

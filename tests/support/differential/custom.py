@@ -150,10 +150,12 @@ KINDS = {
 
 
 def definitions(version):
-    """Before 1.30 a server refuses a CRD that has `optionalOldSelf`, so there those fields go without."""
+    """Before 1.30 a server takes no rule with `optionalOldSelf` or `sets`, so those fields go without."""
 
     def usable(schema):
-        return {"type": schema["type"]} if version < (1, 30) and "optionalOldSelf" in str(schema) else schema
+        rules = str(schema.get("x-kubernetes-validations"))
+        too_new = version < (1, 30) and ("optionalOldSelf" in rules or "sets." in rules)
+        return ruled(schema) if too_new else schema
 
     for name, (rules, fields) in KINDS.items():
         spec = struct(**{field: usable(schema) for field, (schema, _) in fields.items() if schema})

@@ -94,7 +94,7 @@ class Trial:
         for life in population:
             if index < len(life.steps):
                 groups[life.steps[index][0]].append(life)
-        with ThreadPoolExecutor(3) as pool:
+        with ThreadPoolExecutor(len(groups)) as pool:
             sent = pool.map(lambda actor: self._act(actor, groups[actor], index), groups)
             return [record for records in sent for record in records]
 

@@ -7,7 +7,6 @@ equal the live object's are the live object's own, and are not looked at again.
 import base64
 import json
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from presync.model.objects import Obj
@@ -16,9 +15,8 @@ from presync.model.quantity import Quantity
 from presync.model.treatment import Refusal
 from presync.predict.builtin import defaults, gates
 from presync.predict.refusals import invalid
-from presync.predict.schema import Schema
+from presync.predict.schema import ZEROS, Schema
 
-_ZEROS = {"string": "", "integer": 0, "number": 0, "boolean": False, "int-or-string": 0, "quantity": "0"}
 _EXPECTED = {
     "string": "a string",
     "time": "a time",
@@ -98,14 +96,12 @@ class Decoder:
         return result
 
     def _fill(self, result: Obj, schema: Schema, old: Obj, path: Path) -> None:
-        constants, structs, zeros = _fillers(schema)
-        for name, constant in constants:
-            result.setdefault(name, constant)
-        for name, child in structs:
+        for constants in (defaults.CONSTANTS.get(schema.name, _NOTHING), schema.implied):
+            for name, constant in constants.items():
+                result.setdefault(name, constant)
+        for name, child in schema.embedded.items():
             if name not in result:
                 result[name] = self.decode({}, child, old.get(name), (*path, name))
-        for name, zero in zeros:
-            result.setdefault(name, zero)
         if computed := defaults.COMPUTED.get(schema.name):
             computed(result)
         # Go writes some absent values as null, and which ones depends on its version.
@@ -170,7 +166,7 @@ class Decoder:
 def _or_zero(value: Any, schema: Schema) -> Any:
     if value is not None:
         return value
-    return {} if schema.type == "object" else [] if schema.type == "array" else _ZEROS.get(schema.type)
+    return {} if schema.type == "object" else [] if schema.type == "array" else ZEROS.get(schema.type)
 
 
 def _keeps_empty(value: Any, schema: Schema) -> bool:
@@ -178,18 +174,3 @@ def _keeps_empty(value: Any, schema: Schema) -> bool:
     if value is None or schema.type == "array" or schema.values:
         return False
     return not schema.zero or schema.type in ("object", "opaque")
-
-
-@lru_cache(maxsize=4096)
-def _fillers(schema: Schema) -> tuple[list[tuple[str, Any]], list[tuple[str, Schema]], list[tuple[str, Any]]]:
-    """A struct's constant defaults, the structs that it always has, and the zeros that it always writes."""
-    constants, structs, zeros = defaults.constants(schema.name), [], []
-    for name, child in schema.fields.items():
-        default = child.raw.get("default")
-        if default:
-            constants.setdefault(name, default)
-        elif child.zero and child.type == "object" and not child.values:
-            structs.append((name, child))
-        elif child.zero == "written" or (child.zero and child.type in ("quantity", "int-or-string")):
-            zeros.append((name, _ZEROS.get(child.type)))
-    return list(constants.items()), structs, [(name, zero) for name, zero in zeros if zero is not None]

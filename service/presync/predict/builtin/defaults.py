@@ -23,7 +23,7 @@ _MATCHING = {"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelect
 _WEBHOOK = {"failurePolicy": "Fail", "timeoutSeconds": 10, **_MATCHING}
 _DEVICES = {"allocationMode": "ExactCount"}
 
-_CONSTANTS: dict[str, Obj] = {
+CONSTANTS: dict[str, Obj] = {
     "core.v1.PodSpec": {
         "dnsPolicy": "ClusterFirst",
         "restartPolicy": "Always",
@@ -111,10 +111,6 @@ _CONSTANTS: dict[str, Obj] = {
     "apiextensions.v1.ServiceReference": {"port": 443},
     "apiextensions.v1.CustomResourceDefinitionSpec": {"conversion": {"strategy": "None"}},
 }
-
-
-def constants(type_name: str) -> Obj:
-    return dict(_CONSTANTS.get(type_name, {}))
 
 
 def _pull_policy(image: str) -> str:

@@ -3,12 +3,9 @@
 from presync.model.objects import Obj
 from presync.model.paths import Path
 
-_ATTRIBUTES_CLASS = {"volumeAttributesClassName": 34}
-
 #: By Go type and field, the first minor version in which the gate is on by default.
 FIRST_KEPT: dict[str, dict[str, int]] = {
-    "core.v1.PersistentVolumeClaimSpec": _ATTRIBUTES_CLASS,
-    "core.v1.PersistentVolumeSpec": _ATTRIBUTES_CLASS,
+    "core.v1.PersistentVolumeClaimSpec": {"volumeAttributesClassName": 34},
     "core.v1.PodSpec": {"hostUsers": 33, "resourceClaims": 34, "resources": 34, "hostnameOverride": 35},
     "core.v1.PodSecurityContext": {"supplementalGroupsPolicy": 33, "seLinuxChangePolicy": 33},
     "core.v1.PodAffinityTerm": {"matchLabelKeys": 31, "mismatchLabelKeys": 31},

@@ -8,6 +8,7 @@ from presync.predict.refusals import Refusals, changes, immutable, invalid
 from presync.predict.write import KindRules, Write
 
 _TERMS = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+_DEFAULT_PRIORITY = {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"}
 _NODE_TROUBLES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
@@ -20,23 +21,23 @@ def without_node_affinity(spec: Obj, other: Obj) -> Obj:
 
 
 def _prepare(write: Write) -> None:
-    """What the admission plugins Priority and DefaultTolerationSeconds do, which every cluster runs."""
+    """What the admission plugins Priority and DefaultTolerationSeconds do, which are on by default."""
     spec, old = write.new["spec"], write.old.get("spec", {})
-    priority = {name: old[name] for name in ("priority", "preemptionPolicy") if name in old}
-    if not write.old and "priorityClassName" not in spec:
-        priority = {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"}
-    tolerations = list(spec.get("tolerations", ()))
+    priority = {name: old[name] for name in _DEFAULT_PRIORITY if name in old}
+    spec = (priority if write.old or "priorityClassName" in spec else _DEFAULT_PRIORITY) | spec
     for key in _NODE_TROUBLES:
-        if not any(_tolerates(each, key) for each in tolerations):
+        # A live Pod without the toleration shows that this cluster does not add it.
+        if not _tolerates(spec, key) and (not write.old or _tolerates(old, key)):
             usual = {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
-            tolerations.append(usual)
-    if write.old and not any(_tolerates(each, _NODE_TROUBLES[0]) for each in old.get("tolerations", ())):
-        tolerations = spec.get("tolerations", [])
-    write.put(("spec",), priority | spec | ({"tolerations": tolerations} if tolerations else {}))
+            spec["tolerations"] = [*spec.get("tolerations", ()), usual]
+    write.put(("spec",), spec)
 
 
-def _tolerates(toleration: Obj, key: str) -> bool:
-    return bool(toleration.get("key", key) == key and toleration.get("effect", "NoExecute") == "NoExecute")
+def _tolerates(spec: Obj, key: str) -> bool:
+    return any(
+        each.get("key", key) == key and each.get("effect", "NoExecute") == "NoExecute"
+        for each in spec.get("tolerations", ())
+    )
 
 
 def _validate(write: Write) -> Refusals:

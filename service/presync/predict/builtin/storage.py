@@ -11,6 +11,8 @@ from presync.predict.refusals import Refusals, immutable, invalid
 from presync.predict.write import KindRules, Write, frozen
 
 _GROUP = "storage.k8s.io"
+_ATTRIBUTES = "volumeAttributesClassName"
+_FIRST_TO_DROP_ATTRIBUTES = (1, 31)
 _NOT_A_SOURCE = {
     "accessModes",
     "capacity",
@@ -35,6 +37,12 @@ def _sources(spec: Obj) -> Obj:
     return {name: value for name, value in spec.items() if name not in _NOT_A_SOURCE}
 
 
+def _prepare_volume(write: Write) -> None:
+    """While the gate for attributes classes is off, older servers refuse the field and newer ones drop it."""
+    if _FIRST_TO_DROP_ATTRIBUTES <= write.version < (1, 34) and not dig(write.old, "spec", _ATTRIBUTES):
+        write.put(("spec", _ATTRIBUTES), None)
+
+
 def _volume_transition(write: Write) -> Refusals:
     old, new = write.old["spec"], write.new["spec"]
     for path, before, after in differences(_sources(old), _sources(new), ("spec",)):
@@ -44,9 +52,10 @@ def _volume_transition(write: Write) -> Refusals:
     if "nodeAffinity" in old:
         refusals = write.frozen("spec", "nodeAffinity")
         yield from (each for each in refusals if not _is_promotion(each.path, each.old, each.new))
-    name = "volumeAttributesClassName"
-    if name in old and name not in new:
-        yield immutable(("spec", name), "a volume's attributes class cannot be removed", old[name], None)
+    if write.version < _FIRST_TO_DROP_ATTRIBUTES or _ATTRIBUTES not in new:
+        yield from write.frozen(
+            "spec", _ATTRIBUTES, detail="a volume's attributes class cannot be changed in this way"
+        )
 
 
 def _is_promotion(path: Path, old: Any, new: Any) -> bool:
@@ -66,8 +75,8 @@ def _volume_spec(spec: Obj, path: Path) -> Refusals:
 
 def _validate_volume(write: Write) -> Refusals:
     spec = write.new["spec"]
-    if "csi" not in spec:
-        yield from checks.forbidden(spec, ("spec",), "volumeAttributesClassName", "unless the source is csi")
+    if "csi" not in spec and write.version >= (1, 34):
+        yield from checks.forbidden(spec, ("spec",), _ATTRIBUTES, "unless the source is csi")
 
 
 def _driver_transition(write: Write) -> Refusals:
@@ -79,7 +88,7 @@ def _driver_transition(write: Write) -> Refusals:
 
 
 RULES = {
-    kinds.VOLUME: KindRules(validate=_validate_volume, transition=_volume_transition),
+    kinds.VOLUME: KindRules(_prepare_volume, _validate_volume, _volume_transition),
     kinds.STORAGE_CLASS: KindRules(
         transition=frozen("provisioner", "parameters", "reclaimPolicy", "volumeBindingMode")
     ),

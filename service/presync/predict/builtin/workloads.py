@@ -59,7 +59,7 @@ def skips_validation(write: Write, path: Path) -> bool:
         return False
     if path[:2] == ("spec", "volumeClaimTemplates"):
         return bool(write.old) or write.version < (1, 34) or "metadata" in path
-    return path[:2] == POD_SPEC[:2] and write.version < (1, 34)
+    return path[:3] == POD_SPEC and write.version < (1, 34)
 
 
 def _stateful_set_transition(write: Write) -> Refusals:

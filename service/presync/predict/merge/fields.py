@@ -71,13 +71,22 @@ def union(first: Fields, second: Fields) -> Fields:
 
 def items_by_identity(fields: Fields, schema: Schema) -> dict[Any, Fields]:
     """A list's node, with each item under the identity that `schema` gives it."""
-    return {_identity(step, schema): inner for step, inner in fields.items() if step != "."}
+    return {schema.identity(_parsed(step)): inner for step, inner in fields.items() if step != "."}
+
+
+def live_items(items: list[Any], schema: Schema) -> dict[Any, Any]:
+    """A live list's items by identity. One that the list repeats can only be replaced whole."""
+    found: dict[Any, Any] = {}
+    for item in items:
+        identity = schema.identity(item)
+        found[identity] = ABSENT if identity in found else item
+    return found
 
 
 @lru_cache(maxsize=4096)
-def _identity(step: str, schema: Schema) -> Any:
+def _parsed(step: str) -> Any:
     try:
-        return schema.identity(json.loads(step[2:]))
+        return json.loads(step[2:])
     except ValueError:
         return step
 
@@ -142,7 +151,7 @@ def _parts(
             if (name := step[2:]) in new:
                 yield inner, old.get(name, ABSENT), new[name], name, schema.field(name)
         return
-    owned, before = items_by_identity(fields, schema), {schema.identity(item): item for item in old}
+    owned, before = items_by_identity(fields, schema), live_items(old, schema)
     for index, item in enumerate(new):
         identity = schema.identity(item)
         yield owned.get(identity), before.get(identity, ABSENT), item, index, schema.items

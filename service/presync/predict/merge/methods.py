@@ -103,7 +103,10 @@ def _still_as_last_applied(live: Obj, merged: Obj, handler: Handler) -> set[obje
     """The changed fields that kubectl may take from its own client-side self without a conflict."""
     record, schema = _record(live), handler.schema
     fields = owned_by_writer(record, schema, applied=True)
-    restored = serverside.apply(record, live, schema, Ownership({}, []))
+    try:
+        restored = serverside.apply(record, live, schema, Ownership({}, []))
+    except UnmergeableError:
+        return set()
     drifted = [(old, unindexed(path)) for path, old, _ in changed_within(fields, live, restored, schema)]
     changed = changed_within(fields, live, merged, schema)
     return {path for path, old, _ in changed if (old, unindexed(path)) not in drifted}

@@ -15,6 +15,7 @@ from presync.predict.merge.fields import (
     is_granular,
     is_member,
     items_by_identity,
+    live_items,
     union,
 )
 from presync.predict.refusals import Refusals, UnmergeableError, invalid
@@ -115,10 +116,7 @@ def _merged_list(live: list[Any], sent: list[Any], schema: Schema, path: Path) -
     """The manifest's items in its own order. Each of the others stays ahead of what followed it."""
     wanted = _indexed(sent, schema, path)
     remaining = deque((schema.identity(item), item) for item in live)
-    present: dict[Any, Any] = {}
-    for identity, item in remaining:
-        # An item that the live list repeats is replaced whole.
-        present[identity] = ABSENT if identity in present else item
+    present = live_items(live, schema)
     shared = deque(identity for identity in wanted if identity in present)
     result = []
     for index, (identity, item) in enumerate(wanted.items()):
