@@ -1,6 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import timedelta, timezone
 
 import pytest
 
@@ -80,16 +79,6 @@ def test_only_a_star_is_a_wildcard_in_a_scope(history, scope, expected):
     )
 
     assert {found.namespace for found in history.summaries(Search(**scope))} == expected
-
-
-def test_has_verdict_is_about_one_revision_since_a_time_in_any_zone(history):
-    keep(history, verdict(revision="r7", age=10))
-    far_east = timezone(timedelta(hours=14))
-
-    assert history.has_verdict("argocd", "shop", "r7", minutes_ago(11).astimezone(far_east))
-    assert not history.has_verdict("argocd", "shop", "r7", minutes_ago(9))
-    assert not history.has_verdict("argocd", "shop", "r8", minutes_ago(11))
-    assert not history.has_verdict("flux", "shop", "r7", minutes_ago(11))
 
 
 def test_only_a_latest_verdict_makes_an_app(history):

@@ -36,12 +36,11 @@ def test_verdicts_of_an_outage_reach_the_database_after_it(server, replica):
     with stopped(server):
         assert history.add(gated(during)) is Kept.SPOOLED
         assert history.get(during.id).verdict() == during
-        assert history.has_verdict("argocd", "shop", "r1", minutes_ago(2))
         assert [(app.latest.id, app.held_since) for app in history.apps()] == [(during.id, minutes_ago(5))]
         with pytest.raises(HistoryError):
             history.get(before.id)
         with pytest.raises(HistoryError):
-            history.has_verdict("argocd", "cart", "r1", minutes_ago(2))
+            history.summaries(Search())
     recovered(history)
     recovered(other)
 

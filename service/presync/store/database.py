@@ -142,8 +142,6 @@ def _searching(query: sa.Select[Any], search: Search) -> sa.Select[Any]:
     for name in ("engine", "cluster", "namespace", "app", "revision", "decision"):
         if (value := getattr(search, name)) is not None:
             query = query.where(verdicts.c[name] == storable(value))
-    if search.since:
-        query = query.where(verdicts.c.created_at >= search.since)
     if search.before:
         query = query.where(search.before > _POSITION)
     scope = (_matches(verdicts.c.cluster, search.clusters), _matches(verdicts.c.namespace, search.namespaces))

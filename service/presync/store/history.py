@@ -87,12 +87,6 @@ class History:
     def summaries(self, search: Search) -> list[Summary]:
         return self._ask(lambda: self._database.summaries(search))
 
-    def has_verdict(self, engine: str, app: str, revision: str, since: datetime) -> bool:
-        """Raises `HistoryError` where the answer is not known."""
-        search = Search(engine=engine, app=app, revision=revision, since=since, limit=1)
-        spooled = self._from_spool(lambda: bool(self._spool.summaries(search)), False)
-        return spooled or bool(self.summaries(search))
-
     def apps(self) -> list[App]:
         """Held apps first, longest held on top. In an outage: the last answer and what was spooled since."""
         spooled: list[App] = self._from_spool(self._spool.apps, [])

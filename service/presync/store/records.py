@@ -100,7 +100,6 @@ class Search:
     app: str | None = None
     revision: str | None = None
     decision: str | None = None
-    since: datetime | None = None
     #: Only verdicts that come after this time and id, newest first.
     before: tuple[datetime, str] | None = None
     clusters: tuple[str, ...] = ("*",)
