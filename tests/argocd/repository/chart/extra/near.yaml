@@ -1,0 +1,2 @@
+layer: near
+near: true

@@ -1,0 +1,2 @@
+layer: chart
+count: 1

@@ -1,0 +1,3 @@
+layer: a
+fromA: 1
+order: a

@@ -1,0 +1,2 @@
+layer: deep
+order: deep

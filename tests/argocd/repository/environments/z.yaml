@@ -1,0 +1,3 @@
+layer: b
+fromB: 2
+order: b

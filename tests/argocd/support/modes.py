@@ -1,0 +1,203 @@
+"""Argo CD's sync modes, each as two commits and what the second sync does to the first object."""
+
+import json
+from dataclasses import dataclass, field
+
+from presync.argocd.annotations import HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS
+from presync.model.objects import with_metadata
+from presync.model.paths import replaced
+
+FORCE = {"syncStrategy": {"hook": {"force": True}}}
+SSA, REPLACE = "ServerSideApply=true", "Replace=true"
+RESPECT, ONLY_CHANGED = "RespectIgnoreDifferences=true", "ApplyOutOfSyncOnly=true"
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    before: list
+    after: list
+    #: `failed`, `recreated`, `pruned`, or `synced` for any other success.
+    outcome: str
+    #: The rule that reports it. With none, nothing may block.
+    rule: str = ""
+    options: tuple = ()
+    operation: dict = field(default_factory=dict)
+    ignore: tuple = ()
+    #: kubectl arguments, run between the two syncs.
+    drift: tuple = ()
+
+    @property
+    def namespace(self):
+        return f"mode-{self.name}"
+
+
+def obj(api_version, kind, name="subject", **fields):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def workload(kind="Deployment", *, selector=("app",), containers=None, **spec):
+    labels = {"app": "web", "tier": "front"}
+    template = {
+        "metadata": {"labels": labels},
+        "spec": {"containers": containers or [{"name": "web", "image": "web:1"}]},
+    }
+    matching = {"matchLabels": {key: labels[key] for key in selector}}
+    return obj("apps/v1", kind, spec={"replicas": 0, "selector": matching, "template": template, **spec})
+
+
+def database(version, size="1Gi"):
+    claim = {
+        "metadata": {"name": "data", "labels": {"version": version}},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}},
+    }
+    return workload("StatefulSet", serviceName="web", volumeClaimTemplates=[claim])
+
+
+def job(image, *arguments):
+    container = {"name": "job", "image": image, "args": list(arguments)}
+    template = {"spec": {"restartPolicy": "Never", "containers": [container]}}
+    return obj("batch/v1", "Job", spec={"suspend": True, "template": template})
+
+
+def fixed(value, kind="ConfigMap"):
+    return obj("v1", kind, immutable=True, **{"stringData" if kind == "Secret" else "data": {"key": value}})
+
+
+def binding(role):
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": role}
+    return obj("rbac.authorization.k8s.io/v1", "RoleBinding", roleRef=reference)
+
+
+def definition(scope):
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object"}},
+    }
+    names = {"kind": "Mode", "plural": "modes"}
+    spec = {"group": "argocd.test", "scope": scope, "names": names, "versions": [version]}
+    return obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", "modes.argocd.test", spec=spec)
+
+
+def annotated(target, annotations):
+    return with_metadata(target, annotations=annotations)
+
+
+def unnamed(target):
+    return target | {"metadata": {"generateName": "subject-"}}
+
+
+def ignoring(kind, group="apps", **how):
+    return ({"group": group, "kind": kind, **how},)
+
+
+def both(make):
+    return [make(fixed("one"))], [make(fixed("two"))]
+
+
+BROAD, NARROW, OTHER = workload(), workload(selector=("app", "tier")), obj("v1", "ConfigMap", "other")
+SELECTOR = ignoring("Deployment", jsonPointers=["/spec/selector"])
+CLAIM_LABELS = ignoring("StatefulSet", jqPathExpressions=[".spec.volumeClaimTemplates[]?.metadata.labels"])
+JOB_IMAGE = ignoring(
+    "Job", "batch", jqPathExpressions=['.spec.template.spec.containers[] | select(.name == "job") | .image']
+)
+REFUSED, DESTROYS = ("failed", "immutable-field"), ("recreated", "destructive-replace")
+IMMUTABLE = ([BROAD], [NARROW])
+SEALED = {"immutable": True, "data": {"key": "theirs"}}
+
+MODES = [
+    Mode("default", *IMMUTABLE, *REFUSED),
+    Mode("mutable", [BROAD], [workload(minReadySeconds=5)], "synced"),
+    Mode("server-side", *IMMUTABLE, *REFUSED, options=(SSA,)),
+    Mode("replace", *IMMUTABLE, *REFUSED, options=(REPLACE,)),
+    Mode("force", *IMMUTABLE, *DESTROYS, operation=FORCE),
+    Mode("force-annotation", [BROAD], [annotated(NARROW, {SYNC_OPTIONS: "Force=true"})], *DESTROYS),
+    Mode("force-on-live", [annotated(BROAD, {SYNC_OPTIONS: "Force=true"})], [NARROW], *DESTROYS),
+    Mode("force-as-app-option", *IMMUTABLE, *REFUSED, options=("Force=true",)),
+    Mode("force-server-side", [BROAD], [BROAD], "failed", "invalid-object", (SSA,), FORCE),
+    Mode("force-replace", [BROAD], [BROAD], *DESTROYS, options=(REPLACE,), operation=FORCE),
+    Mode(
+        "force-replace-crd", [definition("Namespaced")], [definition("Cluster")], *REFUSED, (REPLACE,), FORCE
+    ),
+    Mode(
+        "force-replace-namespace",
+        *2 * [[obj("v1", "Namespace", "mode-kept")]],
+        "synced",
+        options=(REPLACE,),
+        operation=FORCE,
+    ),
+    Mode("role", [binding("one")], [binding("two")], "recreated"),
+    Mode("role-server-side", [binding("one")], [binding("two")], *REFUSED, options=(SSA,)),
+    Mode("role-replace", [binding("one")], [binding("two")], *REFUSED, options=(REPLACE,)),
+    Mode("hook", *both(lambda each: annotated(each, {HOOK: "PreSync"})), "recreated"),
+    Mode("helm-hook", *both(lambda each: annotated(each, {"helm.sh/hook": "pre-install"})), "recreated"),
+    Mode(
+        "hook-left-over",
+        *both(lambda each: annotated(each, {HOOK: "PreSync", HOOK_DELETE_POLICY: "HookFailed"})),
+        *REFUSED,
+    ),
+    Mode("hook-generated", *both(lambda each: annotated(unnamed(each), {HOOK: "PreSync"})), "synced"),
+    Mode("generated", [OTHER], [OTHER, unnamed(fixed("two"))], "failed", "invalid-object"),
+    Mode("skip", [fixed("one")], [annotated(fixed("two"), {HOOK: "Skip"})], "synced"),
+    Mode("ignore-alone", *IMMUTABLE, *REFUSED, ignore=SELECTOR),
+    Mode("respect", *IMMUTABLE, "synced", options=(RESPECT,), ignore=SELECTOR),
+    # The claim templates have no merge key, so the new size is lost with the ignored label.
+    Mode(
+        "respect-list", [database("1")], [database("2", "2Gi")], "synced", "", (RESPECT,), ignore=CLAIM_LABELS
+    ),
+    Mode(
+        "respect-item", [job("job:1", "a")], [job("job:2", "a")], "synced", "", (RESPECT,), ignore=JOB_IMAGE
+    ),
+    Mode(
+        "respect-item-only", [job("job:1", "a")], [job("job:2", "b")], *REFUSED, (RESPECT,), ignore=JOB_IMAGE
+    ),
+    Mode(
+        "respect-manager",
+        *2 * [[replaced(fixed("ours"), ("immutable",), None)]],
+        "synced",
+        options=(RESPECT,),
+        ignore=ignoring("ConfigMap", "", managedFieldsManagers=["sealer"]),
+        drift=("patch", "configmap/subject", "--field-manager=sealer", "-p", json.dumps(SEALED)),
+    ),
+    Mode("only-changed", *IMMUTABLE, "synced", options=(ONLY_CHANGED,), ignore=SELECTOR),
+    Mode(
+        "only-changed-and-more",
+        [BROAD],
+        [replaced(NARROW, ("spec", "minReadySeconds"), 5)],
+        *REFUSED,
+        options=(ONLY_CHANGED,),
+        ignore=SELECTOR,
+    ),
+    Mode("only-changed-forced", [BROAD], [BROAD], "synced", options=(ONLY_CHANGED, REPLACE), operation=FORCE),
+    Mode("prune", [fixed("one"), OTHER], [OTHER], "pruned", operation={"prune": True}),
+    Mode("prune-off", [fixed("one"), OTHER], [OTHER], "synced"),
+    Mode(
+        "prune-false",
+        [annotated(fixed("one"), {SYNC_OPTIONS: "Prune=false"}), OTHER],
+        [OTHER],
+        "synced",
+        operation={"prune": True},
+    ),
+    Mode("masked-secret", *2 * [[fixed("the-secret-value", "Secret")]], "synced"),
+]
+
+_REFUSALS = {"immutable-field", "invalid-merge", "invalid-object", "ownership-conflict"}
+
+
+def predicted_outcome(verdict):
+    assert "error" not in verdict, verdict["error"]
+    if any(each["rule"] in _REFUSALS and each["severity"] == "block" for each in verdict["findings"]):
+        return "failed"
+    actions = {"recreate": "recreated", "prune": "pruned"}
+    return next((outcome for action, outcome in actions.items() if action in verdict["actions"]), "synced")
+
+
+def assert_agrees(mode, verdict, real_outcome):
+    assert real_outcome == mode.outcome
+    assert predicted_outcome(verdict) == real_outcome, verdict
+    if mode.rule:
+        assert mode.rule in [finding["rule"] for finding in verdict["findings"]]
+    else:
+        assert verdict["decision"] != "block", verdict
