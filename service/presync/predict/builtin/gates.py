@@ -14,7 +14,7 @@ FIRST_KEPT: dict[str, dict[str, int]] = {
     "core.v1.VolumeMount": {"recursiveReadOnly": 31},
     "core.v1.ServiceSpec": {"trafficDistribution": 31},
     "apps.v1.RollingUpdateStatefulSetStrategy": {"maxUnavailable": 35},
-    "batch.v1.JobSpec": {"successPolicy": 31, "managedBy": 32},
+    "batch.v1.JobSpec": {"successPolicy": 31},
 }
 
 

@@ -37,7 +37,12 @@ def _generated_labels(write: Write) -> dict[str, str]:
 
 
 def _prepare(write: Write) -> None:
-    if write.old or write.new["spec"]["manualSelector"]:
+    if write.old:
+        return
+    if write.version < (1, 32):
+        # Its gate is off, yet only a create drops it.
+        write.put(("spec", "managedBy"), None)
+    if write.new["spec"]["manualSelector"]:
         return
     generated, own = _generated_labels(write), dig_map(write.new, *_LABELS)
     write.put(_LABELS, generated | own)

@@ -63,7 +63,7 @@ def skips_validation(write: Write, path: Path) -> bool:
 
 
 def _stateful_set_transition(write: Write) -> Refusals:
-    mutable = _STATEFUL_SET_MUTABLE | ({"revisionHistoryLimit"} if write.version >= (1, 31) else set())
+    mutable = _STATEFUL_SET_MUTABLE | ({"revisionHistoryLimit"} if write.version >= (1, 33) else set())
     for name in write.old["spec"] | write.new["spec"]:
         if name not in mutable:
             yield from write.frozen("spec", name)
