@@ -232,10 +232,11 @@ def test_an_answer_that_is_not_presyncs_holds_the_sync(replay):
     assert replay.run_hook("shop", "argocd", PRESYNC_URL=replay.api.url).status == 2
 
 
-def test_saved_state_holds_the_applications_too(replay, tmp_path):
+def test_saved_state_holds_the_applications_too(tmp_path):
     app = syncing(
         application("saved", {"server": LOCAL_SERVER, "namespace": "prod"}), manifests=[json.dumps(NEW)]
     )
+    app = replaced(app, ("metadata", "uid"), "1")
     live = replaced(OLD, ("metadata", "namespace"), "prod")
     (tmp_path / "state.yaml").write_text(f"{json.dumps(app)}\n{json.dumps(live)}")
     with serve(f"--against={tmp_path / 'state.yaml'}") as service:
