@@ -85,6 +85,15 @@ def test_objects_saved_from_a_cluster_count_as_live(plane, namespace, write):
     assert "--show-managed-fields" in verdict["unchecked"][0]["reason"]
 
 
+@pytest.mark.parametrize(
+    ("status", "pruned"), [({"succeeded": 1}, None), ({"ready": 0, "conditions": []}, 1)]
+)
+def test_a_status_marks_an_object_as_live_unless_it_is_all_zero_values(write, status, pruned):
+    saved = write("saved.yaml", [job(status=status)])
+    _, verdict = verdict_of(write("new.yaml", [deployment()]), "--against", saved, "--prune")
+    assert verdict["actions"].get("prune") == pruned
+
+
 def test_a_trimmed_live_object_gets_the_defaults_that_the_server_would_show(write):
     written = deployment() | {"kind": "StatefulSet"}
     trimmed = written | {"metadata": {"name": "web", "uid": "1"}}

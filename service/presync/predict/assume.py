@@ -64,9 +64,14 @@ def _was_in_a_cluster(obj: Obj) -> bool:
     return (
         any(dig(obj, "metadata", mark) for mark in marks)
         or LAST_APPLIED in annotations_of(obj)
-        or bool(dig(obj, "status", "phase"))
+        or _says_something(obj.get("status"))
         or obj.get("type") == releases.RELEASE_TYPE
     )
+
+
+def _says_something(status: object) -> bool:
+    """Generated manifests often carry a status of nothing but zero values."""
+    return any(map(_says_something, status.values())) if isinstance(status, dict) else bool(status)
 
 
 def _with_kinds_of(live: Sequence[Obj], catalog: Catalog) -> Catalog:
