@@ -211,6 +211,17 @@ def test_a_random_name_warns_and_that_of_a_helm_test_does_not(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(("kind", "severity"), [("ConfigMap", "note"), ("Secret", "warn")])
+def test_a_random_hook_is_a_note_unless_it_is_a_secret(tmp_path, kind, severity):
+    hook = (
+        f"apiVersion: v1\nkind: {kind}\nmetadata: {{name: a, annotations: {{helm.sh/hook: pre-install}}}}\n"
+    )
+    files = {"templates/a.yaml": hook + "data:\n  k: {{ randAlpha 12 | b64enc }}"}
+    assert found(judge_chart(tmp_path, files)) == [
+        ("unstable-render", severity, "templates/a.yaml", "data[k]")
+    ]
+
+
 def test_a_password_that_lookup_keeps_is_unstable_unless_helm_applies(tmp_path):
     files = {"templates/secret.yaml": PASSWORD}
     assert found(judge_chart(tmp_path, files)) == [

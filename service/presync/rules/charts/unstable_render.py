@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
+from presync.model.kinds import SECRET
 from presync.model.paths import Path, overlaps, spell
 from presync.model.treatment import Role
 from presync.model.workloads import pod_template_path
@@ -24,7 +25,7 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
             what = fields(paths) if all(paths) else "whether this object exists"
             yield Finding(
                 rule=ID,
-                severity=Severity.NOTE if step.role is Role.HOOK else Severity.WARN,
+                severity=Severity.NOTE if _is_passing(step) else Severity.WARN,
                 object=step.ref,
                 message=f"two renders of the same source differ in {what}",
                 field=spell(paths[0]),
@@ -33,16 +34,21 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
             )
 
 
+def _is_passing(step: Step) -> bool:
+    """A Secret that is a hook stays in use, and Argo CD runs even an install hook on every sync."""
+    return step.role is Role.HOOK and step.key.group_kind != SECRET
+
+
 def _harm(step: Step, paths: tuple[Path, ...]) -> str:
     assert step.manifest is not None
     template = pod_template_path(step.manifest.object)
-    if step.role is Role.HOOK:
+    if _is_passing(step):
         return "A hook is made anew for each sync, so this may be meant."
     if ("metadata", "name") in paths:
         return "Each sync makes a new object, and leaves or prunes the last one."
     if template and any(overlaps(template, path) for path in paths):
         return "Each sync changes the Pod template, which restarts the Pods."
-    if step.key.kind == "Secret":
+    if step.key.group_kind == SECRET:
         return "Each sync replaces the value, while whatever was set up with the last one keeps that."
     return "Each sync changes the object, and Argo CD shows it as out of sync after every render."
 
@@ -50,7 +56,7 @@ def _harm(step: Step, paths: tuple[Path, ...]) -> str:
 RULE = Rule(
     id=ID,
     summary="Two renders of one source differ.",
-    default="warn; note for a hook",
+    default="warn; note for a hook other than a Secret",
     explanation="""\
 A template that calls `randAlphaNum`, `genCA`, `uuidv4`, `now`, `bcrypt` or the like, or lists a map with
 `keys` and no `sortAlpha`, gives new output on every render. A generated password is then replaced on each
