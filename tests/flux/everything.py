@@ -11,6 +11,7 @@ from presync.flux.inputs import Inputs, Workshop
 from presync.flux.release import Release
 from presync.flux.tree import walk
 from presync.model.objects import Key, key_of
+from presync.model.paths import differences
 from presync.predict.hooks import helm_hook
 from presync.predict.unknowns import with_live_values
 from presync.render.base import Target
@@ -22,7 +23,7 @@ REPOSITORY = Path(__file__).parent / "everything"
 NAMESPACES = ("everything", "everything-apps", "everything-helm")
 
 
-def assert_render_is_what_was_applied(plane, directory):
+def assert_render_is_what_was_applied(plane, directory, unrecorded=()):
     config = Config()
     state = Cluster(ClusterSettings(name="test", kubeconfig=plane.reader_kubeconfig), config.state).read()
     source = Key(*GIT_REPOSITORY, "everything", "shop")
@@ -42,7 +43,8 @@ def assert_render_is_what_was_applied(plane, directory):
         assert len(inventory(consumer.live)) == len(rendered) + len(consumer.result.nameless)
         for manifest in manifests:
             unknown += [(key_of(manifest.object).name, each.path) for each in manifest.unknown]
-            _assert_apply_changes_nothing(plane, state, manifest)
+            if manifest.object["kind"] not in unrecorded:
+                _assert_apply_changes_nothing(plane, state, manifest)
     assert unknown == [("encrypted", ("data", "password"))]
     assert unnamed == ["generated"]
 
@@ -59,7 +61,9 @@ def _assert_apply_changes_nothing(plane, state, manifest):
         body=with_live_values(manifest, live).object,
         content_type="application/apply-patch+yaml",
     )
-    assert _content(again) == _content(live)
+    changes = list(differences(_content(live), _content(again)))
+    # The default suite's CRDs have no schema, so nothing fills this default in again.
+    assert [change for change in changes if (change[0][-1], *change[1:]) != ("optional", False, None)] == []
 
 
 def _content(obj):

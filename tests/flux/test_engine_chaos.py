@@ -103,9 +103,7 @@ def test_no_bad_revision_is_applied_and_the_last_good_one_lands(flux, tmp_path):
         pinned, applied = [commits.index(pin) for pin in pins()], list(map(int, builds()))
 
     holds = len(space.events("GitRepository", "RevisionHeld"))
-    print(
-        f"seed {seed}: {sum(map(bool, faults))} bad, {len(kills)} kills, {len(set(pinned))} pins, {holds} holds"
-    )
+    print(f"seed {seed}: {sum(map(bool, faults))} bad commits, {len(set(pinned))} pins, {holds} holds")
     assert [number for number in pinned + applied if faults[number]] == []
     assert pinned == sorted(pinned)
     assert applied == sorted(applied)

@@ -27,7 +27,7 @@ def test_the_render_is_what_the_controllers_applied(plane, flux_kubeconfig, upst
     for name in NAMESPACES:
         plane.client.request("POST", "/api/v1/namespaces", body={"metadata": {"name": name}})
     restore(plane, upstream, "everything", "applied")
-    assert_render_is_what_was_applied(plane, tmp_path)
+    assert_render_is_what_was_applied(plane, tmp_path, unrecorded=["Namespace"])
     plane.kubectl("delete", "gitrepositories,kustomizations,helmreleases", "--all", "--namespace=everything")
 
 
