@@ -22,7 +22,8 @@ def release_size(chart: Chart, values: Values, printed: Iterable[Printed], setti
 
     The layout is https://github.com/helm/helm/blob/v4.2.0/pkg/release/v1/release.go, less its small fields.
     """
-    compressor = zlib.compressobj(level=9, wbits=31)
+    # Go takes no short matches, which only cost space in base64, and neither does this strategy.
+    compressor = zlib.compressobj(level=9, wbits=31, strategy=zlib.Z_FILTERED)
     size = 0
     for part in _parts(chart, values, printed, settings):
         text = json.dumps(part, separators=(",", ":"), ensure_ascii=False)
