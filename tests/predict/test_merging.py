@@ -156,3 +156,10 @@ def test_missing_managed_fields_are_a_conflict_in_a_cluster_and_unchecked_in_a_f
     in_file = predict(scaled, live, SERVER, force_conflicts=False)
     assert not in_file.refusals
     assert "managedFields" in in_file.unchecked[0]
+
+
+def test_dropping_one_of_two_ports_with_the_same_number_drops_both_client_side():
+    tcp, udp = {"name": "dns-tcp", "port": 53}, {"name": "dns", "port": 53, "protocol": "UDP"}
+    both, one = service(ports=[tcp, udp]), service(ports=[udp | {"name": "only"}])
+    assert faults(predict(one, stored(both))) == [("merge", "spec.ports")]
+    assert faults(predict(one, stored(both, SERVER), SERVER)) == []

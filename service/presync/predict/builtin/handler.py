@@ -26,7 +26,7 @@ from presync.predict.write import KindRules, Write
 
 _RULES = claims.RULES | cluster.RULES | config.RULES | jobs.RULES | pods.RULES
 _RULES |= services.RULES | storage.RULES | workloads.RULES
-_CHECKS = claims.CHECKS | cluster.CHECKS | jobs.CHECKS | metadata.CHECKS | pod_spec.CHECKS
+_CHECKS = claims.CHECKS | cluster.CHECKS | metadata.CHECKS | pod_spec.CHECKS
 _CHECKS |= services.CHECKS | storage.CHECKS | workloads.CHECKS
 
 _SUBDOMAIN_NAMED = (

@@ -54,6 +54,7 @@ def _prepare(write: Write) -> None:
 
 def _validate(write: Write) -> Refusals:
     spec = write.new["spec"]
+    yield from _job_spec(spec, ("spec",))
     selector = Selector.parse(spec.get("selector"))
     yield from selects_template(spec, selector)
     if spec["manualSelector"] or selector is None:
@@ -143,6 +144,7 @@ def _validate_cron_job(write: Write) -> Refusals:
     elif "TZ" in schedule and ("timeZone" in spec or "TZ" not in (dig(write.old, "spec", "schedule") or "")):
         yield invalid(("spec", "schedule"), "its time zone belongs in spec.timeZone", schedule)
     job, path = spec["jobTemplate"]["spec"], ("spec", "jobTemplate", "spec")
+    yield from _job_spec(job, path)
     yield from checks.forbidden(job, path, "selector", "in a CronJob")
     if job.get("manualSelector"):
         yield invalid((*path, "manualSelector"), "it may not be true in a CronJob", True)
@@ -152,5 +154,3 @@ RULES = {
     kinds.JOB: KindRules(_prepare, _validate, _transition),
     kinds.CRON_JOB: KindRules(validate=_validate_cron_job),
 }
-
-CHECKS: dict[str, checks.Check] = {"batch.v1.JobSpec": _job_spec}

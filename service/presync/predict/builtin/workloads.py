@@ -74,6 +74,11 @@ def _prepare_daemon_set(write: Write) -> None:
     write.put(_GENERATION, dig(write.old, *_GENERATION) or (None if write.old else "1"))
 
 
+def _validate_revision(write: Write) -> Refusals:
+    if not write.old and not write.new.get("data"):
+        yield invalid(("data",), "it is required")
+
+
 def _deployment_spec(spec: Obj, path: Path) -> Refusals:
     if spec["progressDeadlineSeconds"] <= spec.get("minReadySeconds", 0):
         where = (*path, "progressDeadlineSeconds")
@@ -117,7 +122,7 @@ RULES = {
     kinds.DAEMON_SET: replace(_FIXED_SELECTOR, prepare=_prepare_daemon_set),
     kinds.STATEFUL_SET: KindRules(validate=_keeps_pods_running, transition=_stateful_set_transition),
     kinds.REPLICATION_CONTROLLER: KindRules(validate=_keeps_pods_running),
-    kinds.CONTROLLER_REVISION: KindRules(transition=frozen("data")),
+    kinds.CONTROLLER_REVISION: KindRules(validate=_validate_revision, transition=frozen("data")),
 }
 
 CHECKS: dict[str, checks.Check] = {

@@ -148,7 +148,8 @@ def _patches(earlier: list[Obj], items: list[Obj], present: list[Obj], schema: S
         for entry in entries:
             removal |= entry
         return [removal]
-    return entries
+    # Dropping one of them deletes them all, and the edits vanish into that very directive.
+    return [] if len(earlier) > len(items) else entries
 
 
 def _repeated(
