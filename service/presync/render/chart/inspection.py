@@ -39,9 +39,10 @@ class Inspector:
     def _start_repeats(self) -> list[Variant]:
         """The first of these also carries the probes, which change no other output."""
         start = self._renders.start
-        if self._reasons.survey.is_unordered:
+        if unordered := self._reasons.survey.unordered:
             descending, ascending = (partial(variants.ordered, descending=each) for each in (True, False))
-            return [start(descending, variants.later, variants.probed), start(ascending)]
+            first = start(descending, variants.later, variants.probed)
+            return [first, start(ascending)] if "keys" in unordered else [first]
         if self._reasons.may_vary or self._reasons.may_write:
             return [start(variants.later, variants.probed)]
         return []

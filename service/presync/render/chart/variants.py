@@ -71,7 +71,10 @@ def later(chart: Chart) -> Chart:
 
 
 def ordered(chart: Chart, *, descending: bool) -> Chart:
-    """Two renders may list a map in one order by luck, but none agrees with both of these."""
+    """Two renders may list a map's keys in one order by luck, but none agrees with both of these.
+
+    A map's values may be of any type, so they can only be reversed, which shortens the odds.
+    """
     reverse = " | reverse" if descending else ""
     chart = _wrapped(chart, "keys", "", f" | sortAlpha{reverse} | toStrings")
     return _wrapped(chart, "values", "", reverse)

@@ -4,6 +4,7 @@ import hashlib
 import re
 import threading
 from dataclasses import dataclass
+from functools import partial
 
 from presync.config.render import MIB
 from presync.model.paths import Path
@@ -22,8 +23,8 @@ RANDOM = frozenset(
 #: Functions that list a map in Go's order, which is random.
 UNORDERED = frozenset(("keys", "values"))
 
-_BLIND_TO_ORDER = frozenset(("sortAlpha", "len", "has", "mustHas", "empty"))
-_KEEPS_ORDER = frozenset(("uniq", "compact", "without", "concat", "toStrings"))
+_BLIND_TO_ORDER = frozenset(("sortAlpha", "len", "has", "mustHas", "empty", "fail"))
+_KEEPS_ORDER = frozenset(("uniq", "compact", "without", "concat", "toStrings", "join", "printf"))
 _MAX_ACTIONS = 200_000
 _MAX_TEMPLATE_BYTES = 32 * MIB
 _REMEMBERED_SURVEYS = 64
@@ -40,7 +41,8 @@ class Survey:
     defines_random: bool = False
     uses_tpl: bool = False
     is_random: bool = False
-    is_unordered: bool = False
+    #: Those of `UNORDERED` whose order may reach the output.
+    unordered: frozenset[str] = frozenset()
     #: The files that call `lookup`, or include something that does, and what they read of its result.
     lookup_files: frozenset[str] = frozenset()
     looked_up: frozenset[Path] = frozenset()
@@ -110,7 +112,9 @@ def _read(program: Program) -> Survey:
         uses_tpl=any(unit.uses(frozenset({"tpl"})) for unit in program.units),
         defines_random=bool(random),
         is_random=bool(files(random)),
-        is_unordered=bool(files(program.reaching(_shows_order))),
+        unordered=frozenset(
+            name for name in UNORDERED if files(program.reaching(partial(_shows_order, name)))
+        ),
         lookup_files=files(program.reaching(lambda unit: unit.uses(frozenset({"lookup"})))),
         looked_up=frozenset(scan.looked_up),
         revision_files=files(program.reaching(lambda unit: "Revision" in unit.definition.fields)),
@@ -135,9 +139,9 @@ def _in_tpl_text(unit: Unit, functions: frozenset[str]) -> bool:
     )
 
 
-def _shows_order(unit: Unit) -> bool:
+def _shows_order(function: str, unit: Unit) -> bool:
     calls = unit.definition.calls
-    listings = {call.start for call in calls if call.function in UNORDERED}
+    listings = {call.start for call in calls if call.function == function}
     pending = [call for call in calls if call.function in _BLIND_TO_ORDER] if listings else []
     while pending:
         inner = [argument for argument in pending.pop().arguments if isinstance(argument, Call)]

@@ -68,7 +68,8 @@ rules do not take these fields for a change of yours, but one that is immutable 
 
 Charts often keep such a value steady with `lookup`. That works when Helm applies the chart, as under Flux,
 and there the field is listed as unchecked instead. Under Argo CD `lookup` finds nothing. Helm tests are
-left out, since no sync applies them.""",
+left out, since no sync applies them. A choice among few outcomes, such as `randInt 0 2` or the order of
+`values`, can be missed when both renders agree by luck.""",
     remedy="""\
 Set the value, or point the chart at an existing Secret. Have cert-manager issue certificates. Pipe `keys`
 through `sortAlpha`. If Argo CD is told to ignore the field, waive the finding.""",
