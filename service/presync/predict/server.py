@@ -70,7 +70,9 @@ class ApiServer:
         # An engine that absorbs no managers beforehand runs kubectl's code, which does so afterwards and
         # then applies again. If that second apply fails, kubectl only warns.
         if is_server_side and not treatment.absorbs and (former := methods.client_side_managers(live)):
-            again = self._attempt(replace(treatment, absorbs=former), prediction.object, handler)
+            # What could conflict is ours by then, although the predicted managedFields do not say so.
+            second = replace(treatment, absorbs=former, force_conflicts=True)
+            again = self._attempt(second, prediction.object, handler)
             return prediction if again.refusals else replace(prediction, object=again.object)
         return prediction
 
