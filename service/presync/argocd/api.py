@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
 from urllib.parse import quote, urlencode
 
 import urllib3
@@ -11,6 +10,7 @@ from presync import __version__
 from presync.argocd.application import Application
 from presync.config.argocd import ArgocdSettings
 from presync.errors import ConfigError, RenderError
+from presync.lazy import cached_property
 from presync.model.objects import dig
 
 _LONGEST_EXCUSE = 1500

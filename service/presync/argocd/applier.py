@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from presync.argocd import annotations
 from presync.argocd.application import Application, Sync, key_in
@@ -10,6 +9,7 @@ from presync.argocd.ignored import IgnoreRules
 from presync.argocd.installation import Installation
 from presync.argocd.pause import SelfHeal
 from presync.errors import ForbiddenError
+from presync.lazy import cached_property
 from presync.model import kinds
 from presync.model.findings import Unchecked
 from presync.model.objects import (

@@ -1,5 +1,7 @@
 """The command line. Each command is the `command` of the module of its name."""
 
+import atexit
+import gc
 import importlib
 import sys
 
@@ -9,6 +11,7 @@ from presync import __version__
 from presync.errors import PresyncError
 
 _COMMANDS = ("check", "audit", "snapshot", "explain", "serve", "argocd")
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 class Failed(click.ClickException):
@@ -46,4 +49,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Imports and manifests make many objects and hardly any cycles, so looking for those is wasted time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     cli(prog_name="presync")

@@ -1,9 +1,9 @@
 """A destination as one consumer will find it, once the revision's other consumers have done their part."""
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
 
 from presync.flux.api import is_prunable
+from presync.lazy import cached_property
 from presync.model.catalog import Catalog
 from presync.model.kinds import CRD, NAMESPACE
 from presync.model.objects import Key, Obj, key_of

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from presync.errors import RenderError
 from presync.flux import generator
@@ -13,6 +12,7 @@ from presync.flux.charts import Chart, ChartFinder
 from presync.flux.inputs import Inputs
 from presync.flux.unknown import UNKNOWN, NotYetError, has_unknown, strings, with_stand_ins_listed
 from presync.flux.values import merged, set_target
+from presync.lazy import cached_property
 from presync.model.findings import Unchecked
 from presync.model.objects import (
     Key,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from presync.errors import PresyncError, RenderError
@@ -24,6 +23,7 @@ from presync.flux.pause import pause_for
 from presync.flux.release import Release
 from presync.flux.tree import Consumer, Tree, takes_objects_along, walk
 from presync.flux.unknown import NotYetError, has_unknown
+from presync.lazy import cached_property
 from presync.model.findings import Unchecked
 from presync.model.kinds import NAMESPACE
 from presync.model.objects import Key, Obj, dig, dig_maps, key_of, ref_of

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from typing import Any, TypeVar
 
 from presync.config.root import Config
+from presync.lazy import cached_property
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
 from presync.model.objects import GroupKind, Key, Obj, Ref, group_of, key_of, ref_of

@@ -1,8 +1,8 @@
 """A refused update, and what a remedy needs to know about it."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
+from presync.lazy import cached_property
 from presync.model import kinds, workloads
 from presync.model.findings import Disruption
 from presync.model.objects import Key, Obj, dig

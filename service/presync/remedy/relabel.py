@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
+from presync.lazy import cached_property
 from presync.model import kinds, workloads
 from presync.model.findings import Command, Disruption
 from presync.model.objects import GroupKind, Obj, key_of, labels_of, name_of

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
+from presync.lazy import cached_property
 from presync.model import kinds, workloads
 from presync.model.objects import GroupKind, Key, Obj, dig, key_of, name_of
 from presync.model.selectors import LabelIndex, SelectorIndex

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from presync.config.clusters import ClusterSettings, StateSettings
 from presync.errors import ForbiddenError, StateError
+from presync.lazy import cached_property
 from presync.model.catalog import Catalog, Resource
 from presync.model.objects import Obj, dig, name_of
 from presync.model.version import KubeVersion
@@ -57,7 +58,6 @@ class LiveState(State):
         self._cluster = cluster
         self._pool = pool
         self._page_size = page_size
-        self._discovered: tuple[KubeVersion, Catalog] | None = None
         self._reads: dict[_Read, Future[list[Obj]]] = {}
         self._by_name: dict[_Read, dict[str, Obj]] = {}
         self._lock = threading.Lock()
@@ -68,19 +68,17 @@ class LiveState(State):
 
     @property
     def version(self) -> KubeVersion:
-        return self._discover()[0]
+        return self._discovered[0]
 
     @property
     def catalog(self) -> Catalog:
-        return self._discover()[1]
+        return self._discovered[1]
 
-    def _discover(self) -> tuple[KubeVersion, Catalog]:
-        # Not a cached_property, whose one lock on Python 3.11 would let a slow cluster stall all the others.
-        if self._discovered is None:
-            roots = [self._pool.submit(discovery.discover, self.client, root) for root in discovery.ROOTS]
-            version = KubeVersion.parse(str(self.client.request("GET", "/version").get("gitVersion")))
-            self._discovered = version, discovery.catalog_of(root.result() for root in roots)
-        return self._discovered
+    @cached_property
+    def _discovered(self) -> tuple[KubeVersion, Catalog]:
+        roots = [self._pool.submit(discovery.discover, self.client, root) for root in discovery.ROOTS]
+        version = KubeVersion.parse(str(self.client.request("GET", "/version").get("gitVersion")))
+        return version, discovery.catalog_of(root.result() for root in roots)
 
     def prefetch(self, queries: Iterable[Query]) -> None:
         for query in queries:

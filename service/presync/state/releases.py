@@ -6,10 +6,10 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from presync.config.render import RenderSettings
 from presync.errors import RenderError, StateError
+from presync.lazy import cached_property
 from presync.model.kinds import SECRET
 from presync.model.objects import Obj, dig, key_of, labels_of
 from presync.render.documents import load_documents

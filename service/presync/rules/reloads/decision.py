@@ -5,9 +5,9 @@ https://github.com/stakater/Reloader/blob/v1.4.21/pkg/common/common.go, `ShouldR
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
+from presync.lazy import cached_property
 from presync.model.objects import GroupKind, Key, Obj, annotations_of, dig_map, key_of
 from presync.model.paths import Path
 from presync.model.workloads import pod_template_path

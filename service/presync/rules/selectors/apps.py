@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 from presync.errors import ForbiddenError
+from presync.lazy import cached_property
 from presync.model.objects import Key, Obj, labels_of
 from presync.model.owners import INSTANCE, Owner, owners_of
 from presync.model.workloads import template_labels

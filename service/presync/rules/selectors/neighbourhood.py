@@ -1,8 +1,8 @@
 """One namespace before and after a sync, as the selector rules see it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
 
+from presync.lazy import cached_property
 from presync.model import kinds
 from presync.model.findings import Finding, Unchecked
 from presync.model.objects import Key, Obj, Ref, name_of

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
+from presync.lazy import cached_property
 from presync.model import kinds, workloads
 from presync.model.objects import GroupKind, Key, Obj, annotations_of, dig, dig_map, dig_maps, group_of
 from presync.model.selectors import LabelIndex, Labels, Selector
