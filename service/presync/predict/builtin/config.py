@@ -9,7 +9,7 @@ from presync.predict.write import KindRules, Write
 
 _MOST_BYTES = 1024 * 1024
 #: For each type of Secret, groups of keys. It needs one key from every group.
-_SECRET_KEYS = {
+_SECRET_KEYS: dict[str, list[tuple[str, ...]]] = {
     "kubernetes.io/tls": [("tls.crt",), ("tls.key",)],
     "kubernetes.io/basic-auth": [("username", "password")],
     "kubernetes.io/ssh-auth": [("ssh-privatekey",)],

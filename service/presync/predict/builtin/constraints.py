@@ -12,7 +12,7 @@ _PROFILES = ("Localhost", "RuntimeDefault", "Unconfined")
 _VOLUME_MODES = ("Block", "Filesystem")
 _TRAFFIC = ("Cluster", "Local")
 _RETENTION = ("Retain", "Delete")
-_WEBHOOK = {"failurePolicy": ("Fail", "Ignore")}
+_WEBHOOK: dict[str, tuple[str, ...]] = {"failurePolicy": ("Fail", "Ignore")}
 
 _CHOICES: dict[str, dict[str, tuple[str, ...]]] = {
     "core.v1.PodSpec": {

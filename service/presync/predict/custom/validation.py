@@ -17,7 +17,11 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "number": (int, float),
     "int-or-string": (int, str),
 }
-_SIZES = {str: ("Length", "characters"), list: ("Items", "items"), dict: ("Properties", "entries")}
+_SIZES: dict[type, tuple[str, str]] = {
+    str: ("Length", "characters"),
+    list: ("Items", "items"),
+    dict: ("Properties", "entries"),
+}
 
 
 def violations(node: Node, *, ratchets: bool) -> Refusals:
