@@ -44,7 +44,7 @@ def keep_cluster_ips(old: Obj, spec: Obj) -> None:
 
 def settle_families(write: Write, old: Obj, spec: Obj) -> Refusals:
     usual = "RequireDualStack" if _is_bare(spec) else "SingleStack"
-    policy: str = spec.setdefault("ipFamilyPolicy", old.get("ipFamilyPolicy") or usual)
+    policy = spec["ipFamilyPolicy"] = spec.get("ipFamilyPolicy") or old.get("ipFamilyPolicy") or usual
     for name in ("clusterIPs", "ipFamilies"):
         before, after = old.get(name, []), spec.get(name, [])
         if policy == "SingleStack" and len(after) > 1:
