@@ -43,6 +43,11 @@ def keep_cluster_ips(old: Obj, spec: Obj) -> None:
 
 
 def settle_families(write: Write, old: Obj, spec: Obj) -> Refusals:
+    settled = ("type", "ipFamilyPolicy", "clusterIPs", "ipFamilies")
+    if old.get("ipFamilyPolicy") == "PreferDualStack" and all(
+        spec.get(name) == old.get(name) for name in settled
+    ):
+        return
     usual = "RequireDualStack" if _is_bare(spec) else "SingleStack"
     policy = spec["ipFamilyPolicy"] = spec.get("ipFamilyPolicy") or old.get("ipFamilyPolicy") or usual
     for name in ("clusterIPs", "ipFamilies"):

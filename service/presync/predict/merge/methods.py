@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from presync.model.kinds import CRD
 from presync.model.objects import LAST_APPLIED, GroupKind, Obj, annotations_of, dig, group_kind_of
 from presync.model.paths import replaced
 from presync.model.treatment import Cause, Method, Refusal, Treatment
@@ -17,8 +16,8 @@ from presync.predict.refusals import UnmergeableError, unindexed
 _KUBECTL = "kubectl"
 
 _ANNOTATION = ("metadata", "annotations", LAST_APPLIED)
-#: Built-in kinds that Helm's client has no Go type for.
-_UNTYPED_IN_HELM = (CRD, GroupKind("apiregistration.k8s.io", "APIService"))
+#: The built-in kind that Helm's client has no Go type for.
+_UNTYPED_IN_HELM = GroupKind("apiregistration.k8s.io", "APIService")
 
 
 class Merged(NamedTuple):
@@ -66,7 +65,7 @@ def _helm(treatment: Treatment, live: Obj, handler: Handler) -> Obj | None:
     manifest = treatment.manifest
     # Helm adopts an object by taking the new manifest for the old one too.
     baseline = manifest if treatment.baseline is None else treatment.baseline
-    if handler.strategic and group_kind_of(manifest) not in _UNTYPED_IN_HELM:
+    if handler.strategic and group_kind_of(manifest) != _UNTYPED_IN_HELM:
         return strategic.three_way(baseline, manifest, live, handler.schema)
     return _patched(live, jsonmerge.two_way(baseline, manifest))
 
