@@ -5,10 +5,10 @@ import secrets
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
+from presync.errors import StateError
 from presync.model.objects import dig_maps, name_of
 from presync.model.version import KubeVersion
 from presync.predict.tables import builtin_catalog
-from presync.state.client import ApiError
 from tests.support.differential import clients, custom, lives, others, scripted
 from tests.support.differential.lives import EDIT, ROUNDS, STATUS
 from tests.support.programs import eventually
@@ -131,7 +131,8 @@ class Trial:
         is_status = actor == STATUS
         patch = {"status": changes} if is_status else self._manifest(life, life.choices | changes)
         url, query = self._url(life) + ("/status" if is_status else ""), {"fieldManager": "controller"}
-        with contextlib.suppress(ApiError):
+        # Whether it lands is of no account, since the next read shows what the object then is.
+        with contextlib.suppress(StateError):
             self.plane.client.request("PATCH", url, query=query, body=patch, content_type=_MERGE_PATCH)
 
 
