@@ -1,5 +1,6 @@
 import json
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 
@@ -8,6 +9,7 @@ from presync.model.secrets import encode
 from presync.model.treatment import Method
 from presync.pipeline import Observer, Request, check
 from presync.predict.applier import Pause
+from presync.predict.assume import Assumption, saved_state
 from presync.predict.kubectl import KubectlApplier
 from presync.render.base import Manifest, Render, Unknown
 from tests.support.checks import found, offline, online, reasons, saved
@@ -38,7 +40,9 @@ def of_app(obj, name):
 def test_each_object_gets_its_action(method):
     live = [config_map("same"), deployment(), config_map("dropped"), job()]
     desired = [config_map("same"), deployment(image="web:2"), config_map("new"), job(image="migrate:2")]
-    verdict = offline(desired, live, applier=KubectlApplier(method, force=True, prune=True))
+    applier = partial(KubectlApplier, method, force=True, prune=True)
+    state = saved_state([Manifest(obj) for obj in live], Assumption("prod", applier))
+    verdict = check(Request("shop", "prod", Given(tuple(map(Manifest, desired))), applier()), state, Config())
     assert verdict.actions == {"leave": 1, "update": 1, "create": 1, "recreate": 1, "prune": 1}
 
 
@@ -130,7 +134,9 @@ def test_an_object_rendered_twice_in_two_forms_does_not_pass_silently():
 
 
 @pytest.mark.parametrize("field", ["data", "stringData"])
-@pytest.mark.parametrize("live", [[secret(PASSWORD, immutable=True)], []], ids=["update", "create"])
+@pytest.mark.parametrize(
+    "live", [[secret(PASSWORD, immutable=True)], [config_map()]], ids=["update", "create"]
+)
 def test_an_unknown_value_is_taken_as_unchanged_and_listed(field, live):
     encrypted = manifest(
         "v1", "Secret", "login", immutable=True, **{field: {"password": "ENC[AES256_GCM,data:x]"}}

@@ -1,8 +1,7 @@
 """Finding what serves a kind: the built-in tables, a CRD, or the cluster's own OpenAPI."""
 
-from functools import cached_property
-
 from presync.errors import ForbiddenError
+from presync.lazy import cached_property
 from presync.model.catalog import defined_kind
 from presync.model.kinds import CRD
 from presync.model.objects import GroupKind, Key, Obj, group_of

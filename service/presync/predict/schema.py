@@ -1,8 +1,9 @@
 """One view of a type, whether it comes from the built-in tables, a cluster's OpenAPI or a CRD."""
 
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
+from presync.lazy import cached_property
 from presync.model.objects import Obj, dig_map, dig_maps
 from presync.predict.tables import table
 

@@ -1,14 +1,13 @@
 """What the sync makes of one object: a create, an update, a refusal, or a delete and a create."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from presync.model import secrets
 from presync.model.findings import Unchecked
-from presync.model.objects import Key, Obj, dig, dig_maps, ref_of
-from presync.model.treatment import Cause, Method, Prediction, Recreate, Refusal, Role, Treatment
+from presync.model.objects import Key, Obj, dig_maps, ref_of
+from presync.model.treatment import Cause, Prediction, Recreate, Refusal, Role, Treatment
 from presync.predict import unknowns
 from presync.predict.applier import Applier
 from presync.predict.confirm import DryRun
@@ -69,7 +68,6 @@ class StepMaker:
     def _update(self, pair: Pair, live: Obj) -> Step:
         updated = self._predict(pair)
         refusals = updated.refusals or self._rehearsal(pair, live)
-        self.unchecked += self._missing_ownership(pair.treatment, live)
         if pair.treatment.recreate is Recreate.ON_REFUSAL and any(map(_sets_off_force, refusals)):
             return self._recreate(pair, refusals)
         action = Action.UPDATE if refusals or updated.object != live else Action.LEAVE
@@ -109,12 +107,6 @@ class StepMaker:
         if not (treatment.rehearsed and _absorbs_from(treatment, live)):
             return ()
         return self._predict(pair._replace(treatment=replace(treatment, absorbs=()))).refusals
-
-    def _missing_ownership(self, treatment: Treatment, live: Obj) -> Iterator[Unchecked]:
-        saved_by_hand = not self._reader.state.complete
-        if saved_by_hand and treatment.method is Method.SERVER and not dig(live, "metadata", "managedFields"):
-            reason = "it has no managedFields, so which fields the apply removes is unknown"
-            yield Unchecked(ref_of(live), f"{reason}. Save objects with --show-managed-fields")
 
     def _refusals(self, obstacle: Refusal | Unchecked | None) -> tuple[Refusal, ...]:
         if isinstance(obstacle, Unchecked):

@@ -48,14 +48,13 @@ class Chart:
 
     def pack(self, path: Path) -> None:
         """Write an archive for Helm, which thus reads only what presync has vetted."""
-        with gzip.open(path, "wb", compresslevel=0) as archive:
-            for name, data in self._entries("chart/"):
-                header = tarfile.TarInfo(name)
-                header.size = len(data)
-                archive.write(header.tobuf(tarfile.GNU_FORMAT))
-                archive.write(data)
-                archive.write(bytes(-len(data) % tarfile.BLOCKSIZE))
-            archive.write(bytes(2 * tarfile.BLOCKSIZE))
+        blocks = []
+        for name, data in self._entries("chart/"):
+            header = tarfile.TarInfo(name)
+            header.size = len(data)
+            blocks += [header.tobuf(tarfile.GNU_FORMAT), data, bytes(-len(data) % tarfile.BLOCKSIZE)]
+        # In one write: after each, this thread would queue again behind those that prepare variants.
+        path.write_bytes(gzip.compress(b"".join([*blocks, bytes(2 * tarfile.BLOCKSIZE)]), compresslevel=0))
 
     def _entries(self, prefix: str) -> Iterator[tuple[str, bytes]]:
         for name, data in self.files.items():

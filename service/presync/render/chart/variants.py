@@ -11,7 +11,7 @@ from presync.model.paths import Path
 from presync.render.chart.model import Chart
 from presync.render.templates.aliases import ANY
 from presync.render.templates.program import is_executed, text_of
-from presync.render.templates.syntax import TemplateSyntaxError, action_spans, parse
+from presync.render.templates.syntax import STRING, TemplateSyntaxError, action_spans, parse
 
 # Helm executes deeper files first, and files of one depth in reverse byte order.
 _DEEP = "templates/" + "z/" * 40
@@ -29,6 +29,7 @@ _ENTER = (
 _LEAVE = b'{{ if $presyncIsolated }}{{ $_ := set $presyncContext "Values" $presyncOuter }}{{ end }}'
 #: Valid as a name, as base64 and as a string in YAML.
 _STAND_IN = "cHJlc3luYzAx"
+_STRING = re.compile(STRING)
 _API_VERSIONS = re.compile(r"(?<![\w.$)])(?:\$\w*)?(?:\.\w+)*?\.Capabilities\.APIVersions\b")
 
 #: An offset in a template, and the text to put there.
@@ -127,14 +128,14 @@ def _wrapped(chart: Chart, function: str, before: str, after: str) -> Chart:
 
 
 def _edited(chart: Chart, word: str, insertions: Callable[[str], Iterator[Insertion]]) -> Chart:
-    """Edit the templates that have `word` in an action. One that cannot be parsed is left to Helm."""
+    """Edit the templates that have `word` in their code. One that cannot be parsed is left to Helm."""
 
     def edit(data: bytes) -> bytes:
         if word.encode() not in data:
             return data
         text = text_of(data)
         try:
-            is_affected = any(word in text[start:end] for start, end in action_spans(text))
+            is_affected = any(word in _STRING.sub("", text[start:end]) for start, end in action_spans(text))
             return _inserted(text, sorted(insertions(text))) if is_affected else data
         except TemplateSyntaxError:
             return data

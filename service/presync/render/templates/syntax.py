@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-_STRING = r"\"(?:[^\"\\\n]++|\\.)*+\"|`[^`]*+`|'(?:[^'\\\n]++|\\.)*+'"
-_ACTION = re.compile(rf"\{{\{{(?:-\s)?+(?:/\*(?s:.*?)\*/\s*-?|(?!/\*)((?:[^\"`'}}]++|{_STRING})*+))\}}\}}")
-_TOKEN = re.compile(rf"{_STRING}|(?:if|else|with|range)\b|:=|[=|(,]|\)[\w.]*|[$\w.][\w.]*|[-+][\w.]+")
+STRING = r"\"(?:[^\"\\\n]++|\\.)*+\"|`[^`]*+`|'(?:[^'\\\n]++|\\.)*+'"
+_ACTION = re.compile(rf"\{{\{{(?:-\s)?+(?:/\*(?s:.*?)\*/\s*-?|(?!/\*)((?:[^\"`'}}]++|{STRING})*+))\}}\}}")
+_TOKEN = re.compile(rf"{STRING}|(?:if|else|with|range)\b|:=|[=|(,]|\)[\w.]*|[$\w.][\w.]*|[-+][\w.]+")
 _CONSTANTS = frozenset(("true", "false", "nil"))
 _BLOCKS = frozenset(("if", "with", "range"))
 _MAX_NESTING = 100
