@@ -130,6 +130,13 @@ def test_an_object_of_nobody_is_adopted_only_on_request(release):
     assert release.upgrade([config_map()], "--take-ownership")["decision"] == "allow"
 
 
+def test_an_adopted_object_keeps_what_kubectl_applied(release):
+    release.plane.apply([config_map(data={"mode": "fast", "extra": "kept"})], "-n", release.namespace)
+    release.upgrade([config_map()], "--take-ownership")
+    assert release.get("configmap", "settings")["data"]["extra"] == "kept"
+    assert release.upgrade([config_map()])["actions"] == {"leave": 1}
+
+
 def test_an_object_of_another_release_is_refused_by_name(release):
     release.write([config_map()])
     assert release.helm("install", "other", release.chart).returncode == 0

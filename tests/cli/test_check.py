@@ -64,11 +64,19 @@ def test_against_the_same_chart_the_values_are_the_change(write):
     assert "update" not in verdict["actions"]
 
 
-@pytest.mark.parametrize("empty", ["", "# nothing\n", '{"apiVersion": "v1", "kind": "List", "items": []}'])
+@pytest.mark.parametrize("empty", ["# nothing\n", '{"apiVersion": "v1", "kind": "List", "items": []}'])
 def test_empty_saved_state_is_an_empty_cluster(write, empty):
     _, verdict = verdict_of(RELEASE_1, "--against", write("empty.yaml", empty))
     assert found(verdict, "block") == [("selector-overlap", "shop-server")]
     assert "the saved state is empty" in reasons(verdict)
+
+
+def test_what_a_failed_export_leaves_is_not_an_empty_cluster(write):
+    for blank in (write("snapshot.json", ""), "-"):
+        status, verdict = verdict_of(RELEASE_2, "--against", blank, stdin="")
+        assert (status, verdict["decision"]) == (2, "error")
+        assert "failed export" in verdict["error"]["message"]
+    assert verdict_of(RELEASE_2, "--against", "/dev/null")[1]["decision"] == "allow"
 
 
 def test_objects_saved_from_a_cluster_count_as_live(plane, namespace, write):

@@ -92,11 +92,19 @@ def assumed_destination(
     for source in sources:
         try:
             manifests += source.render(target).manifests
-        except EmptySourceError:
-            continue
+        except EmptySourceError as error:
+            if _is_blank(source):
+                advice = "is empty, as after a failed export. For an empty cluster, use --against /dev/null"
+                raise StateError(advice, file=error.file) from error
         except RenderError as error:
             raise StateError(f"{error.message} (in --against)", file=error.file, line=error.line) from error
     return SavedDestination(saved_state(manifests, assumption))
+
+
+def _is_blank(source: Source) -> bool:
+    if isinstance(source, PathSource):
+        return source.path.is_file() and source.path.stat().st_size == 0
+    return isinstance(source, TextSource) and not source.text
 
 
 def chart_name(path: Path, config: Config) -> str:

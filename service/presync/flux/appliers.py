@@ -72,6 +72,7 @@ class KustomizationApplier(Applier):
             recreate=Recreate.ON_REFUSAL if forced else Recreate.NEVER,
             skip=is_skipped(obj, live),
             absorbs=() if merges else self._absorbs,
+            via_kubectl=False,
             rehearsed=True,
         )
 

@@ -52,6 +52,8 @@ class Treatment:
     force_conflicts: bool = True
     #: Server-side: managers whose fields pass to `manager` first. A trailing `*` matches a prefix.
     absorbs: tuple[str, ...] = ()
+    #: Server-side: the engine runs kubectl's code, which takes over client-side fields after the apply.
+    via_kubectl: bool = True
     #: The engine dry-runs before it absorbs, so the server must also accept the apply without that.
     rehearsed: bool = False
     #: `Method.HELM`: this object in the release that Helm diffs against, or None if it is not there.

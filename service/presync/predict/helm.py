@@ -106,6 +106,7 @@ class HelmApplier(Applier):
             Method.SERVER if server_side else Method.HELM,
             self.manager,
             force_conflicts=self.force_conflicts,
+            via_kubectl=False,
         )
         if manifest.chart_crd:
             return self.treat_chart_crd(treatment, live)

@@ -67,9 +67,10 @@ class ApiServer:
         prediction = self._attempt(treatment, live, handler)
         if prediction.refusals:
             return self._explained(prediction, treatment, live)
-        # An engine that absorbs no managers beforehand runs kubectl's code, which does so afterwards and
-        # then applies again. If that second apply fails, kubectl only warns.
-        if is_server_side and not treatment.absorbs and (former := methods.client_side_managers(live)):
+        # kubectl absorbs the client-side managers afterwards, and then applies again. If that second apply
+        # fails, it only warns.
+        migrates = is_server_side and treatment.via_kubectl and not treatment.absorbs
+        if migrates and (former := methods.client_side_managers(live)):
             # What could conflict is ours by then, although the predicted managedFields do not say so.
             second = replace(treatment, absorbs=former, force_conflicts=True)
             again = self._attempt(second, prediction.object, handler)
