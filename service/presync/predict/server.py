@@ -86,7 +86,7 @@ class ApiServer:
             return replace(prediction, object=replaced(prediction.object, _MANAGED_FIELDS, None))
         # In a saved file they are more likely just hidden, as `kubectl get` does by default.
         prediction = self._explained(self._attempt(treatment, live, handler), treatment, live)
-        reason = "it was saved without --show-managed-fields, so no field is taken to be removed"
+        reason = "it was saved without managedFields (--show-managed-fields), so no field counts as removed"
         return (
             replace(prediction, unchecked=(*prediction.unchecked, reason))
             if "spec" in live or "data" in live
