@@ -22,6 +22,7 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 
 docs: .venv/.installed
 	$(BIN)/presync explain --reference > docs/rules.md

@@ -19,10 +19,10 @@ import click
 from presync.cli.options import open_cluster
 from presync.config.render import RenderSettings
 from presync.config.root import Config
+from presync.manifests.source import Target
 from presync.model.catalog import Catalog, defined_kind
 from presync.model.kinds import CRD
 from presync.model.objects import Obj, dig, group_kind_of, name_of, namespace_of, ref_of
-from presync.render.base import Target
 from presync.render.helm import HelmSource
 from presync.state.base import State
 from presync.state.client import ApiError

@@ -18,7 +18,7 @@ from pathlib import Path
 from tests.support.plane import control_plane
 from tests.support.programs import ROOT, eventually
 
-TABLES = ROOT / "service/presync/predict/tables"
+TABLES = ROOT / "service/presync/apiserver/tables"
 
 _KEPT = {
     "type",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from presync.argocd import globs, jq
+from presync.engines.argocd import globs, jq
 
 OBJECT = {
     "a.b/c": 1,
@@ -45,7 +45,7 @@ def test_jq_paths(expression, selected):
     ["", "..", "env", "repeat(.)", ".a[", ".a[1:2]", '."\\(.x)"', '.["\\q"]', "(" * 5000, ".a |"],
 )
 def test_the_rest_of_jq_is_refused(expression):
-    with pytest.raises(jq.UnsupportedError):
+    with pytest.raises(jq.UnsupportedJqError):
         jq.paths(expression, OBJECT)
 
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from presync.argocd.pod import AUDIENCE
 from presync.config.clusters import LOCAL_SERVER
+from presync.gates.argocd.hook.pod import AUDIENCE
 from presync.model.paths import replaced
 from presync.web.app import create_app
 from tests.argocd.support.applications import ARGOCD_TOKEN, RIGHTS, application, create_namespace

@@ -1,6 +1,6 @@
 import pytest
 
-from presync.argocd.message import LIMIT_BYTES, message
+from presync.gates.argocd.message import LIMIT_BYTES, message
 from presync.model.findings import Remedy
 from presync.model.verdict import Failure, Verdict
 from tests.argocd.support.applications import printed_commands

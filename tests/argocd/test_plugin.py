@@ -6,9 +6,9 @@ import subprocess
 import pytest
 import yaml
 
-from presync.argocd.plugin import parameters
-from presync.argocd.pod import hook_pod, is_own_hook
-from presync.argocd.tracking import Tracking
+from presync.engines.argocd.sources import parameters
+from presync.engines.argocd.tracking import Tracking
+from presync.gates.argocd.hook.pod import hook_pod, is_own_hook
 from presync.model.objects import name_of
 from tests.argocd.support import recordings
 from tests.argocd.support.applications import application

@@ -4,20 +4,20 @@ import json
 
 import pytest
 
-from presync.argocd.annotations import HOOK, SYNC_OPTIONS
-from presync.argocd.application import Application, Sync
-from presync.argocd.applier import ArgocdApplier
-from presync.argocd.installation import Installation
-from presync.argocd.orphans import with_orphans_spared
-from presync.argocd.pause import SelfHeal
-from presync.argocd.rendered import AsSynced, PluginSource
-from presync.argocd.tracking import Tracking
+from presync.apiserver.tables import builtin_catalog
 from presync.config.root import Config
+from presync.engines.argocd.annotations import HOOK, SYNC_OPTIONS
+from presync.engines.argocd.application import Application, Sync
+from presync.engines.argocd.applier import ArgocdApplier
+from presync.engines.argocd.installation import Installation
+from presync.engines.argocd.orphans import with_orphans_spared
+from presync.engines.argocd.self_heal import SelfHeal
+from presync.engines.argocd.tracking import Tracking
+from presync.gates.argocd.sources import AsSynced, PluginSource
 from presync.model.objects import Key, in_namespace, key_of, name_of
 from presync.model.paths import replaced
 from presync.model.version import NEWEST_MEASURED
 from presync.pipeline import Request, judge, make_plan
-from presync.predict.tables import builtin_catalog
 from presync.state.saved import SavedState
 from tests.argocd.support.applications import HOME, application
 from tests.argocd.support.modes import BROAD, NARROW, ONLY_CHANGED, RESPECT, SSA, annotated, ignoring

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from presync.argocd.pause import PAUSED
+from presync.engines.argocd.self_heal import PAUSED
 from presync.model.objects import annotations_of, dig
 from presync.model.paths import replaced
 from tests.argocd.support import recordings

@@ -2,7 +2,7 @@
 
 import pytest
 
-from presync.argocd.watcher import Watcher
+from presync.gates.argocd.poller import ApplicationPoller
 from presync.model.paths import replaced
 from tests.argocd.support import recordings
 from tests.argocd.support.applications import Applications, application
@@ -33,7 +33,7 @@ def test_a_sync_is_counted_once_by_its_reason(
 ):
     monkeypatch.setenv("KUBECONFIG", str(replay.kubeconfig))
     with open_service(tmp_path, {"argocd": {"namespace": namespace, "exempt": ["dns"]}}) as service:
-        watcher = Watcher(service)
+        watcher = ApplicationPoller(service)
 
         def counts():
             watcher.poll()
@@ -66,6 +66,6 @@ def test_a_decision_is_retired_when_the_app_is_gone_or_in_sync_again(
             service.record(verdict("block", name), latest=True)
         service.record(verdict("block", "of-flux", engine="flux"), latest=True)
 
-        Watcher(service).poll()
+        ApplicationPoller(service).poll()
 
         assert {app.latest.app for app in service.history.apps()} == {"not-yet-compared", "held", "of-flux"}

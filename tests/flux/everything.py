@@ -5,17 +5,17 @@ from pathlib import Path
 
 from presync.config.clusters import ClusterSettings
 from presync.config.root import Config
-from presync.flux.api import GIT_REPOSITORY, inventory
-from presync.flux.cache import Cache
-from presync.flux.inputs import Inputs, Workshop
-from presync.flux.release import Release
-from presync.flux.tree import walk
+from presync.engines.flux.api import GIT_REPOSITORY, inventory
+from presync.engines.flux.cache import Cache
+from presync.engines.flux.consumers import walk
+from presync.engines.flux.helmrelease.release import Release
+from presync.engines.flux.inputs import Inputs, RenderContext
+from presync.manifests.documents import load_documents
+from presync.manifests.source import Target
+from presync.model.hooks import helm_hook
 from presync.model.objects import Key, key_of
 from presync.model.paths import differences
-from presync.predict.hooks import helm_hook
-from presync.predict.unknowns import with_live_values
-from presync.render.base import Target
-from presync.render.documents import load_documents
+from presync.plan.unknowns import with_live_values
 from presync.state import releases
 from presync.state.live import Cluster
 
@@ -27,7 +27,7 @@ def assert_render_is_what_was_applied(plane, directory, unrecorded=()):
     config = Config()
     state = Cluster(ClusterSettings(name="test", kubeconfig=plane.reader_kubeconfig), config.state).read()
     source = Key(*GIT_REPOSITORY, "everything", "shop")
-    shop = Workshop.open(state, config, directory, Cache(), threading.Event())
+    shop = RenderContext.open(state, config, directory, Cache(), threading.Event())
     consumers = walk(Inputs(shop, source, state.get(source))).consumers.values()
     assert len(consumers) == 10
 

@@ -5,8 +5,8 @@ import hashlib
 import itertools
 import threading
 
-from presync.flux.api import GIT_REPOSITORY
-from presync.flux.gate import Gate
+from presync.engines.flux.api import GIT_REPOSITORY
+from presync.gates.flux.reconciler import Reconciler
 from presync.model.objects import Key, dig, group_of, name_of, with_metadata
 from presync.store.records import Search
 from tests.flux.objects import API_VERSIONS, Space, make, plural, shipped
@@ -49,7 +49,7 @@ class Stage(Space):
         sink = f"{self.upstream.url}/sink/{self.name}"
         settings = {"settleSeconds": 0, "notificationUrl": sink} | (flux or {})
         self.service = self._open_service({"flux": settings} | config)
-        self.presync = Gate(self.service)
+        self.presync = Reconciler(self.service)
 
     def look(self):
         return self.presync.look(self.source)

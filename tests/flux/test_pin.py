@@ -6,8 +6,8 @@ import threading
 import pytest
 from prometheus_client import CollectorRegistry
 
-from presync.flux import pins
-from presync.flux.gate import Gate
+from presync.gates.flux import pins
+from presync.gates.flux.reconciler import Reconciler
 from tests.flux.objects import deployment, helm_release, kustomization, make, shipped
 from tests.flux.stage import config_map, reasons, rules
 from tests.support.programs import eventually
@@ -56,7 +56,7 @@ def test_replicas_that_race_and_restart_pin_only_good_commits_in_order(stage, fi
     def replica(service):
         while not done.is_set():
             service.registry = CollectorRegistry()
-            presync = Gate(service)
+            presync = Reconciler(service)
             for _ in range(3):
                 presync.look(stage.source)
 

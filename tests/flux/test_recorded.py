@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from presync.flux.api import HELM_CHART, OCI_REPOSITORY
+from presync.engines.flux.api import HELM_CHART, OCI_REPOSITORY
 from presync.model.objects import Key
 from tests.flux.engine import printed_remedy
 from tests.flux.everything import NAMESPACES, assert_render_is_what_was_applied

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from presync.engines.flux.helmrelease.values import merged, set_target
+from presync.engines.flux.kustomization.envsubst import substitute
+from presync.engines.flux.unknown import UNKNOWN
 from presync.errors import LimitError, RenderError
-from presync.flux.envsubst import substitute
-from presync.flux.unknown import UNKNOWN
-from presync.flux.values import merged, set_target
 from presync.model.objects import clone
 from tests.flux.recording import RECORDED
 

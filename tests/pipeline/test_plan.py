@@ -5,13 +5,13 @@ from functools import partial
 import pytest
 
 from presync.config.root import Config
+from presync.engines.kubectl import KubectlApplier
+from presync.engines.offline import OfflineApply, saved_state
+from presync.manifests.source import Manifest, Render, Unknown
+from presync.model.apply import Method
 from presync.model.secrets import encode
-from presync.model.treatment import Method
 from presync.pipeline import Observer, Request, check
-from presync.predict.applier import Pause
-from presync.predict.assume import Assumption, saved_state
-from presync.predict.kubectl import KubectlApplier
-from presync.render.base import Manifest, Render, Unknown
+from presync.plan.applier import Pause
 from tests.support.checks import found, offline, online, reasons, saved
 from tests.support.objects import annotated, config_map, crd, deployment, job, manifest, secret
 
@@ -41,7 +41,7 @@ def test_each_object_gets_its_action(method):
     live = [config_map("same"), deployment(), config_map("dropped"), job()]
     desired = [config_map("same"), deployment(image="web:2"), config_map("new"), job(image="migrate:2")]
     applier = partial(KubectlApplier, method, force=True, prune=True)
-    state = saved_state([Manifest(obj) for obj in live], Assumption("prod", applier))
+    state = saved_state([Manifest(obj) for obj in live], OfflineApply("prod", applier))
     verdict = check(Request("shop", "prod", Given(tuple(map(Manifest, desired))), applier()), state, Config())
     assert verdict.actions == {"leave": 1, "update": 1, "create": 1, "recreate": 1, "prune": 1}
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from presync.apiserver.schema import Types, builtin_types
+from presync.apiserver.tables import builtin_catalog
 from presync.config.clusters import ClusterSettings, StateSettings
 from presync.model.objects import name_of
 from presync.model.version import KubeVersion
-from presync.predict.schema import Types, builtin_types
-from presync.predict.tables import builtin_catalog
 from presync.state.client import ApiError
 from presync.state.live import Cluster
 from tests.support.differential.judge import Judge

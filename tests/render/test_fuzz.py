@@ -8,15 +8,15 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from presync.errors import RenderError
+from presync.manifests.documents import load_documents
+from presync.manifests.yaml import events
+from presync.manifests.yaml.blocks import BlockReader, UnusualError
+from presync.manifests.yaml.budget import Budget
 from presync.render.archive import read_archive
-from presync.render.chart.ignore import IgnoreRules
+from presync.render.chart.ignore import HelmIgnore
 from presync.render.chart.model import Chart
-from presync.render.documents import load_documents
 from presync.render.files import Quota
-from presync.render.templates.survey import survey
-from presync.render.yaml import events
-from presync.render.yaml.blocks import BlockReader, UnusualError
-from presync.render.yaml.budget import Budget
+from presync.render.templates.features import features_of
 from tests.support.charts import archive, settings
 
 SETTINGS = settings()
@@ -119,7 +119,7 @@ def test_any_file_gives_objects_or_a_located_error(data):
 @given(st.lists(st.sampled_from(TEMPLATE_WORDS), max_size=25))
 def test_any_template_is_surveyed_or_is_said_not_to_be(words):
     template = ("{{ " + " ".join(words) + " }}").encode()
-    found = survey(Chart("a", {}, (), {"templates/a.yaml": template}, ()))
+    found = features_of(Chart("a", {}, (), {"templates/a.yaml": template}, ()))
     assert not found.gap or found.hides_writes
     assert all(write.location == "templates/a.yaml:1" for write in found.writes)
 
@@ -135,4 +135,4 @@ def test_a_damaged_archive_gives_every_file_or_an_error(offset, noise):
 @fuzz
 @given(st.text("ab/*?[]^!\\-# \n"))
 def test_no_helmignore_brings_back_hidden_templates(rules):
-    assert IgnoreRules(rules.encode()).ignores("templates/.swap", is_directory=False)
+    assert HelmIgnore(rules.encode()).ignores("templates/.swap", is_directory=False)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from presync.errors import LimitError, RenderError
-from presync.render.documents import load_documents
+from presync.manifests.documents import load_documents
 from tests.support.charts import settings
 from tests.support.programs import program
 

@@ -4,8 +4,8 @@ import io
 import tarfile
 
 from presync.config.render import RenderSettings
+from presync.manifests.source import Target
 from presync.model.version import KubeVersion
-from presync.render.base import Target
 from tests.support.programs import helm, program
 
 

@@ -6,11 +6,11 @@ from click.testing import CliRunner
 
 from presync.cli import cli
 from presync.config.root import Config
+from presync.engines.kubectl import KubectlApplier
+from presync.engines.offline import OfflineApply, saved_state
+from presync.manifests.source import Manifest
 from presync.model.objects import Obj
 from presync.pipeline import Request, check
-from presync.predict.assume import Assumption, saved_state
-from presync.predict.kubectl import KubectlApplier
-from presync.render.base import Manifest
 from presync.render.sources import TextSource
 
 
@@ -20,7 +20,7 @@ def as_text(objects: list[Obj] | str):
 
 def saved(objects, namespace="prod"):
     """The state that `--against` makes of these dicts."""
-    return saved_state([Manifest(obj) for obj in objects], Assumption(namespace))
+    return saved_state([Manifest(obj) for obj in objects], OfflineApply(namespace))
 
 
 def offline(

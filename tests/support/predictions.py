@@ -1,11 +1,11 @@
 """Short ways to ask `ApiServer`, and small objects to ask it about."""
 
+from presync.apiserver.server import ApiServer
+from presync.apiserver.tables import builtin_catalog
+from presync.model.apply import ApplyRequest, Method
 from presync.model.objects import key_of
 from presync.model.paths import replaced, spell
-from presync.model.treatment import Method, Treatment
 from presync.model.version import KubeVersion
-from presync.predict.server import ApiServer
-from presync.predict.tables import builtin_catalog
 from presync.state.reader import Reader
 from presync.state.saved import SavedState
 
@@ -28,11 +28,11 @@ def server(*, version="1.34", live=(), rendered=(), complete=False):
 
 
 def stored(manifest, method=CLIENT, manager="gitops", on=None):
-    return (on or server()).stored(Treatment(manifest, method, manager))
+    return (on or server()).stored(ApplyRequest(manifest, method, manager))
 
 
 def predict(manifest, live=None, method=CLIENT, manager="gitops", on=None, **options):
-    return (on or server()).apply(Treatment(manifest, method, manager, **options), live)
+    return (on or server()).apply(ApplyRequest(manifest, method, manager, **options), live)
 
 
 def faults(prediction):

@@ -14,8 +14,8 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from presync.config.root import Config
+from presync.runtime.environment import Environment
 from presync.state.clusters import Clusters
-from presync.web.environment import Environment
 from presync.web.service import Service
 from tests.support.checks import as_text
 from tests.support.programs import eventually, running

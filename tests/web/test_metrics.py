@@ -7,8 +7,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from presync.model.findings import Unchecked
 from presync.model.verdict import Override
+from presync.runtime.logs import JsonFormatter
 from presync.web.app import create_app
-from presync.web.logs import JsonFormatter
 from tests.support.service import TOKEN, open_service
 from tests.support.verdicts import finding, minutes_ago, verdict
 from tests.web.samples import PATIENT

@@ -6,7 +6,7 @@ import pytest
 
 from presync.config.service import ServiceSettings
 from presync.errors import ConfigError
-from presync.web.environment import Environment, state_directory
+from presync.runtime.environment import Environment, state_directory
 from tests.support.checks import run_cli
 from tests.support.service import serve
 from tests.web.samples import RELEASE_1, RELEASE_2, assert_problem, config_map, severities

@@ -20,7 +20,7 @@ def generate() -> None:
     Argo CD describes the app in the environment. The sidecar sets PRESYNC_URL, PRESYNC_TOKEN and
     PRESYNC_ARGOCD_GATE (hook, generate or off).
     """
-    from presync.argocd.plugin.generate import generate
+    from presync.gates.argocd.plugin.generate import generate
 
     outcome = generate(Path.cwd())
     click.echo(outcome.report, err=True, nl=False)
@@ -35,8 +35,8 @@ def hook() -> None:
 
     The hook's Pod sets PRESYNC_URL, PRESYNC_ARGOCD_APP and PRESYNC_TOKEN_FILE.
     """
-    from presync.argocd.hook import decide
-    from presync.argocd.pod import TERMINATION_LOG
+    from presync.gates.argocd.hook.command import decide
+    from presync.gates.argocd.hook.pod import TERMINATION_LOG
 
     status, message = decide()
     data = message.encode(errors="replace")

@@ -9,13 +9,13 @@ import click
 from presync.cli import options
 from presync.cli.output import finish
 from presync.config.root import Config
+from presync.engines.kubectl import KubectlApplier
 from presync.errors import PresyncError
+from presync.manifests.source import Render
 from presync.model.findings import Finding, Unchecked
 from presync.model.verdict import Failure, Verdict
 from presync.pipeline.policy import apply_policy
-from presync.predict.kubectl import KubectlApplier
-from presync.predict.plan import Plan
-from presync.render.base import Render
+from presync.plan.plan import Plan
 from presync.rules.selectors.audit import overlaps
 from presync.state.base import State
 from presync.state.reader import Reader

@@ -10,15 +10,15 @@ import click
 from presync.cli import options
 from presync.cli.output import finish
 from presync.config.root import Config
+from presync.engines.offline import OfflineApply
+from presync.engines.options import ApplyMode, applier_for
 from presync.errors import PresyncError
+from presync.manifests.source import Source
 from presync.model.findings import Command
 from presync.model.verdict import Failure, Verdict
 from presync.model.version import KubeVersion
 from presync.pipeline import Request, check
-from presync.predict.applier import Applier
-from presync.predict.assume import Assumption
-from presync.predict.modes import ApplyMode, applier_for
-from presync.render.base import Source
+from presync.plan.applier import Applier
 from presync.state.base import State
 
 
@@ -125,7 +125,7 @@ def _verdict(chosen: _Options, app: str, config: Config) -> Verdict:
     if chosen.against:
         namespace = chosen.namespace or "default"
         version = KubeVersion.parse(chosen.kube_version) if chosen.kube_version else None
-        assumption = Assumption(namespace, partial(_applier, chosen, app, namespace, config), version)
+        assumption = OfflineApply(namespace, partial(_applier, chosen, app, namespace, config), version)
         earlier = [_earlier_source(path, release, chosen, config) for path in chosen.against]
         state = options.assumed_destination(earlier, config, assumption).read()
     else:

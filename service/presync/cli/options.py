@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 
 import click
 
+from presync.apiserver.tables import builtin_catalog
 from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config, load_config
+from presync.engines.offline import OfflineApply, saved_state
 from presync.errors import RenderError, StateError
+from presync.manifests.documents import load_mapping
+from presync.manifests.source import Manifest, Source, Target
 from presync.model.version import NEWEST_MEASURED
 from presync.pipeline.policy import require_known_rules
-from presync.predict.assume import Assumption, saved_state
-from presync.predict.tables import builtin_catalog
-from presync.render.base import Manifest, Source, Target
-from presync.render.documents import load_mapping
 from presync.render.files import read_named
 from presync.render.sources import EmptySourceError, PathSource, TextSource
 from presync.state.live import Cluster
@@ -79,11 +79,11 @@ def source_at(path: Path, release: str = "", values: Sequence[Path] = (), sets: 
 def saved_destination(
     against: Sequence[Path], config: Config, namespace: str = "default"
 ) -> SavedDestination:
-    return assumed_destination([source_at(path) for path in against], config, Assumption(namespace))
+    return assumed_destination([source_at(path) for path in against], config, OfflineApply(namespace))
 
 
 def assumed_destination(
-    sources: Sequence[Source], config: Config, assumption: Assumption
+    sources: Sequence[Source], config: Config, assumption: OfflineApply
 ) -> SavedDestination:
     version = assumption.version or NEWEST_MEASURED
     apis = builtin_catalog(version).api_versions()

@@ -1,4 +1,4 @@
-"""`presync serve`: the HTTP API, the engines' doors and the pages."""
+"""`presync serve`: the HTTP API, the gates and the pages."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 from presync.cli import options
 from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config
-from presync.predict.assume import Assumption
+from presync.engines.offline import OfflineApply
 from presync.render.sources import PathSource
 from presync.state.base import State
 from presync.state.clusters import Clusters
@@ -38,8 +38,8 @@ def command(
     PRESYNC_DATABASE_URL a PostgreSQL database to keep the history in, in place of SQLite.
     """
     # `presync --help` imports every command.
+    from presync.runtime.environment import Environment
     from presync.web.access import is_loopback
-    from presync.web.environment import Environment
     from presync.web.server import Server, listen
     from presync.web.service import Service
 
@@ -62,9 +62,9 @@ class _Against:
     def __init__(self, paths: tuple[Path, ...], config: Config) -> None:
         self._config = config
         self._sources = [options.source_at(path) for path in paths]
-        self.destination = options.assumed_destination(self._sources, config, Assumption("default"))
+        self.destination = options.assumed_destination(self._sources, config, OfflineApply("default"))
 
-    def assume(self, release: str, assumption: Assumption) -> State:
+    def assume(self, release: str, assumption: OfflineApply) -> State:
         if not (state := self.destination.read()).assumed:
             return state
         sources = [

@@ -10,7 +10,7 @@ from presync.config.base import Section
 from presync.model.findings import Severity
 
 
-class Scope(Section):
+class RuleScope(Section):
     """A rule, within the apps and namespaces that these globs match."""
 
     rule: str
@@ -25,11 +25,11 @@ class Scope(Section):
         )
 
 
-class SeveritySetting(Scope):
+class SeveritySetting(RuleScope):
     severity: Severity
 
 
-class Waiver(Scope):
+class Waiver(RuleScope):
     kind: str = "*"
     name: str = "*"
     reason: str = Field(min_length=1)
@@ -38,7 +38,7 @@ class Waiver(Scope):
 
 
 class GateSettings(Section):
-    """How the engines' doors act on a verdict."""
+    """How the gates act on a verdict."""
 
     on_error: Literal["block", "allow"] = "block"
     #: Honour the `presync/ignore` annotation, which anyone who can commit can set.

@@ -19,6 +19,8 @@ from presync.model.paths import spell
 
 
 class Config(Section):
+    """The settings of `presync.yaml`. `Config()` has the defaults."""
+
     severities: tuple[SeveritySetting, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     gate: GateSettings = Field(default_factory=GateSettings)

@@ -59,7 +59,7 @@ class ServiceSettings(Section):
     upload_timeout_seconds: PositiveFloat = 30
     #: How many `POST /v1/checks` run at once in one replica. The next gets 429.
     max_checks: PositiveInt = 8
-    #: The same for the engines' doors, counted apart so that no pipeline's burst holds up a sync.
+    #: The same for the gates, counted apart so that no pipeline's burst holds up a sync.
     max_gate_checks: PositiveInt = 4
     #: How many apps get series of their own in `/metrics`, held apps first.
     max_app_series: PositiveInt = 5000

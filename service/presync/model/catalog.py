@@ -7,6 +7,8 @@ from presync.model.objects import GroupKind, Obj, dig, dig_maps, group_of
 
 
 class Resource(NamedTuple):
+    """One kind as one API version serves it."""
+
     api_version: str
     kind: str
     plural: str

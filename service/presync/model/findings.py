@@ -10,7 +10,7 @@ Command = tuple[str, ...]
 
 
 class Severity(StrEnum):
-    """Worst first."""
+    """How much a finding matters, worst first."""
 
     BLOCK = "block"
     WARN = "warn"
@@ -22,6 +22,8 @@ class Severity(StrEnum):
 
 
 class Disruption(StrEnum):
+    """What following a remedy costs the app, mildest first."""
+
     NONE = "none"
     ROLLING_RESTART = "rolling-restart"
     DOWNTIME = "downtime"
@@ -30,7 +32,10 @@ class Disruption(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Remedy:
-    """`commands` run in order before the sync and `after` once it is released. Neither needs a shell."""
+    """The way past a finding. `commands` run in order before the sync, and `after` once it is released.
+
+    Each command is a list of arguments that needs no shell.
+    """
 
     summary: str
     disruption: Disruption = Disruption.NONE
@@ -49,7 +54,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """`message` stands alone as a headline; `notes` add context, a sentence each."""
+    """One fault that a rule found. `message` stands alone as a headline, and `notes` add a sentence each."""
 
     rule: str
     severity: Severity

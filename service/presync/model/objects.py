@@ -11,6 +11,8 @@ LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class GroupKind(NamedTuple):
+    """A kind of object, in any version of its API group."""
+
     group: str
     kind: str
 

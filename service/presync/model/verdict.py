@@ -17,6 +17,8 @@ ALLOW_REASON = "presync/allow-reason"
 
 
 class Decision(StrEnum):
+    """What a verdict comes to. `block` and `error` hold a sync, and `allow` and `warn` let it go."""
+
     ALLOW = "allow"
     WARN = "warn"
     BLOCK = "block"
@@ -59,9 +61,11 @@ class Override:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The result of one check. Its `decision` follows from its findings, its error and what is unchecked."""
+
     app: str
     revision: str = ""
-    #: The door that asked: `cli`, `api`, `argocd` or `flux`.
+    #: Who asked: `cli`, `api`, `argocd` or `flux`.
     engine: str = "cli"
     cluster: str = ""
     namespace: str = ""

@@ -1,4 +1,4 @@
-"""The one pipeline behind every door: render, read, predict, judge."""
+"""The one pipeline behind every command, route and gate: render, read, predict, judge."""
 
 from presync.pipeline.request import Observer, Request
 from presync.pipeline.run import check, judge, make_plan

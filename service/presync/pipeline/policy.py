@@ -10,7 +10,7 @@ from presync.config.root import Config
 from presync.errors import ConfigError
 from presync.model.findings import Finding, Severity
 from presync.model.objects import Key, Ref, annotations_of, group_of
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
 from presync.rules.base import Rule
 from presync.rules.index import RULES
 

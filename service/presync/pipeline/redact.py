@@ -10,7 +10,7 @@ from presync.model.findings import Change, Finding
 from presync.model.kinds import SECRET
 from presync.model.objects import labels_of
 from presync.model.verdict import Verdict
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
 
 
 def redacted(verdict: Verdict, plan: Plan | None, extra: Iterable[str] = ()) -> Verdict:

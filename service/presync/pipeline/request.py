@@ -1,13 +1,15 @@
-"""What a door hands to the pipeline."""
+"""The input of one check."""
 
 from dataclasses import dataclass, field
 
-from presync.predict.applier import Applier
-from presync.render.base import Source
+from presync.manifests.source import Source
+from presync.plan.applier import Applier
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One app to check: its source, its destination namespace, and how its engine applies it."""
+
     app: str
     #: The destination namespace, for objects that name none.
     namespace: str

@@ -8,19 +8,19 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from presync.apiserver.dry_run import DryRun
 from presync.config.root import Config
 from presync.errors import PresyncError
+from presync.manifests.source import Target
 from presync.model.findings import Finding, Unchecked
 from presync.model.verdict import Failure, Verdict
 from presync.model.version import NEWEST_MEASURED, OLDEST_MEASURED
 from presync.pipeline.policy import apply_policy, select_rules
 from presync.pipeline.redact import redacted
 from presync.pipeline.request import Observer, Request
-from presync.predict import admission, reads
-from presync.predict.confirm import DryRun
-from presync.predict.plan import Plan
-from presync.predict.planner import Planner
-from presync.render.base import Target
+from presync.plan import admission, reads
+from presync.plan.plan import Plan
+from presync.plan.planner import Planner
 from presync.rules import charts
 from presync.state.base import State
 from presync.state.reader import Reader

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from presync.model import kinds
+from presync.model.apply import ApplyRequest, Method, Prediction
 from presync.model.findings import Remedy
 from presync.model.objects import Obj, dig, dig_maps
 from presync.model.paths import Path, replaced, spell
-from presync.model.treatment import Method, Prediction, Treatment
 from presync.remedy import kubectl
 from presync.remedy.refused import Refused, api_server, rollout, worst
 from presync.remedy.wording import listing
@@ -56,7 +56,9 @@ def _repairs(refused: Refused, live: Obj, outcome: Prediction) -> Iterator[_Repa
         if path is None or source is None or dig(live, *path) is None:
             continue
         value = dig(refused.fresh, *source)
-        patched = server.apply(Treatment(replaced(live, path, value), Method.REPLACE, "kubectl-patch"), live)
+        patched = server.apply(
+            ApplyRequest(replaced(live, path, value), Method.REPLACE, "kubectl-patch"), live
+        )
         if not patched.refusals:
             # What the next client-side apply removes depends on an annotation that a patch leaves alone.
             result = patched.object | {"metadata": live["metadata"]}

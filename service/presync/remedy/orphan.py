@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from presync.model import kinds, workloads
+from presync.model.apply import Cause
 from presync.model.findings import Command, Disruption, Remedy
 from presync.model.objects import Key, dig
-from presync.model.treatment import Cause
-from presync.predict.plan import Action, Plan
+from presync.plan.plan import Action, Plan
 from presync.remedy import kubectl, stateful
+from presync.remedy.namespace import NamespaceWorkloads
 from presync.remedy.refused import ROLLING, NoSafeWayError, Refused, rollout, worst
 from presync.remedy.relabel import Relabelling
-from presync.remedy.surroundings import Surroundings
 from presync.remedy.wording import listing, named
 
 ORPHANABLE = (*ROLLING, kinds.REPLICA_SET)
@@ -90,7 +90,7 @@ class _Orphanings:
 
 
 def _thieves(refused: Refused, relabelling: Relabelling) -> list[Key]:
-    around = Surroundings.of(refused.plan, refused.key.namespace)
+    around = NamespaceWorkloads.of(refused.plan, refused.key.namespace)
     takes_replica_sets = refused.key.group_kind == kinds.DEPLOYMENT
     now, after = (
         {

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from presync.apiserver.server import ApiServer
 from presync.lazy import cached_property
 from presync.model import kinds, workloads
+from presync.model.apply import Cause, Prediction, Refusal
 from presync.model.findings import Disruption
 from presync.model.objects import Key, Obj, dig
 from presync.model.paths import differences, spell
-from presync.model.treatment import Cause, Prediction, Refusal
-from presync.predict.plan import Plan, Step
-from presync.predict.server import ApiServer
+from presync.plan.plan import Plan, Step
 from presync.remedy.wording import listing
 
 #: The workloads that roll their Pods when the template changes.
@@ -26,6 +26,8 @@ class NoSafeWayError(Exception):
 
 
 class Refused:
+    """A step whose update the API server refuses."""
+
     def __init__(self, plan: Plan, step: Step) -> None:
         assert step.treatment is not None
         self.plan = plan

@@ -9,8 +9,8 @@ from presync.model.findings import Command, Disruption
 from presync.model.objects import GroupKind, Obj, key_of, labels_of, name_of
 from presync.model.selectors import Labels, Requirement, Selector
 from presync.remedy import kubectl
+from presync.remedy.namespace import NamespaceWorkloads
 from presync.remedy.refused import NoSafeWayError, Refused
-from presync.remedy.surroundings import Surroundings
 
 #: Labels to set or, for None, to remove.
 Edits = dict[str, str | None]
@@ -48,7 +48,7 @@ class Relabelling:
     def __init__(self, refused: Refused) -> None:
         self._refused = refused
         self._key = refused.key
-        self._around = Surroundings.of(refused.plan, refused.key.namespace)
+        self._around = NamespaceWorkloads.of(refused.plan, refused.key.namespace)
         self._old = workloads.template_labels(refused.live)
         self._new = workloads.template_labels(refused.fresh)
 

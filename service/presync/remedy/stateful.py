@@ -7,7 +7,7 @@ from presync.model import kinds, workloads
 from presync.model.findings import Command, Disruption, Remedy
 from presync.model.objects import Key, Obj, annotations_of, dig, dig_map, dig_maps, key_of, name_of
 from presync.model.quantity import Quantity
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
 from presync.remedy import kubectl
 from presync.remedy.refused import NoSafeWayError, Refused, differ, waits_for_deletion
 from presync.remedy.wording import listing

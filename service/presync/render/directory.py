@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from presync.errors import RenderError
+from presync.manifests.documents import came_from_chart, in_file, manifests_in
+from presync.manifests.source import Manifest, Render, Target
+from presync.manifests.yaml.stream import YamlReader
 from presync.model.findings import Unchecked
-from presync.render.base import Manifest, Render, Target
-from presync.render.documents import came_from_chart, in_file, manifests_in
-from presync.render.files import Tree, some_of
+from presync.render.files import SourceTree, some_of
 from presync.render.layout import is_chart, kustomization_file
-from presync.render.yaml.stream import Reader
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -23,7 +23,7 @@ class DirectorySource:
     root: Path
 
     def render(self, target: Target) -> Render:
-        tree, reader = Tree(self.root, self.directory, target.settings), Reader(target.settings)
+        tree, reader = SourceTree(self.root, self.directory, target.settings), YamlReader(target.settings)
         manifests: list[Manifest] = []
         skipped, prerendered = [], False
         for path in self._files(tree):
@@ -40,7 +40,7 @@ class DirectorySource:
             tuple(manifests), (Unchecked(None, reason),) if skipped else (), prerendered=prerendered
         )
 
-    def _files(self, tree: Tree) -> list[Path]:
+    def _files(self, tree: SourceTree) -> list[Path]:
         paths = list(tree.walk(self.directory, skip=lambda path: path.name.startswith(".")))
         for directory in dict.fromkeys(path.parent for path in paths):
             if is_chart(directory) or kustomization_file(directory):

@@ -33,7 +33,7 @@ class Quota:
             raise LimitError(f"the source is larger than {limit:,} bytes (render.maxUnpackedBytes)")
 
 
-class Tree:
+class SourceTree:
     """The files under `root`. Messages name them relative to `base`."""
 
     def __init__(self, root: Path, base: Path, settings: RenderSettings) -> None:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
+from presync.manifests.source import Render, Target
 from presync.model.findings import Unchecked
-from presync.render.base import Render, Target
 from presync.render.chart.command import Helm
 from presync.render.chart.dependencies import with_dependencies
 from presync.render.chart.load import load_chart
@@ -20,7 +20,7 @@ from presync.render.chart.model import Chart
 from presync.render.chart.render import render_chart
 from presync.render.chart.schemas import refers_outside, without_schemas
 from presync.render.chart.values import Values
-from presync.render.files import Tree, enclosing_repository, os_errors, printable, read_named
+from presync.render.files import SourceTree, enclosing_repository, os_errors, printable, read_named
 from presync.render.sandbox import find_program, sandbox
 
 
@@ -81,7 +81,7 @@ class HelmSource:
         settings = target.settings
         with os_errors(), sandbox(settings) as box:
             root = self.root or enclosing_repository(self.chart)
-            tree = Tree(
+            tree = SourceTree(
                 root or self.chart, self.chart if self.chart.is_dir() else self.chart.parent, settings
             )
             chart = with_dependencies(load_chart(tree, self.chart), self.chart, tree, box, roaming=not root)
@@ -111,7 +111,7 @@ class HelmSource:
         return without_schemas(chart, names), (Unchecked(None, reason),) if names else ()
 
     def _values(self, settings: RenderSettings) -> Values:
-        tree = self.root and Tree(self.root, self.root, settings)
+        tree = self.root and SourceTree(self.root, self.root, settings)
 
         def read(file: Path | bytes) -> tuple[str, bytes]:
             if isinstance(file, bytes):

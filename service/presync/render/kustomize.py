@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from presync.errors import RenderError
-from presync.render.base import Render, Target
-from presync.render.documents import load_documents
-from presync.render.files import Tree, os_errors
+from presync.manifests.documents import load_documents
+from presync.manifests.source import Render, Target
+from presync.render.files import SourceTree, os_errors
 from presync.render.layout import kustomization_file
 from presync.render.redact import redact
 from presync.render.references import References
@@ -43,7 +43,7 @@ class KustomizeSource:
 
     def _build(self, target: Target) -> tuple[bytes, bool]:
         with os_errors(), sandbox(target.settings) as box:
-            tree = Tree(self.root, self.directory, target.settings)
+            tree = SourceTree(self.root, self.directory, target.settings)
             directory = tree.confine(self.directory)
             if self.edits:
                 tree, directory = _private_copy(tree, directory, box)
@@ -69,17 +69,17 @@ class KustomizeSource:
         return flags
 
 
-def _private_copy(tree: Tree, directory: Path, box: Sandbox) -> tuple[Tree, Path]:
+def _private_copy(tree: SourceTree, directory: Path, box: Sandbox) -> tuple[SourceTree, Path]:
     root = box.directory / "source"
     shutil.copytree(tree.root, root, symlinks=True, ignore=shutil.ignore_patterns(".git"))
     directory = root / directory.relative_to(tree.root)
-    copy = Tree(root, directory, tree.settings)
+    copy = SourceTree(root, directory, tree.settings)
     # An edit writes through a link.
     copy.confine(kustomization_file(directory) or directory)
     return copy, directory
 
 
-def _failure(errors: str, directory: Path, tree: Tree, references: References) -> RenderError:
+def _failure(errors: str, directory: Path, tree: SourceTree, references: References) -> RenderError:
     message = errors.partition("Error: ")[2] or "it gave no reason"
     message = message.replace(f"{directory}/", "").replace(str(directory), ".")
     if tree.root.parent != tree.root:

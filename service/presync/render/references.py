@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from presync.errors import RenderError
+from presync.manifests.documents import in_file, load_mapping, load_values
+from presync.manifests.yaml.stream import decode
 from presync.render.chart.load import load_chart
 from presync.render.chart.schemas import refers_outside
-from presync.render.documents import in_file, load_mapping, load_values
-from presync.render.files import Tree
+from presync.render.files import SourceTree
 from presync.render.hosts import require_allowed
 from presync.render.layout import kustomization_file
 from presync.render.redact import scalars_in
-from presync.render.yaml.stream import decode
 
 _REMOTE = re.compile(
     r"git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[:/]|github\.com[/:]", re.IGNORECASE
@@ -41,7 +41,7 @@ _MAX_NESTING = 100
 
 
 class References:
-    def __init__(self, tree: Tree, *, enable_helm: bool) -> None:
+    def __init__(self, tree: SourceTree, *, enable_helm: bool) -> None:
         self.inflates_charts = False
         self._tree = tree
         self._enable_helm = enable_helm

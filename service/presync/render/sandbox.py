@@ -29,7 +29,7 @@ _NOT_STARTED = (126, 127)
 _KEPT_ERROR_BYTES = 256 * 1024
 
 
-class Outcome(NamedTuple):
+class CompletedRun(NamedTuple):
     status: int
     output: bytes
     #: May quote the source, Secret values included: see `presync.render.redact`.
@@ -49,7 +49,7 @@ class Sandbox:
         path.write_bytes(data)
         return path
 
-    def run(self, program: str, arguments: Sequence[str | Path], *, cwd: Path | None = None) -> Outcome:
+    def run(self, program: str, arguments: Sequence[str | Path], *, cwd: Path | None = None) -> CompletedRun:
         """Run with no credentials, plugins or inherited environment, within the limits of the settings."""
         name = Path(program).name
         if any("\0" in str(argument) for argument in arguments):
@@ -87,7 +87,7 @@ class Sandbox:
             "GOMAXPROCS": "2",
         }
 
-    def _collect(self, process: "subprocess.Popen[bytes]", name: str) -> Outcome:
+    def _collect(self, process: "subprocess.Popen[bytes]", name: str) -> CompletedRun:
         assert process.stdout is not None
         assert process.stderr is not None
         seconds, limit = self.settings.timeout_seconds, self.settings.max_output_bytes
@@ -112,9 +112,9 @@ class Sandbox:
             status = process.wait(deadline - time.monotonic())
         except subprocess.TimeoutExpired:
             raise too_slow from None
-        return Outcome(status, bytes(output), errors.decode(errors="replace"))
+        return CompletedRun(status, bytes(output), errors.decode(errors="replace"))
 
-    def _ended_by_itself(self, outcome: Outcome, name: str) -> Outcome:
+    def _ended_by_itself(self, outcome: CompletedRun, name: str) -> CompletedRun:
         crashed = outcome.status not in (0, 1)
         if crashed and any(sign in outcome.errors for sign in _OUT_OF_MEMORY):
             limit = self.settings.max_memory_bytes

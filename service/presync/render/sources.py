@@ -6,9 +6,9 @@ from pathlib import Path
 
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
-from presync.render.base import Render, Target
-from presync.render.documents import came_from_chart, in_file, load_documents
-from presync.render.files import Tree, enclosing_repository, os_errors, printable, read_named
+from presync.manifests.documents import came_from_chart, in_file, load_documents
+from presync.manifests.source import Render, Target
+from presync.render.files import SourceTree, enclosing_repository, os_errors, printable, read_named
 from presync.render.layout import is_chart, kustomization_file, only_directory
 
 _ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
@@ -49,7 +49,7 @@ class PathSource:
         name = self._name()
         with os_errors(name):
             if self.root:
-                Tree(self.root, self.root, target.settings).confine(self.path)
+                SourceTree(self.root, self.root, target.settings).confine(self.path)
             if self.path.is_dir():
                 render = self._directory(target)
             elif self.path.name.endswith(_ARCHIVE_SUFFIXES):
@@ -101,7 +101,9 @@ class PathSource:
             return replace(self, path=only_directory(root), values=values, root=root)._directory(target)
 
     def _read(self, path: Path, settings: RenderSettings) -> bytes:
-        return Tree(self.root, self.root, settings).read(path) if self.root else read_named(path, settings)
+        return (
+            SourceTree(self.root, self.root, settings).read(path) if self.root else read_named(path, settings)
+        )
 
     def _refuse_values(self) -> None:
         if self.values or self.sets:

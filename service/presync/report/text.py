@@ -9,7 +9,7 @@ from presync.model.verdict import Verdict
 from presync.report import wording
 
 #: Pieces of text, each with a style in rich's notation.
-Line = list[tuple[str, str]]
+StyledLine = list[tuple[str, str]]
 
 _COLOURS = {"allow": "green", "note": "cyan", "warn": "yellow", "block": "red", "error": "red"}
 
@@ -18,12 +18,12 @@ def plain_text(verdict: Verdict, width: int = 100) -> str:
     return "".join("".join(text for text, _ in line) + "\n" for line in lines(verdict, width))
 
 
-def lines(verdict: Verdict, width: int) -> Iterator[Line]:
+def lines(verdict: Verdict, width: int) -> Iterator[StyledLine]:
     for line in _lines(verdict, width):
         yield [(wording.printable(text), style) for text, style in line]
 
 
-def _lines(verdict: Verdict, width: int) -> Iterator[Line]:
+def _lines(verdict: Verdict, width: int) -> Iterator[StyledLine]:
     decision = verdict.decision.value
     headline = [(decision.upper(), f"bold {_COLOURS[decision]}"), (f" {wording.subject(verdict)}", "bold")]
     yield headline if verdict.error else [*headline, (f": {wording.tally(verdict)}", "")]
@@ -43,7 +43,7 @@ def _lines(verdict: Verdict, width: int) -> Iterator[Line]:
         )
 
 
-def _finding(finding: Finding, width: int) -> Iterator[Line]:
+def _finding(finding: Finding, width: int) -> Iterator[StyledLine]:
     label = (f"{finding.severity}[{finding.rule}]", f"bold {_COLOURS[finding.severity]}")
     yield [
         label,
@@ -64,7 +64,7 @@ def _finding(finding: Finding, width: int) -> Iterator[Line]:
         yield from _remedy(finding.remedy, width)
 
 
-def _remedy(remedy: Remedy, width: int) -> Iterator[Line]:
+def _remedy(remedy: Remedy, width: int) -> Iterator[StyledLine]:
     yield from _paragraph(f"remedy ({wording.DISRUPTIONS[remedy.disruption]}): ", remedy.summary, width)
     yield from map(_command, remedy.commands)
     if remedy.after:
@@ -72,12 +72,12 @@ def _remedy(remedy: Remedy, width: int) -> Iterator[Line]:
         yield from map(_command, remedy.after)
 
 
-def _command(command: Command) -> Line:
+def _command(command: Command) -> StyledLine:
     """Never wrapped and with no prompt, so that it can be pasted."""
     return [(f"    {shlex.join(command)}", "bold cyan")]
 
 
-def _paragraph(label: str, text: str, width: int) -> Iterator[Line]:
+def _paragraph(label: str, text: str, width: int) -> Iterator[StyledLine]:
     lead = f"  {label}"
     first, *rest = textwrap.wrap(
         text,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from presync.model.findings import Finding, Unchecked
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from presync.model import kinds
 from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, dig_maps, namespace_of
 from presync.model.paths import Path
 from presync.model.workloads import pod_spec, pod_template_path
-from presync.rules.moments import Moment
+from presync.plan.view import ClusterView
 
 #: The fields of `env[].valueFrom`, and of `envFrom[]`, that name an object.
 KEY_REFERENCES = {"configMapKeyRef": kinds.CONFIG_MAP, "secretKeyRef": kinds.SECRET}
@@ -60,7 +60,7 @@ def projections(volume: Obj) -> Iterator[tuple[GroupKind, str, Obj]]:
                 yield kind, name, source
 
 
-def containers_of(workload: Obj, moment: Moment) -> Iterator["Container"]:
+def containers_of(workload: Obj, moment: ClusterView) -> Iterator["Container"]:
     spec = pod_spec(workload)
     for field in ("initContainers", "containers"):
         for index, container in enumerate(dig_maps(spec, field)):
@@ -73,7 +73,7 @@ class Container:
     spec: Obj
     #: Its list in the Pod's spec, and its place in that list.
     position: tuple[str, int]
-    moment: Moment
+    moment: ClusterView
     _variables: dict[str, str | File | None] | None = None
 
     @property

@@ -54,6 +54,8 @@ class _Read(NamedTuple):
 
 
 class LiveState(State):
+    """One verdict's reads of a live cluster, each made once and in parallel."""
+
     def __init__(self, cluster: Cluster, pool: ThreadPoolExecutor, page_size: int) -> None:
         self._cluster = cluster
         self._pool = pool

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from presync.config.render import RenderSettings
 from presync.errors import RenderError, StateError
 from presync.lazy import cached_property
+from presync.manifests.documents import load_documents
 from presync.model.kinds import SECRET
 from presync.model.objects import Obj, dig, key_of, labels_of
-from presync.render.documents import load_documents
 from presync.state.base import Query
 
 RELEASE_TYPE = "helm.sh/release.v1"

@@ -12,7 +12,16 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from presync.store import migrations
 from presync.store.engines import make_engine
-from presync.store.records import PAGE_BYTES, App, HistoryError, Record, Search, Summary, storable, wildcards
+from presync.store.records import (
+    PAGE_BYTES,
+    AppStatus,
+    HistoryError,
+    Record,
+    Search,
+    Summary,
+    storable,
+    wildcards,
+)
 from presync.store.tables import apps, verdicts
 
 _SUMMARY = [field.name for field in fields(Summary)]
@@ -77,11 +86,11 @@ class Database:
     def count(self) -> int:
         return int(self._read(sa.select(sa.func.count()).select_from(verdicts))[0][0])
 
-    def apps(self) -> list[App]:
+    def apps(self) -> list[AppStatus]:
         query = sa.select(*_SUMMARY_COLUMNS, apps.c.held_since).join_from(
             apps, verdicts, apps.c.verdict_id == verdicts.c.id
         )
-        return [App(_summary(row), row.held_since) for row in self._read(query)]
+        return [AppStatus(_summary(row), row.held_since) for row in self._read(query)]
 
     def forget(self, engine: str, app: str) -> None:
         with self._write() as connection:

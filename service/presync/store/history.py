@@ -18,7 +18,7 @@ import sqlalchemy as sa
 
 from presync.config.service import ServiceSettings
 from presync.store.database import Database
-from presync.store.records import App, HistoryError, Kept, Record, Search, Summary
+from presync.store.records import AppStatus, HistoryError, Kept, Record, Search, Summary
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class History:
         self._spool = Database(_sqlite_url(directory / "spool.db"))
         self._spool_open = False
         self._outage: str | None = "not connected yet"
-        self._known_apps: list[App] = []
+        self._known_apps: list[AppStatus] = []
         self._pruned_at = -float("inf")
         self._closed = threading.Event()
 
@@ -87,9 +87,9 @@ class History:
     def summaries(self, search: Search) -> list[Summary]:
         return self._ask(lambda: self._database.summaries(search))
 
-    def apps(self) -> list[App]:
+    def apps(self) -> list[AppStatus]:
         """Held apps first, longest held on top. In an outage: the last answer and what was spooled since."""
-        spooled: list[App] = self._from_spool(self._spool.apps, [])
+        spooled: list[AppStatus] = self._from_spool(self._spool.apps, [])
         with contextlib.suppress(HistoryError):
             self._known_apps = self._ask(self._database.apps)
         return sorted(_newest([*self._known_apps, *spooled]), key=_urgency)
@@ -199,14 +199,14 @@ def _within(seconds: float, query: Callable[[], T]) -> T:
         raise HistoryError(f"the database did not answer within {seconds:g} s") from None
 
 
-def _newest(apps: list[App]) -> list[App]:
-    newest: dict[tuple[str, str], App] = {}
+def _newest(apps: list[AppStatus]) -> list[AppStatus]:
+    newest: dict[tuple[str, str], AppStatus] = {}
     for app in sorted(apps, key=lambda app: app.latest.created_at):
         key = (app.latest.engine, app.latest.app)
         earlier = newest[key].held_since if key in newest else None
-        newest[key] = App(app.latest, app.held_since and min(app.held_since, earlier or app.held_since))
+        newest[key] = AppStatus(app.latest, app.held_since and min(app.held_since, earlier or app.held_since))
     return list(newest.values())
 
 
-def _urgency(app: App) -> tuple[float, str, str]:
+def _urgency(app: AppStatus) -> tuple[float, str, str]:
     return (app.held_since.timestamp() if app.held_since else float("inf"), app.latest.app, app.latest.engine)

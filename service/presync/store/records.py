@@ -84,7 +84,7 @@ class Record:
 
 
 @dataclass(frozen=True, slots=True)
-class App:
+class AppStatus:
     latest: Summary
     #: The time of the first verdict in the present run of held ones. None when the app is not held.
     held_since: datetime | None

@@ -13,8 +13,8 @@ from flask import Request
 
 from presync.config.service import Route, ServiceSettings, TokenSettings
 from presync.errors import ConfigError
+from presync.runtime.environment import Environment
 from presync.store.records import wildcards
-from presync.web.environment import Environment
 from presync.web.problems import Problem
 
 _ALL_ROUTES = frozenset(get_args(Route))

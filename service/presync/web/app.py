@@ -6,10 +6,8 @@ from functools import partial
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
-from presync.argocd import door as argocd
-from presync.flux import door as flux
 from presync.store.records import HistoryError
-from presync.web import bodies, checks, operations, pages, verdicts
+from presync.web import argocd, bodies, checks, flux, operations, pages, verdicts
 from presync.web.problems import Problem, unexpected
 from presync.web.service import Service
 
@@ -28,8 +26,8 @@ def create_app(service: Service) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = service.config.service.max_body_bytes
     app.url_map.merge_slashes = False
-    for door in (checks, verdicts, pages, operations, argocd, flux):
-        door.mount(app, service)
+    for routes in (checks, verdicts, pages, operations, argocd, flux):
+        routes.mount(app, service)
 
     @app.errorhandler(Exception)
     def explain(error: Exception) -> Response:

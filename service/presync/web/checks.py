@@ -1,4 +1,4 @@
-"""`POST /v1/checks`: the door for pipelines and people."""
+"""`POST /v1/checks`: the route for pipelines and people."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -11,13 +11,13 @@ from pydantic.alias_generators import to_camel
 from presync import pipeline
 from presync.config.clusters import LOCAL_NAME
 from presync.config.render import RenderSettings
+from presync.engines.offline import OfflineApply
+from presync.engines.options import ApplyMode, applier_for
 from presync.errors import PresyncError
+from presync.manifests.source import Render, Source, Target
 from presync.model.verdict import Failure, Verdict
-from presync.predict.applier import Applier
-from presync.predict.assume import Assumption
-from presync.predict.modes import ApplyMode, applier_for
+from presync.plan.applier import Applier
 from presync.render.archive import unpack
-from presync.render.base import Render, Source, Target
 from presync.render.layout import only_directory
 from presync.render.sandbox import sandbox
 from presync.render.sources import PathSource, TextSource
@@ -34,7 +34,7 @@ ENGINE = "api"
 
 _MOST_VALUES = 100_000
 
-Line = Annotated[str, Field(max_length=512, pattern=r"^[^\x00-\x1f]*$")]
+OneLine = Annotated[str, Field(max_length=512, pattern=r"^[^\x00-\x1f]*$")]
 
 
 class CheckOptions(BaseModel):
@@ -42,17 +42,19 @@ class CheckOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, alias_generator=to_camel)
 
-    app: Line = Field(min_length=1)
+    app: OneLine = Field(min_length=1)
     namespace: str = Field(
         max_length=63,
         pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$",
         description="The destination, for objects that name no namespace.",
     )
     apply_mode: ApplyMode = "client"
-    field_manager: Line = ""
-    revision: Line = ""
-    cluster: Line = Field(default="", description=f"A name from the config. The default is `{LOCAL_NAME}`.")
-    release: Line = Field(default="", description="The Helm release. The default is `app`.")
+    field_manager: OneLine = ""
+    revision: OneLine = ""
+    cluster: OneLine = Field(
+        default="", description=f"A name from the config. The default is `{LOCAL_NAME}`."
+    )
+    release: OneLine = Field(default="", description="The Helm release. The default is `app`.")
     force: bool = Field(default=False, description="The engine recreates an object whose update is refused.")
     prune: bool = Field(default=False, description="The engine deletes objects that are no longer rendered.")
     force_conflicts: bool | None = Field(
@@ -63,7 +65,7 @@ class CheckOptions(BaseModel):
         default=None,
         description="Whether the engine creates a missing namespace. Left out, one is a warning.",
     )
-    rules: list[Line] = Field(default=[], max_length=100, description="Run only these rules.")
+    rules: list[OneLine] = Field(default=[], max_length=100, description="Run only these rules.")
 
     @model_validator(mode="before")
     @classmethod
@@ -76,8 +78,10 @@ class ManifestsCheck(CheckOptions):
 
 
 class SourceCheck(CheckOptions):
-    path: Line = Field(default="", description="The chart, kustomization, directory or file in the archive.")
-    values: list[Line] = Field(default=[], max_length=100, description="Values files, relative to `path`.")
+    path: OneLine = Field(
+        default="", description="The chart, kustomization, directory or file in the archive."
+    )
+    values: list[OneLine] = Field(default=[], max_length=100, description="Values files, relative to `path`.")
     set: list[str] = Field(default=[], max_length=1000, description="`KEY=VALUE`, as for `helm --set`.")
 
 
@@ -180,5 +184,5 @@ def _state(service: Service, cluster: str, options: CheckOptions) -> State:
     destination = service.clusters.resolve(name=cluster)
     if service.assume is None:
         return destination.read()
-    assumption = Assumption(options.namespace, partial(_applier, options, service.config.render))
+    assumption = OfflineApply(options.namespace, partial(_applier, options, service.config.render))
     return service.assume(options.release or options.app, assumption)

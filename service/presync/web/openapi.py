@@ -6,8 +6,8 @@ from importlib.resources import files
 import yaml
 
 from presync import __version__
-from presync.argocd.door import GenerateRequest, HookRequest
 from presync.model.objects import Obj
+from presync.web.argocd import GenerateRequest, HookRequest
 from presync.web.checks import ManifestsCheck, SourceCheck
 
 

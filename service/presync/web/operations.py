@@ -3,9 +3,9 @@
 from flask import Flask, Response, jsonify, request
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from presync.runtime.metrics import AppSeries
 from presync.web import openapi
 from presync.web.access import Caller
-from presync.web.metrics import AppSeries
 from presync.web.problems import Problem
 from presync.web.service import Service
 from presync.web.verdicts import find_apps

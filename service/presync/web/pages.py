@@ -23,7 +23,7 @@ _MOST_LINES_TO_COMPARE = 400
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     text: str
     changed: bool
 
@@ -85,7 +85,7 @@ def prose(text: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def sides(change: Change) -> tuple[list[Line], list[Line]]:
+def sides(change: Change) -> tuple[list[DiffLine], list[DiffLine]]:
     """The old and the new value as YAML, with the lines that differ marked."""
     old, new = _lines(change.old), _lines(change.new)
     same_old: set[int] = set()
@@ -95,8 +95,8 @@ def sides(change: Change) -> tuple[list[Line], list[Line]]:
             same_old.update(range(in_old, in_old + size))
             same_new.update(range(in_new, in_new + size))
     return (
-        [Line(text, number not in same_old) for number, text in enumerate(old)],
-        [Line(text, number not in same_new) for number, text in enumerate(new)],
+        [DiffLine(text, number not in same_old) for number, text in enumerate(old)],
+        [DiffLine(text, number not in same_new) for number, text in enumerate(new)],
     )
 
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from presync.errors import ForbiddenError
+from presync.manifests.source import Render, Source, Target
 from presync.model.catalog import Catalog
 from presync.model.findings import Finding, Unchecked
 from presync.model.objects import GroupKind, Key, Obj, Ref, group_kind_of, name_of, namespace_of
 from presync.model.verdict import Verdict
 from presync.model.version import KubeVersion
-from presync.render.base import Render, Source, Target
 from presync.state.base import Query, State
 from presync.store.records import Record
 from presync.web.access import Caller

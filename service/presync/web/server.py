@@ -17,8 +17,8 @@ from gunicorn.arbiter import Arbiter
 from presync import __version__
 from presync.config.service import ServiceSettings
 from presync.errors import ConfigError, PresyncError
+from presync.runtime.logs import log_as_json
 from presync.web.app import create_app
-from presync.web.logs import log_as_json
 from presync.web.service import Service
 from presync.web.worker import Worker
 

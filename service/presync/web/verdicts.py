@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from presync.model.objects import Obj
 from presync.model.verdict import Verdict
-from presync.store.records import PAGE_BYTES, App, Search, Summary, storable
+from presync.store.records import PAGE_BYTES, AppStatus, Search, Summary, storable
 from presync.web.access import Caller
 from presync.web.bodies import only_once, validated
 from presync.web.problems import Problem
@@ -88,7 +88,7 @@ def find_verdict(service: Service, caller: Caller, verdict_id: str) -> Verdict:
     return as_seen_by(caller, record)
 
 
-def find_apps(service: Service, caller: Caller) -> list[App]:
+def find_apps(service: Service, caller: Caller) -> list[AppStatus]:
     return [app for app in service.history.apps() if caller.reaches(app.latest.cluster, app.latest.namespace)]
 
 
@@ -105,7 +105,7 @@ def _position(cursor: str) -> tuple[datetime, str]:
         raise Problem(422, "The cursor is not the `next` of an earlier page.") from None
 
 
-def _app_to_json(app: App) -> Obj:
+def _app_to_json(app: AppStatus) -> Obj:
     latest = app.latest
     return {
         "app": latest.app,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from presync.argocd.pause import PAUSED
+from presync.engines.argocd.self_heal import PAUSED
 from presync.model.objects import annotations_of, dig, name_of
 from tests.argocd.support import recordings
 from tests.argocd.support.applications import HOME, application, create_namespace, printed_commands

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from presync.argocd.pod import hook_pod
+from presync.gates.argocd.hook.pod import hook_pod
 from presync.model.objects import dig
 from tests.argocd.support import recordings
 from tests.argocd.support.applications import application, create_namespace

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from presync.argocd.annotations import HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS
+from presync.engines.argocd.annotations import HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS
 from presync.model.objects import with_metadata
 from presync.model.paths import replaced
 

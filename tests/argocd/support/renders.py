@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import yaml
 
-from presync.argocd.pod import is_own_hook
+from presync.gates.argocd.hook.pod import is_own_hook
 
 _PATCHES = [
     {"target": {"kind": "Deployment"}, "patch": '[{"op": "add", "path": "/spec/paused", "value": true}]'}

@@ -3,7 +3,7 @@
 import contextlib
 import json
 
-from presync.argocd.pod import AUDIENCE, hook_pod, is_own_hook
+from presync.gates.argocd.hook.pod import AUDIENCE, hook_pod, is_own_hook
 from presync.model.objects import name_of
 from tests.argocd.support.applications import (
     ARGOCD_TOKEN,

@@ -1,6 +1,6 @@
 import pytest
 
-from presync.predict.kubectl import KubectlApplier
+from presync.engines.kubectl import KubectlApplier
 from tests.support.apps import INSTANCE, claim, from_cluster, job, service, summary, with_meta, workload
 from tests.support.checks import offline
 from tests.support.objects import config_map, crd, manifest

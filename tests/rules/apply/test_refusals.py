@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 
 from presync.config.root import Config
+from presync.engines.kubectl import KubectlApplier
+from presync.manifests.source import Manifest, Render
+from presync.model.apply import Method
 from presync.model.objects import Ref
 from presync.model.owners import Owner
 from presync.model.paths import replaced
-from presync.model.treatment import Method
 from presync.pipeline import Request, check
-from presync.predict.applier import Objection
-from presync.predict.kubectl import KubectlApplier
-from presync.render.base import Manifest, Render
+from presync.plan.applier import Objection
 from presync.rules.apply.invalid_object import LARGEST_RELEASE
 from tests.support.apps import claim, job, of_release, service, summary, workload
 from tests.support.checks import offline, saved

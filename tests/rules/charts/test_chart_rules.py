@@ -3,9 +3,9 @@ import json
 import pytest
 
 from presync.config.root import Config
+from presync.engines.helm import HelmApplier
+from presync.engines.kubectl import KubectlApplier
 from presync.pipeline import Request, check
-from presync.predict.helm import HelmApplier
-from presync.predict.kubectl import KubectlApplier
 from presync.render.helm import HelmSource
 from presync.render.sources import TextSource
 from tests.support.charts import archive, chart, chart_file, config_map, settings, target

@@ -1,6 +1,6 @@
 import pytest
 
-from presync.predict.kubectl import KubectlApplier
+from presync.engines.kubectl import KubectlApplier
 from tests.support.apps import budget, cron_job, from_cluster, of_release, summary, workload
 from tests.support.checks import offline
 

@@ -5,10 +5,10 @@ import itertools
 import pytest
 
 from presync.config.root import Config
+from presync.engines.kubectl import KubectlApplier
 from presync.model.paths import replaced
 from presync.model.selectors import Requirement
 from presync.pipeline import Request, check, judge, make_plan
-from presync.predict.kubectl import KubectlApplier
 from presync.render.sources import TextSource
 from tests.support.apps import (
     autoscaler,

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from presync.engines.kubectl import KubectlApplier
 from presync.model.objects import with_metadata
-from presync.predict.kubectl import KubectlApplier
 from tests.support.apps import INSTANCE, service, summary, with_meta, workload
 from tests.support.checks import offline
 from tests.support.objects import manifest

@@ -1,7 +1,7 @@
 import pytest
 
+from presync.engines.kubectl import KubectlApplier
 from presync.model.paths import replaced
-from presync.predict.kubectl import KubectlApplier
 from tests.support.apps import (
     INSTANCE,
     autoscaler,
@@ -148,7 +148,7 @@ def test_a_workload_that_was_orphaned_may_come_back_with_its_old_broad_selector(
 
 
 def test_a_namespace_in_which_everything_selects_everything_is_cut_short_and_says_so(monkeypatch):
-    monkeypatch.setattr("presync.rules.selectors.neighbourhood.MOST_MATCHES", 100)
+    monkeypatch.setattr("presync.rules.selectors.namespace_change.MOST_MATCHES", 100)
     verdict = offline([workload(f"copy-{number}", SHOP) for number in range(20)], rules=["selector-overlap"])
     assert len(verdict.findings) == 5
     assert [entry.warns for entry in verdict.unchecked if "not compared" in entry.reason] == [True]

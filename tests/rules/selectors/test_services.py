@@ -1,6 +1,6 @@
 import pytest
 
-from presync.predict.kubectl import KubectlApplier
+from presync.engines.kubectl import KubectlApplier
 from tests.support.apps import (
     HTTP,
     INSTANCE,

@@ -7,8 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from presync.model.apply import Method
 from presync.model.objects import annotations_of, name_of, with_metadata
-from presync.model.treatment import Method
 from tests.support.differential.lives import ACTORS
 from tests.support.programs import helm, program
 

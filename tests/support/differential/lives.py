@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
-from presync.model.treatment import Method, Treatment
+from presync.model.apply import ApplyRequest, Method
 from tests.support.differential import custom, others, workloads
 from tests.support.differential.subject import Subject
 
@@ -15,12 +15,12 @@ ROUNDS = 8
 
 #: Who may send a manifest, and how.
 ACTORS = {
-    "client": Treatment({}, Method.CLIENT, "kubectl-client-side-apply"),
-    "server": Treatment({}, Method.SERVER, "gitops"),
-    "server, another manager": Treatment({}, Method.SERVER, "other"),
-    "server, as kubectl, not forced": Treatment({}, Method.SERVER, "kubectl", force_conflicts=False),
-    "replace": Treatment({}, Method.REPLACE, "kubectl-replace"),
-    "helm": Treatment({}, Method.HELM, "helm"),
+    "client": ApplyRequest({}, Method.CLIENT, "kubectl-client-side-apply"),
+    "server": ApplyRequest({}, Method.SERVER, "gitops"),
+    "server, another manager": ApplyRequest({}, Method.SERVER, "other"),
+    "server, as kubectl, not forced": ApplyRequest({}, Method.SERVER, "kubectl", force_conflicts=False),
+    "replace": ApplyRequest({}, Method.REPLACE, "kubectl-replace"),
+    "helm": ApplyRequest({}, Method.HELM, "helm"),
 }
 #: Steps that only set the scene: a merge patch from a controller, and a new status.
 EDIT, STATUS = "edit", "status"

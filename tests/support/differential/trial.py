@@ -5,10 +5,10 @@ import secrets
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
+from presync.apiserver.tables import builtin_catalog
 from presync.errors import StateError
 from presync.model.objects import dig_maps, name_of
 from presync.model.version import KubeVersion
-from presync.predict.tables import builtin_catalog
 from tests.support.differential import clients, custom, lives, others, scripted
 from tests.support.differential.lives import EDIT, ROUNDS, STATUS
 from tests.support.programs import eventually

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from presync.errors import RenderError
-from presync.render.base import Target
+from presync.manifests.source import Target
 from presync.render.chart.model import Chart
 from presync.render.chart.values import Values, scalars_of
 from presync.render.redact import redact
-from presync.render.sandbox import Outcome, Sandbox
+from presync.render.sandbox import CompletedRun, Sandbox
 
 _ERROR = re.compile(r"^Error: (.{,4000})", re.MULTILINE | re.DOTALL)
 _TEMPLATE = re.compile(r"(?<![^\s(\"])[^\s(\"/]+/((?:charts/[^\s/]+/)*templates/[^\s:\")]+)(?::(\d+))?")
@@ -45,7 +45,7 @@ class Helm:
             raise self._failure(outcome, chart)
         return outcome.output
 
-    def _failure(self, outcome: Outcome, chart: Chart) -> RenderError:
+    def _failure(self, outcome: CompletedRun, chart: Chart) -> RenderError:
         # Helm's warnings come first, and print values freely.
         error = _ERROR.search(outcome.errors)
         if not error:

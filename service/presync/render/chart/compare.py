@@ -4,10 +4,10 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from presync.manifests.yaml.stream import YamlReader
 from presync.model.objects import Obj, key_of
 from presync.model.paths import Path, differences
 from presync.render.chart.output import Printed
-from presync.render.yaml.stream import Reader
 
 #: The path of an object that the other render lacks.
 WHOLE: Path = ()
@@ -27,7 +27,7 @@ class Comparison(NamedTuple):
     added: list[Rendered]
 
 
-def compare(main: Sequence[Rendered], other: Sequence[Printed], reader: Reader) -> Comparison:
+def compare(main: Sequence[Rendered], other: Sequence[Printed], reader: YamlReader) -> Comparison:
     """Only documents whose text differs are parsed. `other` is rendered without the files of crds/."""
     ours, theirs = {each.printed for each in main}, set(other)
     unmatched = [Rendered(each, obj) for each in other if each not in ours for obj in each.objects(reader)]

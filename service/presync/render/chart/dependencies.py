@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from presync.errors import RenderError
+from presync.manifests.documents import in_file, load_mapping
 from presync.model.objects import Obj, dig_maps
 from presync.render.chart.load import load_chart, load_packaged
 from presync.render.chart.model import Chart
-from presync.render.documents import in_file, load_mapping
-from presync.render.files import Tree
+from presync.render.files import SourceTree
 from presync.render.hosts import require_allowed
 from presync.render.redact import redact
 from presync.render.sandbox import Sandbox
@@ -18,7 +18,9 @@ _LOCAL = "file://"
 _CHART_NAME = re.compile(r"[\w][\w.-]*")
 
 
-def with_dependencies(chart: Chart, directory: Path, tree: Tree, box: Sandbox, *, roaming: bool) -> Chart:
+def with_dependencies(
+    chart: Chart, directory: Path, tree: SourceTree, box: Sandbox, *, roaming: bool
+) -> Chart:
     """With `roaming`, a `file://` dependency may be any chart on the disk, and not only one in `tree`."""
     present = {subchart.name for subchart in chart.subcharts}
     missing = {
@@ -40,7 +42,7 @@ def _repository(requirement: Obj) -> str:
     return str(requirement.get("repository") or "")
 
 
-def _require_reachable(name: str, repository: str, tree: Tree) -> None:
+def _require_reachable(name: str, repository: str, tree: SourceTree) -> None:
     if repository.startswith(_LOCAL):
         return
     if "://" not in repository or not _CHART_NAME.fullmatch(name):
@@ -51,22 +53,22 @@ def _require_reachable(name: str, repository: str, tree: Tree) -> None:
         raise RenderError(f"the dependency {name} is not in charts/, and {error.message}") from None
 
 
-def _local(path: Path, tree: Tree, roaming: bool) -> Chart:
+def _local(path: Path, tree: SourceTree, roaming: bool) -> Chart:
     if roaming and (path / "Chart.yaml").is_file():
-        tree = Tree(path, path, tree.settings)
+        tree = SourceTree(path, path, tree.settings)
     if not (tree.confine(path) / "Chart.yaml").is_file():
         raise RenderError(f"the dependency at {tree.name(path)} is not a chart")
     return load_chart(tree, path)
 
 
-def _version(chart: Chart, requirement: Obj, tree: Tree) -> str:
+def _version(chart: Chart, requirement: Obj, tree: SourceTree) -> str:
     name = "Chart.lock" if "Chart.lock" in chart.files else "requirements.lock"
     locked = dig_maps(load_mapping(chart.files.get(name, b""), name, tree.settings), "dependencies")
     entry = next((each for each in locked if each.get("name") == requirement.get("name")), requirement)
     return str(entry.get("version") or "")
 
 
-def _pulled(name: str, repository: str, version: str, tree: Tree, box: Sandbox) -> Chart:
+def _pulled(name: str, repository: str, version: str, tree: SourceTree, box: Sandbox) -> Chart:
     destination = box.directory / f"dependency-{name}"
     destination.mkdir()
     is_oci = repository.startswith("oci://")

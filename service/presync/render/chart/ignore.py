@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from presync.errors import LimitError
-from presync.render.yaml.stream import decode
+from presync.manifests.yaml.stream import decode
 
 _BUILT_IN = "templates/.?*"
 _MAX_BYTES = 32 * 1024
@@ -29,7 +29,7 @@ class _Rule(NamedTuple):
         return matches != self.negated
 
 
-class IgnoreRules:
+class HelmIgnore:
     def __init__(self, data: bytes) -> None:
         if len(data) > _MAX_BYTES:
             raise LimitError(f"is larger than {_MAX_BYTES:,} bytes", file=".helmignore")

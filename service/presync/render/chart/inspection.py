@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from functools import partial
 
 from presync.errors import LimitError, RenderError
+from presync.manifests.source import Inspection, InspectionGap, Leak, Mutation
 from presync.model.objects import ref_of
 from presync.model.paths import Path, differences
-from presync.render.base import Gap, Inspection, Leak, Mutation
 from presync.render.chart import variants
 from presync.render.chart.compare import PathsByObject, apart_from
 from presync.render.chart.mutations import mutations
 from presync.render.chart.reasons import Reasons
 from presync.render.chart.renders import Renders, Variant
-from presync.render.templates.scan import Write
+from presync.render.templates.scan import ValuesWrite
 
 
 class Inspector:
     def __init__(self, renders: Renders, reasons: Reasons) -> None:
         self._renders = renders
         self._reasons = reasons
-        self._gaps = [Gap("values-mutation", reasons.survey.gap)] if reasons.survey.gap else []
+        self._gaps = [InspectionGap("values-mutation", reasons.survey.gap)] if reasons.survey.gap else []
         self._repeats = self._start_repeats()
 
     def finish(self) -> tuple[Inspection, PathsByObject]:
@@ -29,7 +29,7 @@ class Inspector:
         changed = self._changed_values() if self._repeats else []
         if changed is None and reasons.may_write:
             reason = "the values could not be compared before and after the render"
-            self._gaps.append(Gap("values-mutation", reason))
+            self._gaps.append(InspectionGap("values-mutation", reason))
         subcharts = {scope.names[0] for scope in self._renders.chart.scopes() if scope.names}
         found = mutations(reasons.survey.writes, changed or [], subcharts, reasons.written_in_text)
         may_leak = reasons.may_write if changed is None else changed or _may_be_undone(reasons.survey.writes)
@@ -54,7 +54,9 @@ class Inspector:
                 for index, paths in self._renders.compare(repeat).changed.items():
                     unstable[index] = list(dict.fromkeys([*unstable.get(index, ()), *paths]))
             except RenderError as error:
-                self._gaps.append(Gap("unstable-render", f"a second render failed: {error}", warns=True))
+                self._gaps.append(
+                    InspectionGap("unstable-render", f"a second render failed: {error}", warns=True)
+                )
         return unstable
 
     def _changed_values(self) -> list[Path] | None:
@@ -75,7 +77,7 @@ class Inspector:
         except RenderError as error:
             if error.file and not isinstance(error, LimitError):
                 return [Leak(None, error.file, (), in_dependency)]
-            self._gaps.append(Gap("values-mutation-leak", str(error)))
+            self._gaps.append(InspectionGap("values-mutation-leak", str(error)))
             return []
         leaks = [Leak(ref_of(obj), printed.file, (), in_dependency) for printed, obj in added]
         for index, paths in apart_from(unstable, changed).items():
@@ -84,7 +86,7 @@ class Inspector:
         return leaks
 
 
-def _may_be_undone(writes: Sequence[Write]) -> bool:
+def _may_be_undone(writes: Sequence[ValuesWrite]) -> bool:
     """Whether two files write one key, so that the probe may see no change although a third file does."""
     files = defaultdict(set)
     for write in writes:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from presync.errors import RenderError
+from presync.manifests.source import Unknown
 from presync.model.findings import Unchecked
-from presync.render.base import Unknown
 from presync.render.chart import variants
 from presync.render.chart.compare import PathsByObject, apart_from
 from presync.render.chart.reasons import Reasons
@@ -23,14 +23,14 @@ class LiveInputs:
 
     def __init__(self, renders: Renders, reasons: Reasons) -> None:
         self._renders = renders
-        self._survey = survey = reasons.survey
+        self._features = features = reasons.survey
         self._lookup_in_text = reasons.lookup_in_text
         self._variants: dict[str, Variant] = {}
         target = renders.target
-        if target.helm_applies and survey.lookup_files:
-            finding = partial(variants.finding_objects, looked_up=survey.looked_up)
+        if target.helm_applies and features.lookup_files:
+            finding = partial(variants.finding_objects, looked_up=features.looked_up)
             self._variants[_FROM_LOOKUP] = renders.start(finding)
-        if target.helm_applies and target.upgrade and survey.revision_files:
+        if target.helm_applies and target.upgrade and features.revision_files:
             revised = partial(variants.at_revision, revision=target.revision + 1)
             self._variants[_FROM_REVISION] = renders.start(revised)
 
@@ -42,7 +42,7 @@ class LiveInputs:
             with contextlib.suppress(RenderError):
                 for index, paths in apart_from(unstable, self._renders.compare(variant).changed).items():
                     unknown[index] += (Unknown(path, reason) for path in paths)
-        steadied = self._survey.lookup_files if self._renders.target.helm_applies else frozenset()
+        steadied = self._features.lookup_files if self._renders.target.helm_applies else frozenset()
         remaining: PathsByObject = {}
         for index, paths in unstable.items():
             if self._renders.objects[index].printed.file in steadied:
@@ -52,11 +52,11 @@ class LiveInputs:
         return unknown, remaining
 
     def unchecked(self) -> Iterator[Unchecked]:
-        if files := self._in_use(self._survey.lookup_files) or self._lookup_in_text:
+        if files := self._in_use(self._features.lookup_files) or self._lookup_in_text:
             yield Unchecked(
                 None, f"`lookup` finds nothing in this render, and may find more under Helm: {files}"
             )
-        if files := self._in_use(self._survey.revision_files):
+        if files := self._in_use(self._features.revision_files):
             revision = self._renders.target.revision
             yield Unchecked(None, f"the release's revision is taken to be {revision}: {files}")
 

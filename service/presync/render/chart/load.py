@@ -7,18 +7,18 @@ from itertools import islice
 from pathlib import Path
 
 from presync.errors import LimitError, RenderError
+from presync.manifests.documents import in_file, load_mapping
 from presync.model.objects import dig_maps
 from presync.render.archive import read_archive
-from presync.render.chart.ignore import IgnoreRules
+from presync.render.chart.ignore import HelmIgnore
 from presync.render.chart.model import Chart
-from presync.render.documents import in_file, load_mapping
-from presync.render.files import Quota, Tree, printable
+from presync.render.files import Quota, SourceTree, printable
 
 _MAX_NESTING = 16
 _MAX_SCOPES = 1000
 
 
-def load_chart(tree: Tree, path: Path) -> Chart:
+def load_chart(tree: SourceTree, path: Path) -> Chart:
     if path.is_dir():
         return _bounded(_chart(_directory_files(tree, path), tree.quota, "", 0))
     return load_packaged(tree.read(path), tree.quota, tree.name(path))
@@ -28,9 +28,9 @@ def load_packaged(archive: bytes, quota: Quota, name: str) -> Chart:
     return _bounded(_chart(_archive_files(archive, quota, name), quota, "", 0))
 
 
-def _directory_files(tree: Tree, directory: Path) -> dict[str, bytes]:
+def _directory_files(tree: SourceTree, directory: Path) -> dict[str, bytes]:
     ignore_file = directory / ".helmignore"
-    rules = IgnoreRules(tree.read(ignore_file) if ignore_file.exists() else b"")
+    rules = HelmIgnore(tree.read(ignore_file) if ignore_file.exists() else b"")
     start = len(os.path.join(directory, "")) if directory.parts else 0
 
     def skip(path: Path) -> bool:

@@ -29,9 +29,9 @@ class Chart:
         for subchart in self.subcharts:
             yield from subchart.family()
 
-    def scopes(self, names: tuple[str, ...] = ()) -> Iterator["Scope"]:
+    def scopes(self, names: tuple[str, ...] = ()) -> Iterator["ChartScope"]:
         """This chart and each subchart, once for every alias under which it is rendered."""
-        yield Scope(self, names)
+        yield ChartScope(self, names)
         for subchart in self.subcharts:
             required = [each for each in self.requirements if each.get("name") == subchart.name]
             aliases = [str(each.get("alias") or subchart.name) for each in required] or [subchart.name]
@@ -64,7 +64,7 @@ class Chart:
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class ChartScope:
     chart: Chart
     #: The names or aliases that lead here from the root chart. They are also the path to its values.
     names: tuple[str, ...]

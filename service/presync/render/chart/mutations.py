@@ -3,19 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from presync.manifests.source import Mutation
 from presync.model.paths import Path
-from presync.render.base import Mutation
 from presync.render.templates.aliases import ANY
-from presync.render.templates.scan import Write
+from presync.render.templates.scan import ValuesWrite
 
 
 def mutations(
-    writes: Sequence[Write], changed: Sequence[Path], subcharts: set[str], fallback_location: str
+    writes: Sequence[ValuesWrite], changed: Sequence[Path], subcharts: set[str], fallback_location: str
 ) -> tuple[Mutation, ...]:
     """One for each line that writes. An uncertain write counts only if nothing else explains a change."""
     certain = [write for write in writes if write.certain]
     unexplained = [path for path in changed if not any(_explains(write, path) for write in certain)]
-    by_line: dict[str, list[Write]] = defaultdict(list)
+    by_line: dict[str, list[ValuesWrite]] = defaultdict(list)
     for write in writes:
         if write.certain or any(_explains(write, path) for path in unexplained):
             by_line[write.location].append(write)
@@ -34,7 +34,7 @@ def _is_under(path: Path, subcharts: set[str], location: str) -> bool:
     return location.startswith("charts/") if location else bool(path) and path[0] in subcharts
 
 
-def _traced(writes: list[Write], changed: Sequence[Path]) -> Mutation:
+def _traced(writes: list[ValuesWrite], changed: Sequence[Path]) -> Mutation:
     paths = [path for path in changed if any(_explains(write, path) for write in writes)]
     write = max(writes, key=lambda write: any(_explains(write, path) for path in paths))
     return Mutation(
@@ -48,7 +48,7 @@ def _traced(writes: list[Write], changed: Sequence[Path]) -> Mutation:
     )
 
 
-def _explains(write: Write, path: Path) -> bool:
+def _explains(write: ValuesWrite, path: Path) -> bool:
     written = _unscoped((*write.destination, write.key) if write.key else write.destination)
     if "global" in written:
         path = _unscoped(path)

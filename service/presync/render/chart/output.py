@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from presync.errors import LimitError, RenderError
+from presync.manifests.documents import objects_in
+from presync.manifests.yaml.stream import Chunk, YamlReader, decode, split
 from presync.model.objects import Obj
 from presync.render.chart.model import Chart
-from presync.render.documents import objects_in
-from presync.render.yaml.stream import Chunk, Reader, decode, split
 
 _SOURCE = re.compile(r"# Source: [^/\n]+/(.+)\n")
 _CRD_FILE = re.compile(r"(?:charts/[^/]+/)*crds/")
@@ -25,7 +25,7 @@ class Printed:
     def is_chart_crd(self) -> bool:
         return bool(_CRD_FILE.match(self.file))
 
-    def objects(self, reader: Reader) -> list[Obj]:
+    def objects(self, reader: YamlReader) -> list[Obj]:
         try:
             value = reader.document(Chunk(0, self.text)).value
             return [] if value is None else objects_in(value)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from presync.render.chart.model import Chart
 from presync.render.chart.schemas import SCHEMA
 from presync.render.chart.values import Values
+from presync.render.templates.features import RANDOM, UNORDERED, TemplateFeatures, find_call
 from presync.render.templates.program import INCLUDES
 from presync.render.templates.scan import WRITERS
-from presync.render.templates.survey import RANDOM, UNORDERED, Survey, find_call
 
 
 class Reasons(NamedTuple):
-    survey: Survey
+    survey: TemplateFeatures
     may_write: bool
     may_vary: bool
     #: `file:line` of a write in a string that `tpl` may run.
@@ -21,7 +21,7 @@ class Reasons(NamedTuple):
     lookup_in_text: str
 
     @classmethod
-    def of(cls, found: Survey, chart: Chart, values: Values) -> "Reasons":
+    def of(cls, found: TemplateFeatures, chart: Chart, values: Values) -> "Reasons":
         texts = [each for each in _texts(chart, values) if b"{{" in each[1]] if found.uses_tpl else []
 
         def place(functions: frozenset[str]) -> str:

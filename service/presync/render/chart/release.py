@@ -9,10 +9,10 @@ from typing import Any
 
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
+from presync.manifests.documents import load_mapping
 from presync.render.chart.model import Chart
 from presync.render.chart.output import Printed
 from presync.render.chart.values import Values
-from presync.render.documents import load_mapping
 
 _STORED_PARSED = ("Chart.yaml", "values.yaml")
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from presync.errors import RenderError
+from presync.manifests.source import Manifest, Render, Target
 from presync.model.findings import Unchecked
-from presync.render.base import Manifest, Render, Target
 from presync.render.chart.command import Helm
 from presync.render.chart.inspection import Inspector
 from presync.render.chart.live import LiveInputs
@@ -15,7 +15,7 @@ from presync.render.chart.reasons import Reasons
 from presync.render.chart.release import release_size
 from presync.render.chart.renders import Renders
 from presync.render.chart.values import Values
-from presync.render.templates.survey import Survey, survey
+from presync.render.templates.features import TemplateFeatures, features_of
 
 _SIDE_BY_SIDE = 4
 
@@ -26,7 +26,7 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
         return _render(Renders(chart, helm, target, flags, pool), values)
     except RenderError as error:
         # Many charts refuse an upgrade when `lookup` finds no password to keep, as it never does here.
-        if not (target.upgrade and error.line and error.file in survey(chart).lookup_files):
+        if not (target.upgrade and error.line and error.file in features_of(chart).lookup_files):
             raise
         render = _render(Renders(chart, helm, replace(target, upgrade=False), flags, pool), values)
         place = f"{error.file}:{error.line}"
@@ -39,8 +39,8 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
 
 def _render(renders: Renders, values: Values) -> Render:
     chart, target = renders.chart, renders.target
-    surveyed = survey(chart) if target.inspect or target.helm_applies else Survey()
-    reasons = Reasons.of(surveyed, chart, values)
+    features = features_of(chart) if target.inspect or target.helm_applies else TemplateFeatures()
+    reasons = Reasons.of(features, chart, values)
     inspector = Inspector(renders, reasons) if target.inspect else None
     live = LiveInputs(renders, reasons)
     renders.finish_main()

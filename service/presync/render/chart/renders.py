@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from presync.render.base import Target
+from presync.manifests.source import Target
+from presync.manifests.yaml.stream import YamlReader
 from presync.render.chart import variants
 from presync.render.chart.command import Helm
 from presync.render.chart.compare import Comparison, Rendered, compare
 from presync.render.chart.model import Chart
 from presync.render.chart.output import Printed, printed_documents
 from presync.render.chart.schemas import without_schemas
-from presync.render.yaml.stream import Reader
 
 Variant = Future[list[Printed]]
 
@@ -33,7 +33,7 @@ class Renders:
 
     def finish_main(self) -> None:
         """Wait for the main render, and fill in `printed` and `objects`."""
-        text, reader = self._main.result(), Reader(self.target.settings)
+        text, reader = self._main.result(), YamlReader(self.target.settings)
         self.printed = list(printed_documents(text, self.chart))
         self.objects = [Rendered(each, obj) for each in self.printed for obj in each.objects(reader)]
 
@@ -51,7 +51,7 @@ class Renders:
 
     def compare(self, variant: Variant) -> Comparison:
         printed = [each for each in variant.result() if each.file not in variants.PROBES]
-        return compare(self.objects, printed, Reader(self.target.settings))
+        return compare(self.objects, printed, YamlReader(self.target.settings))
 
 
 def _as_helm_would_see(chart: Chart, target: Target) -> Chart:

@@ -8,9 +8,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from glob import escape
 
-from presync.render.chart.model import Chart, Scope
+from presync.render.chart.model import Chart, ChartScope
 from presync.render.templates.deadline import Deadline
-from presync.render.templates.syntax import Access, Call, Definition, Expression, Literal, Template, parse
+from presync.render.templates.syntax import (
+    Call,
+    Definition,
+    Expression,
+    FieldAccess,
+    Literal,
+    Template,
+    parse,
+)
 
 INCLUDES = frozenset(("include", "template"))
 
@@ -19,7 +27,7 @@ INCLUDES = frozenset(("include", "template"))
 class Unit:
     """A file's own body, or a named template."""
 
-    scope: Scope
+    scope: ChartScope
     file: str
     template: Template
     definition: Definition
@@ -102,7 +110,7 @@ def _glob(name: Expression, caller: Unit) -> str:
     match name:
         case Literal(str(text)):
             return escape(text)
-        case Access(_, (*_, "Template", "BasePath")):
+        case FieldAccess(_, (*_, "Template", "BasePath")):
             return escape(f"{caller.scope.prefix}templates")
         case Call("print", parts):
             return "".join(_glob(part, caller) for part in parts)

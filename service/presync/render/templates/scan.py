@@ -5,17 +5,17 @@ from collections import ChainMap
 from typing import NamedTuple
 
 from presync.model.paths import Path
-from presync.render.chart.model import Scope
+from presync.render.chart.model import ChartScope
 from presync.render.templates.aliases import ANY, Found, Fresh, Shared, Text, Value, as_key, either, member
 from presync.render.templates.program import INCLUDES, Program, Unit
 from presync.render.templates.syntax import (
-    Access,
-    Action,
     Block,
     Call,
     Expression,
+    FieldAccess,
     Literal,
     Statement,
+    TemplateAction,
     TemplateSyntaxError,
     parse,
 )
@@ -47,10 +47,10 @@ _SHALLOW = frozenset(
 )
 _MAX_INCLUDES = 12
 
-Variables = ChainMap[str, Value]
+TemplateVariables = ChainMap[str, Value]
 
 
-class Write(NamedTuple):
+class ValuesWrite(NamedTuple):
     location: str
     function: str
     #: The names that lead to the chart whose file was running.
@@ -64,7 +64,7 @@ class Write(NamedTuple):
 
 class Scan:
     def __init__(self, program: Program) -> None:
-        self.writes: dict[Write, None] = {}
+        self.writes: dict[ValuesWrite, None] = {}
         #: The paths that templates read in what `lookup` returns.
         self.looked_up: set[Path] = set()
         self._program = program
@@ -78,7 +78,7 @@ class Scan:
         for unit in self._program.files:
             self._include(unit, (self._context(unit.scope),))
 
-    def _context(self, scope: Scope) -> Fresh:
+    def _context(self, scope: ChartScope) -> Fresh:
         """The `$` that all the files of one chart share."""
         if scope.names not in self._contexts:
             subcharts = {
@@ -101,14 +101,14 @@ class Scan:
             self._within = within
             self._stack.pop()
 
-    def _body(self, body: list[Statement], variables: Variables) -> None:
+    def _body(self, body: list[Statement], variables: TemplateVariables) -> None:
         for statement in body:
             if isinstance(statement, Block):
                 self._block(statement, variables.new_child())
             else:
                 _bind(statement, self._value(statement.value, variables), variables)
 
-    def _block(self, block: Block, variables: Variables) -> None:
+    def _block(self, block: Block, variables: TemplateVariables) -> None:
         value = self._value(block.header.value, variables)
         if block.keyword == "range":
             value = self._member(value, ANY)
@@ -123,11 +123,11 @@ class Scan:
                 if scope[name] is not old:
                     scope[name] = either(scope[name], old)
 
-    def _value(self, expression: Expression, variables: Variables) -> Value:
+    def _value(self, expression: Expression, variables: TemplateVariables) -> Value:
         self._program.deadline.tick()
         if isinstance(expression, Literal):
             return () if expression.text is None else (Text(expression.text),)
-        if isinstance(expression, Access):
+        if isinstance(expression, FieldAccess):
             base = expression.base
             value = variables.get(base, ()) if isinstance(base, str) else self._value(base, variables)
             for name in expression.fields:
@@ -233,7 +233,7 @@ class Scan:
         unit = self._stack[-1]
         location = f"{unit.file}:{unit.template.line_of(self._within or call)}"
         scope = self._stack[0].scope.names
-        write = Write(
+        write = ValuesWrite(
             location, call.function, scope, destination.path, key, destination.certain, bool(unit.scope.names)
         )
         self.writes[write] = None
@@ -257,7 +257,7 @@ def _nullary(function: str) -> Value:
     return (Fresh(filled=True),) if function.lower().endswith(("deepcopy", "fromyaml", "fromjson")) else ()
 
 
-def _bind(action: Action, value: Value, variables: Variables) -> None:
+def _bind(action: TemplateAction, value: Value, variables: TemplateVariables) -> None:
     # Under `range`, the first of two variables is the key.
     for name, bound in zip(reversed(action.variables), (value, ()), strict=False):
         scopes = [] if action.declares else [scope for scope in variables.maps if name in scope]

@@ -27,7 +27,7 @@ class Literal(NamedTuple):
     text: str | None
 
 
-class Access(NamedTuple):
+class FieldAccess(NamedTuple):
     """`.a.b`, `$v.a.b` or `(…).a.b`. A string base is `.` or a variable's name."""
 
     base: "str | Expression"
@@ -43,10 +43,10 @@ class Call(NamedTuple):
     end: int
 
 
-Expression = Literal | Access | Call
+Expression = Literal | FieldAccess | Call
 
 
-class Action(NamedTuple):
+class TemplateAction(NamedTuple):
     variables: tuple[str, ...]
     #: `:=` and not `=`.
     declares: bool
@@ -55,12 +55,12 @@ class Action(NamedTuple):
 
 class Block(NamedTuple):
     keyword: str
-    header: Action
+    header: TemplateAction
     body: list["Statement"]
     otherwise: list["Statement"]
 
 
-Statement = Action | Block
+Statement = TemplateAction | Block
 
 
 @dataclass(slots=True)
@@ -165,23 +165,25 @@ class _Parser:
         keyword = self._take()
         name = Literal(self._take().text[1:-1])
         if keyword.text == "block":
-            body.append(Action((), False, self._call("template", (name, self._pipeline(0)), keyword.start)))
+            body.append(
+                TemplateAction((), False, self._call("template", (name, self._pipeline(0)), keyword.start))
+            )
         outer, self._definition = self._definition, Definition()
         self._template.named[name.text or ""] = self._definition
         self.statements(self._definition.body, depth + 1)
         self._definition = outer
 
-    def _action(self) -> Action:
+    def _action(self) -> TemplateAction:
         head = [token.text for token in self._tokens[:-5:-1]]
         for count in (1, 3):
             if head[count : count + 1] in ([":="], ["="]) and head[0][0] == "$":
                 del self._tokens[-count - 1 :]
-                return Action(tuple(head[:count:2]), head[count] == ":=", self._pipeline(0))
+                return TemplateAction(tuple(head[:count:2]), head[count] == ":=", self._pipeline(0))
         if head[:1] == ["template"]:
             keyword = self._take()
             name = self._operand(0)
-            return Action((), False, self._call("template", (name, self._pipeline(0)), keyword.start))
-        return Action((), False, self._pipeline(0))
+            return TemplateAction((), False, self._call("template", (name, self._pipeline(0)), keyword.start))
+        return TemplateAction((), False, self._pipeline(0))
 
     def _pipeline(self, depth: int) -> Expression:
         value = self._command((), depth)
@@ -224,7 +226,7 @@ class _Parser:
         if not isinstance(value, str) and not fields:
             return value
         self._definition.fields.update(fields[-1:])
-        return Access(value, tuple(filter(None, fields)))
+        return FieldAccess(value, tuple(filter(None, fields)))
 
     def _call(self, function: str, arguments: tuple[Expression, ...], start: int) -> Call:
         call = Call(function, arguments, start, self._end)

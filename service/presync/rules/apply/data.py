@@ -5,7 +5,7 @@ from typing import NamedTuple
 from presync.model import kinds
 from presync.model.catalog import defined_kind
 from presync.model.objects import GroupKind, Key, Obj, dig, key_of
-from presync.predict.plan import Action, Plan, Step
+from presync.plan.plan import Action, Plan, Step
 from presync.remedy.stateful import is_unbound, loses_claims
 from presync.remedy.wording import listing, named
 

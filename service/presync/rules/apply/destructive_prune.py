@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import dig
-from presync.predict.plan import Action, Plan
+from presync.plan.plan import Action, Plan
 from presync.rules.apply.data import loss_from_deleting
 from presync.rules.base import Rule
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from presync.model import kinds, workloads
+from presync.model.apply import Cause, Recreate, Role
 from presync.model.findings import Finding, Remedy, Severity
-from presync.model.treatment import Cause, Recreate, Role
-from presync.predict.plan import Action, Plan, Step
+from presync.plan.plan import Action, Plan, Step
 from presync.remedy.immutable import immutable_remedy
 from presync.remedy.kubectl import is_custom
 from presync.remedy.merge import merge_remedy

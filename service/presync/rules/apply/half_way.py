@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from presync.model import kinds
+from presync.model.apply import Role
 from presync.model.objects import Key
-from presync.model.treatment import Role
-from presync.predict.plan import Action, Plan, Step
+from presync.plan.plan import Action, Plan, Step
 from presync.remedy.wording import named
-from presync.rules.selectors.neighbourhood import Neighbourhood, neighbourhoods
+from presync.rules.selectors.namespace_change import NamespaceChange, namespace_changes
 from presync.rules.selectors.service_loses_pods import backends
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.RECREATE)
@@ -22,9 +22,9 @@ class HalfWay:
             return
         self._applied = sum(each.action in _WRITES and not _is_refused(each) for each in plan.steps)
         refused = [step for step in plan.of_kind(*kinds.WORKLOADS, kinds.SERVICE) if _is_refused(step)]
-        for namespace, hood in plan.derived(neighbourhoods).items():
+        for namespace, change in plan.derived(namespace_changes).items():
             if here := [step for step in refused if step.key.namespace == namespace]:
-                for cause, service in _emptied(hood, here):
+                for cause, service in _emptied(change, here):
                     self._outages[cause].append(
                         f"If the sync runs all the same, {named(service)} is left with no endpoints: only "
                         "one side of the change to its selector and its Pods' labels is applied."
@@ -41,11 +41,11 @@ def _is_refused(step: Step) -> bool:
     return bool(step.create_refusals if step.action is Action.RECREATE else step.refusals)
 
 
-def _emptied(hood: Neighbourhood, refused: list[Step]) -> Iterator[tuple[Key, Key]]:
+def _emptied(change: NamespaceChange, refused: list[Step]) -> Iterator[tuple[Key, Key]]:
     """Each Service that has Pods before and after a whole sync but not after half of one, and the cause."""
     unchanged = {step.key: step.live for step in refused}
-    half = hood.after_with(unchanged)
+    half = change.after_with(unchanged)
     for key in half.of_kind(kinds.SERVICE):
-        if key in hood.live and not backends(half, key) and backends(hood.before, key):
-            involved = (key, *(workload.key for workload in backends(hood.after, key)))
+        if key in change.live and not backends(half, key) and backends(change.before, key):
+            involved = (key, *(workload.key for workload in backends(change.after, key)))
             yield from ((cause, key) for cause in involved if cause in unchanged)

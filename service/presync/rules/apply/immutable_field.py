@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from presync.model.apply import Cause, Refusal
 from presync.model.findings import Finding, Remedy, Severity
-from presync.model.treatment import Cause, Refusal
-from presync.predict.plan import Plan, Step
+from presync.plan.plan import Plan, Step
 from presync.remedy.immutable import immutable_remedy
 from presync.remedy.refused import Refused
 from presync.remedy.wording import listing

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from presync.model.apply import Cause
 from presync.model.findings import Finding, Remedy, Severity
-from presync.model.treatment import Cause
-from presync.predict.plan import Plan, Step
+from presync.plan.plan import Plan, Step
 from presync.remedy.merge import merge_remedy
 from presync.remedy.refused import Refused
 from presync.rules.apply.half_way import HalfWay

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from presync.model.apply import Cause, Recreate, Refusal
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import LAST_APPLIED, Ref
 from presync.model.paths import Path
-from presync.model.treatment import Cause, Recreate, Refusal
-from presync.predict.plan import Action, Plan, Step
+from presync.plan.plan import Action, Plan, Step
 from presync.remedy.wording import listing, named
 from presync.rules.apply.half_way import HalfWay
 from presync.rules.apply.refusals import changes_of, field_of, further_reasons, objections, refused_for

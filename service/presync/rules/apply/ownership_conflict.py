@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from presync.model.apply import Cause, Recreate, Refusal
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.owners import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, Owner, owners_of
-from presync.model.treatment import Cause, Recreate, Refusal
-from presync.predict.plan import Plan, Step
+from presync.plan.plan import Plan, Step
 from presync.remedy import kubectl
 from presync.remedy.refused import rollout
 from presync.remedy.wording import listing, named

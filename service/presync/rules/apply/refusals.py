@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from presync.model.apply import Cause, Refusal
 from presync.model.findings import Change, Finding, Remedy, Severity
 from presync.model.paths import spell
-from presync.model.treatment import Cause, Refusal
-from presync.predict.plan import Action, Plan, Step
+from presync.plan.plan import Action, Plan, Step
 
 _SELECTOR = ("spec", "selector")
 _MOST_CHANGES = 20

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from presync.model.findings import Unchecked
 from presync.model.objects import Key, Ref, group_of
 from presync.model.paths import Path, spell
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
 from presync.render.files import some_of
 
 #: Each rule gives this same entry, and the verdict lists it once.

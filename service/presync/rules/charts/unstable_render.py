@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
+from presync.model.apply import Role
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
 from presync.model.kinds import SECRET
 from presync.model.paths import Path, overlaps, spell
-from presync.model.treatment import Role
 from presync.model.workloads import pod_template_path
-from presync.predict.plan import Plan, Step
+from presync.plan.plan import Plan, Step
 from presync.rules.base import Rule
 from presync.rules.charts.shared import fields, gaps
 

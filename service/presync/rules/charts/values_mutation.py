@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
+from presync.manifests.source import Mutation
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
-from presync.predict.plan import Plan
-from presync.render.base import Mutation
+from presync.plan.plan import Plan
 from presync.render.files import some_of
 from presync.rules.base import Rule
 from presync.rules.charts.shared import gaps, in_values, object_from

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
+from presync.manifests.source import Inspection, Leak
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
 from presync.model.paths import spell
-from presync.predict.plan import Plan
-from presync.render.base import Inspection, Leak
+from presync.plan.plan import Plan
 from presync.render.files import some_of
 from presync.rules.base import Rule
 from presync.rules.charts.shared import fields, gaps, planned

@@ -7,11 +7,11 @@ from presync.model import kinds
 from presync.model.findings import Disruption, Finding, Remedy, Severity
 from presync.model.objects import Key, Ref, ref_of
 from presync.model.paths import spell
-from presync.predict.plan import Action, Plan
+from presync.plan.plan import Action, Plan
 from presync.rules.base import Rule
-from presync.rules.registry.hazards import Pair
+from presync.rules.registry.discovery import is_rendered, shared_stores
+from presync.rules.registry.hazards import SharedStore
 from presync.rules.registry.settings import UNKNOWN
-from presync.rules.registry.survey import is_rendered, survey
 
 _CACHE_OFF = Remedy(
     "Remove storage.cache.blobdescriptor from the server's configuration, or set "
@@ -26,7 +26,7 @@ _READ_ONLY = Remedy(
 
 
 def _with_cache(plan: Plan) -> Iterator[Finding]:
-    found = plan.derived(survey)
+    found = plan.derived(shared_stores)
     before, after = _certain_harms(found.before), _certain_harms(found.after)
     for pair in (each for each in found.after if each.is_cached):
         settings, reliefs = pair.server.settings, list(pair.reliefs())
@@ -49,7 +49,7 @@ def _with_cache(plan: Plan) -> Iterator[Finding]:
         )
 
 
-def _certain_harms(pairs: list[Pair]) -> Counter[tuple[Key, str]]:
+def _certain_harms(pairs: list[SharedStore]) -> Counter[tuple[Key, str]]:
     """Counted for each server, so that a renamed collector is no new fault and a second one is."""
     certain = (each for each in pairs if each.is_cached and not any(each.reliefs()))
     return Counter((each.server.key, each.server.settings.cache) for each in certain)
@@ -62,7 +62,7 @@ def _is_run_by_sync(plan: Plan, collector: Key) -> bool:
 
 
 def _while_writable(plan: Plan) -> Iterator[Finding]:
-    for pair in plan.derived(survey).after:
+    for pair in plan.derived(shared_stores).after:
         if pair.link and not pair.server.settings.read_only and not pair.takes_turns:
             subject, field = _subject(plan, pair)
             yield Finding(
@@ -76,7 +76,7 @@ def _while_writable(plan: Plan) -> Iterator[Finding]:
             )
 
 
-def _subject(plan: Plan, pair: Pair) -> tuple[Ref, str]:
+def _subject(plan: Plan, pair: SharedStore) -> tuple[Ref, str]:
     """This app's part in it: the server, else the collector, else the server's configuration."""
     for process in (pair.server, pair.collector):
         if is_rendered(plan, process.key):
@@ -84,7 +84,7 @@ def _subject(plan: Plan, pair: Pair) -> tuple[Ref, str]:
     return plan.by_key[min(key for key in pair.objects if is_rendered(plan, key))].ref, ""
 
 
-def _link(pair: Pair) -> list[str]:
+def _link(pair: SharedStore) -> list[str]:
     return [f"They work on the same blobs: {pair.link}."] if pair.link else []
 
 

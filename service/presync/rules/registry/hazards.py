@@ -19,7 +19,7 @@ _EQUALITY = re.compile(r"([\w./-]+)==?([\w.-]+)")
 
 
 @dataclass(frozen=True)
-class Pair:
+class SharedStore:
     collector: Collector
     server: Process
     #: How presync knows that they share a store, as a clause. Empty if it only cannot rule that out.
@@ -73,13 +73,13 @@ class Pair:
             yield "The script also flushes Redis, which leaves only the time in between."
 
 
-def pair(collector: Collector, server: Process) -> Pair | None:
+def pair(collector: Collector, server: Process) -> SharedStore | None:
     link = _exec_link(collector, server) if collector.execs else _store_link(collector, server)
-    return None if link is None else Pair(collector, server, link)
+    return None if link is None else SharedStore(collector, server, link)
 
 
 def _store_link(collector: Collector, server: Process) -> str | None:
-    """As `Pair.link`, or None if they do not share one."""
+    """As `SharedStore.link`, or None if they do not share one."""
     if collector.key == server.key and collector.container.position == server.container.position:
         return "they run in one container"
     shared = server.settings.file if collector.settings.file == server.settings.file else None

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from presync.model import kinds
 from presync.model.objects import Key, Obj, dig, dig_maps, group_kind_of, key_of
 from presync.model.workloads import containers, controller_of, replicas
+from presync.plan.view import ClusterView
 from presync.rules.containers import Container, containers_of
-from presync.rules.moments import Moment
 from presync.rules.registry.scripts import Words, commands_of, expanded
 from presync.rules.registry.settings import Settings, default_path, settings_of
 from presync.rules.registry.stores import Store, store_of
@@ -67,19 +67,19 @@ def _is_kubectl(word: str) -> bool:
     return posixpath.basename(word) in ("kubectl", "oc")
 
 
-def servers_in(workloads: Iterable[Obj], moment: Moment) -> Iterator[Process]:
+def servers_in(workloads: Iterable[Obj], moment: ClusterView) -> Iterator[Process]:
     for container in _candidates(workloads, moment, _may_serve):
         if (path := _served_config(container)) is not None:
             yield Process(container, path)
 
 
 def _candidates(
-    workloads: Iterable[Obj], moment: Moment, sieve: Callable[[Obj], bool]
+    workloads: Iterable[Obj], view: ClusterView, sieve: Callable[[Obj], bool]
 ) -> Iterator[Container]:
     """`sieve` is a quick look at a container's spec, which spares nearly all a closer one."""
     for workload in workloads:
         if any(map(sieve, containers(workload))) and _is_active(workload):
-            yield from (each for each in containers_of(workload, moment) if sieve(each.spec))
+            yield from (each for each in containers_of(workload, view) if sieve(each.spec))
 
 
 def _may_serve(spec: Obj) -> bool:
@@ -116,7 +116,7 @@ def _served_config(container: Container) -> str | None:
 
 
 def collectors_in(
-    workloads: Iterable[Obj], moment: Moment, scripts: Callable[[Key], bool]
+    workloads: Iterable[Obj], moment: ClusterView, scripts: Callable[[Key], bool]
 ) -> Iterator[Collector]:
     """`scripts` says which ConfigMaps are worth reading for a mounted script."""
     for container in _candidates(workloads, moment, _may_collect):

@@ -6,8 +6,8 @@ https://github.com/distribution/distribution/blob/main/configuration/parser.go
 from typing import Any, NamedTuple
 
 from presync.errors import RenderError
+from presync.manifests.documents import load_values
 from presync.model.objects import Key, Obj
-from presync.render.documents import load_values
 from presync.rules.containers import Container, File
 
 #: Stands for any part of the configuration that presync cannot read.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from presync.model import kinds
 from presync.model.objects import Key, Obj, dig, dig_map, dig_maps
 from presync.model.paths import Path, overlaps
-from presync.predict.plan import Action, Plan, Step
+from presync.plan.plan import Action, Plan, Step
 from presync.rules.reloads.sources import EXTERNAL_SECRET, product_of
 
 _DATA = ("data", "binaryData")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from presync.apiserver.prerequisites import namespace_key
 from presync.model import kinds
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import (
@@ -17,17 +18,16 @@ from presync.model.objects import (
 )
 from presync.model.paths import spell
 from presync.model.workloads import controller_of, pod_template
-from presync.predict.plan import Action, Plan, Step
-from presync.predict.prerequisites import namespace_key
+from presync.plan.plan import Action, Plan, Step
+from presync.plan.view import ClusterView
 from presync.rules.base import Rule
-from presync.rules.moments import Moment
+from presync.rules.reloads.annotations import annotated_workloads, hinted, is_hint
 from presync.rules.reloads.changes import edits
-from presync.rules.reloads.decision import Workload, reloads
+from presync.rules.reloads.decision import ReloadTarget, reloads
 from presync.rules.reloads.discovery import Doubt, installed
 from presync.rules.reloads.instance import JOBS, SERVERS, Reloader, reloaders_in
 from presync.rules.reloads.names import WATCHED, Purpose, is_plain, items
 from presync.rules.reloads.sources import PRODUCERS, Sources, product_of
-from presync.rules.reloads.survey import annotated_workloads, hinted, is_hint
 from presync.rules.reloads.wording import listed, objects
 
 
@@ -35,12 +35,12 @@ def _coverage_lost(plan: Plan) -> Iterator[Finding]:
     disturbed = set(_disturbed(plan))
     if not disturbed:
         return
-    found, before, after = installed(plan), Moment.before(plan), Moment.after(plan)
+    found, before, after = installed(plan), ClusterView.before(plan), ClusterView.after(plan)
     doubt = None if found.before else found.doubt
     then, now = ((Reloader(),), found.after or (Reloader(),)) if doubt else (found.before, found.after)
     for namespace in sorted({key.namespace or key.name for key in disturbed}) if then else ():
-        live = {key_of(obj): Workload(obj) for obj in before.all(SERVERS, namespace)}
-        for new in (each for each in map(Workload, after.all(SERVERS, namespace)) if each.key in live):
+        live = {key_of(obj): ReloadTarget(obj) for obj in before.all(SERVERS, namespace)}
+        for new in (each for each in map(ReloadTarget, after.all(SERVERS, namespace)) if each.key in live):
             old, wholly = live[new.key], not disturbed.isdisjoint({new.key, namespace_key(namespace)})
             at_stake = (key for key in new.uses if wholly or key in disturbed)
             lost = [
@@ -57,7 +57,7 @@ def _disturbed(plan: Plan) -> Iterator[Key]:
     for step in plan.of_kind(*SERVERS, *WATCHED, *PRODUCERS, kinds.NAMESPACE):
         if step.live is None or step.action is Action.LEAVE:
             continue
-        if step.key.group_kind == kinds.DEPLOYMENT and any(reloaders_in(step.live, Moment.before(plan))):
+        if step.key.group_kind == kinds.DEPLOYMENT and any(reloaders_in(step.live, ClusterView.before(plan))):
             yield from map(namespace_key, plan.namespaces(SERVERS))
         elif step.predicted and _retagged(step, step.live, step.predicted):
             product = product_of(step.live)
@@ -83,7 +83,11 @@ def _tags(obj: Obj) -> tuple[Obj, ...]:
 
 
 def _lost(
-    old: Workload, new: Workload, lost: list[Key], reloaders: tuple[Reloader, ...], doubt: Doubt | None
+    old: ReloadTarget,
+    new: ReloadTarget,
+    lost: list[Key],
+    reloaders: tuple[Reloader, ...],
+    doubt: Doubt | None,
 ) -> Finding:
     had = [each for reloader in reloaders for each in old.triggers(reloader.names)]
     gone = [each for each in had if dig(new.object, *each.path) != each.value]
@@ -105,13 +109,13 @@ def _reruns_job(plan: Plan) -> Iterator[Finding]:
     }
     exposed: dict[Key, list[Key]] = {}
     for namespace in sorted({key.namespace for key in edits(plan)}):
-        for job in map(Workload, Moment.before(plan).all(JOBS, namespace)):
+        for job in map(ReloadTarget, ClusterView.before(plan).all(JOBS, namespace)):
             if controller_of(job.object) and not hinted(job.object):
                 continue
             if changed := _changed_under(plan, job):
                 exposed[job.key] = changed
                 yield _rerun(job, Severity.WARN, changed)
-    after = Moment.after(plan)
+    after = ClusterView.after(plan)
     for job in (job for key, job in jobs.items() if key not in exposed):
         reloaders = installed(plan).after
         watched = [key for key in _candidates(plan, job, reloaders) if reloads(reloaders, job, key, after)]
@@ -119,7 +123,7 @@ def _reruns_job(plan: Plan) -> Iterator[Finding]:
             yield _rerun(job, Severity.NOTE, watched)
 
 
-def _changed_under(plan: Plan, job: Workload) -> list[Key]:
+def _changed_under(plan: Plan, job: ReloadTarget) -> list[Key]:
     """The objects that this sync changes, and for which Reloader then runs the live job."""
     # Only an annotation can tie it to an object that it does not use.
     keys = edits(plan).keys() if hinted(job.object) else edits(plan).keys() & job.uses
@@ -132,23 +136,23 @@ def _changed_under(plan: Plan, job: Workload) -> list[Key]:
             [each for each in installed(plan).before if each.sees_recreation or not edit.recreated],
             job,
             edit.key,
-            Moment.after(plan),
+            ClusterView.after(plan),
         )
     ]
 
 
-def _candidates(plan: Plan, job: Workload, reloaders: tuple[Reloader, ...]) -> list[Key]:
+def _candidates(plan: Plan, job: ReloadTarget, reloaders: tuple[Reloader, ...]) -> list[Key]:
     keys, namespace = list(job.noticed), job.key.namespace
     for trigger in (each for reloader in reloaders for each in job.triggers(reloader.names)):
         if trigger.purpose is Purpose.RELOAD:
             names = items(trigger.value)
             if not all(map(is_plain, names)):
-                names = plan.derived(Sources).names(trigger.kind, namespace, Moment.after(plan))
+                names = plan.derived(Sources).names(trigger.kind, namespace, ClusterView.after(plan))
             keys += (Key(*trigger.kind, namespace, name) for name in names)
     return list(dict.fromkeys(keys))
 
 
-def _rerun(job: Workload, severity: Severity, sources: list[Key]) -> Finding:
+def _rerun(job: ReloadTarget, severity: Severity, sources: list[Key]) -> Finding:
     names = objects(sources)
     action = (
         "start a Job from this CronJob at once, even if it is suspended or already running"

@@ -11,7 +11,7 @@ from presync.lazy import cached_property
 from presync.model.objects import GroupKind, Key, Obj, annotations_of, dig_map, key_of
 from presync.model.paths import Path
 from presync.model.workloads import pod_template_path
-from presync.rules.moments import Moment
+from presync.plan.view import ClusterView
 from presync.rules.reloads.instance import Reloader
 from presync.rules.reloads.names import WATCHED, Names, Purpose, is_true, items, names_match
 from presync.rules.reloads.sources import Sources
@@ -36,7 +36,7 @@ class Trigger(NamedTuple):
 
 
 @dataclass
-class Workload:
+class ReloadTarget:
     object: Obj
 
     @cached_property
@@ -81,7 +81,7 @@ def _is_on(purpose: Purpose, value: Any) -> bool:
     return is_true(value) if purpose is Purpose.AUTO else value == "true"
 
 
-def asks(reloader: Reloader, workload: Workload, key: Key, source: Obj) -> bool:
+def asks(reloader: Reloader, workload: ReloadTarget, key: Key, source: Obj) -> bool:
     """Whether the annotations of the two ask for a reload."""
     names, kind, marks = reloader.names, key.group_kind, annotations_of(source)
     if reloader.knows_ignore and marks.get(names.key(Purpose.IGNORE)) == "true":
@@ -100,7 +100,7 @@ def asks(reloader: Reloader, workload: Workload, key: Key, source: Obj) -> bool:
 
 
 def obstacle(
-    reloader: Reloader, workload: Workload, kind: GroupKind, source: Obj | None, moment: Moment
+    reloader: Reloader, workload: ReloadTarget, kind: GroupKind, source: Obj | None, moment: ClusterView
 ) -> str:
     """Why this instance never gets as far as reading the annotations, as a clause. Empty if it does."""
     return (
@@ -110,7 +110,7 @@ def obstacle(
     )
 
 
-def reloads(reloaders: Iterable[Reloader], workload: Workload, key: Key, moment: Moment) -> bool:
+def reloads(reloaders: Iterable[Reloader], workload: ReloadTarget, key: Key, moment: ClusterView) -> bool:
     """An object that cannot be read counts as having the right labels and no annotations."""
     source = moment.plan.derived(Sources).get(key, moment)
     return any(

@@ -7,8 +7,8 @@ from enum import Enum
 from presync.errors import ForbiddenError
 from presync.model import kinds
 from presync.model.objects import Key, Obj, key_of
-from presync.predict.plan import Plan
-from presync.rules.moments import Moment
+from presync.plan.plan import Plan
+from presync.plan.view import ClusterView
 from presync.rules.reloads.instance import JOBS, SERVERS, Reloader, reloaders_in
 from presync.rules.reloads.names import WATCHED
 from presync.state.base import Query
@@ -29,7 +29,7 @@ class Installed:
     after: tuple[Reloader, ...]
     doubt: Doubt | None = None
 
-    def addressed(self, namespace: str, moment: Moment) -> tuple[Reloader, ...]:
+    def addressed(self, namespace: str, moment: ClusterView) -> tuple[Reloader, ...]:
         """Those that annotations in this namespace are meant for. Never empty."""
         running = self.after if moment.synced else self.before
         watching = tuple(each for each in running if not each.skips_namespace(namespace, moment))
@@ -74,16 +74,16 @@ def _collect(plan: Plan, queries: list[Query], found: dict[Key, Obj]) -> bool:
 def _among(plan: Plan, live: dict[Key, Obj]) -> Installed:
     after = live | {step.key: step.predicted for step in plan.of_kind(kinds.DEPLOYMENT)}
     return Installed(
-        _running(live.values(), Moment.before(plan)), _running(after.values(), Moment.after(plan))
+        _running(live.values(), ClusterView.before(plan)), _running(after.values(), ClusterView.after(plan))
     )
 
 
-def _running(deployments: Iterable[Obj | None], moment: Moment) -> tuple[Reloader, ...]:
-    return tuple(each for obj in deployments if obj for each in reloaders_in(obj, moment))
+def _running(deployments: Iterable[Obj | None], view: ClusterView) -> tuple[Reloader, ...]:
+    return tuple(each for obj in deployments if obj for each in reloaders_in(obj, view))
 
 
 def _serves(found: Installed, plan: Plan) -> bool:
-    after = Moment.after(plan)
+    after = ClusterView.after(plan)
     return all(
         any(not each.skips_namespace(namespace, after) for each in found.after)
         for namespace in plan.namespaces(SERVERS + JOBS + WATCHED)

@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from presync.apiserver.prerequisites import namespace_key
 from presync.model import kinds
 from presync.model.objects import GroupKind, Key, Obj, dig_maps, key_of, labels_of
 from presync.model.selectors import Requirement, Selector, string_labels
 from presync.model.workloads import containers, replicas
-from presync.predict.prerequisites import namespace_key
+from presync.plan.view import ClusterView
 from presync.rules.containers import containers_of
-from presync.rules.moments import Moment
 from presync.rules.reloads.names import DEFAULT_NAMES, PROVIDER_CLASS, Names, is_true
 
 #: Kinds that Reloader restarts, and kinds that it runs again.
@@ -58,7 +58,7 @@ class Reloader:
     def knows_ignore(self) -> bool:
         return not self._predates(_IGNORE_SINCE)
 
-    def skips_namespace(self, namespace: str, moment: Moment) -> str:
+    def skips_namespace(self, namespace: str, moment: ClusterView) -> str:
         """Why it restarts nothing there, as a clause. Like the next two, empty if it may."""
         if self._flag("webhook-url"):
             return "only calls its --webhook-url"
@@ -111,7 +111,7 @@ class Reloader:
         return len(self.version) == 3 and self.version < version
 
 
-def reloaders_in(deployment: Obj, moment: Moment) -> Iterator[Reloader]:
+def reloaders_in(deployment: Obj, moment: ClusterView) -> Iterator[Reloader]:
     if not any(map(_is_reloader, containers(deployment))) or replicas(deployment) == 0:
         return
     for container in (each for each in containers_of(deployment, moment) if _is_reloader(each.spec)):

@@ -7,20 +7,20 @@ from presync.model import kinds
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import GroupKind, Key, dig_map, group_kind_of, key_of, namespace_of, ref_of
 from presync.model.paths import spell
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
+from presync.plan.view import ClusterView
 from presync.rules.base import Rule
-from presync.rules.moments import Moment
-from presync.rules.reloads.decision import OWN_ANNOTATIONS, Trigger, Workload, asks
+from presync.rules.reloads.annotations import Annotation, Place, annotated_workloads, reloader_annotations
+from presync.rules.reloads.decision import OWN_ANNOTATIONS, ReloadTarget, Trigger, asks
 from presync.rules.reloads.instance import SERVERS
 from presync.rules.reloads.names import MARKS, TRIGGERS, WATCHED, Names, Purpose, items
 from presync.rules.reloads.sources import EXTERNAL_SECRET, PRODUCERS, Sources, product_of
-from presync.rules.reloads.survey import Place, Sighting, annotated_workloads, sightings
 
 _ONLY_ON = {Purpose.PAUSE: kinds.DEPLOYMENT, Purpose.STRATEGY: kinds.ROLLOUT}
 
 
 def _misplaced(plan: Plan) -> Iterator[Finding]:
-    for seen in sightings(plan):
+    for seen in reloader_annotations(plan):
         if seen.meaning is None or seen.meaning.purpose is Purpose.RECORD:
             continue
         purpose = seen.meaning.purpose
@@ -35,7 +35,7 @@ def _misplaced(plan: Plan) -> Iterator[Finding]:
             yield seen.finding(MISPLACED.id, message, f"Move it. {remedy}")
 
 
-def _is_read(seen: Sighting, purpose: Purpose) -> bool:
+def _is_read(seen: Annotation, purpose: Purpose) -> bool:
     if seen.is_label:
         selectors = (
             reloader.selector(flag)
@@ -53,7 +53,7 @@ def _is_read(seen: Sighting, purpose: Purpose) -> bool:
     return seen.place is Place.WORKLOAD and _ONLY_ON.get(purpose, kind) == kind
 
 
-def _is_passed_on(seen: Sighting, purpose: Purpose) -> bool:
+def _is_passed_on(seen: Annotation, purpose: Purpose) -> bool:
     """Whether the object's controller may copy it to where it is read, or another finding covers it."""
     if seen.place is not Place.ELSEWHERE or seen.is_label:
         return False
@@ -68,7 +68,7 @@ def _is_custom(kind: GroupKind) -> bool:
     return "." in kind.group and not kind.group.endswith(".k8s.io")
 
 
-def _where(seen: Sighting) -> str:
+def _where(seen: Annotation) -> str:
     if seen.place is Place.POD_TEMPLATE:
         return "on a Pod template"
     if seen.place is Place.JOB_TEMPLATE:
@@ -86,10 +86,10 @@ def _home(purpose: Purpose) -> str:
     return "the workload or its Pod template" if purpose in TRIGGERS else "the workload itself"
 
 
-def _consumers(plan: Plan) -> dict[Key, list[Workload]]:
+def _consumers(plan: Plan) -> dict[Key, list[ReloadTarget]]:
     consumers = defaultdict(list)
     for namespace in plan.namespaces(WATCHED + PRODUCERS):
-        for workload in map(Workload, Moment.after(plan).all(SERVERS, namespace)):
+        for workload in map(ReloadTarget, ClusterView.after(plan).all(SERVERS, namespace)):
             for key in workload.uses:
                 consumers[key].append(workload)
     return consumers
@@ -103,12 +103,12 @@ def _triggered(plan: Plan) -> set[Key]:
     }
 
 
-def _reloads_anyway(plan: Plan, seen: Sighting) -> bool:
+def _reloads_anyway(plan: Plan, seen: Annotation) -> bool:
     """Whether what a stray `auto` was meant to bring about is asked for elsewhere."""
     product = product_of(seen.object)
     key = product.key if product else key_of(seen.object)
     if key.group_kind in WATCHED:
-        source = plan.derived(Sources).get(key, Moment.after(plan)) or {}
+        source = plan.derived(Sources).get(key, ClusterView.after(plan)) or {}
         return all(
             any(asks(reloader, workload, key, source) for reloader in seen.reloaders)
             for workload in plan.derived(_consumers).get(key, ())
@@ -134,7 +134,7 @@ def _shadowed(plan: Plan) -> Iterator[Finding]:
             )
 
 
-def _hidden(workload: Workload, names: Names) -> Iterator[Trigger]:
+def _hidden(workload: ReloadTarget, names: Names) -> Iterator[Trigger]:
     if not any(key in names.meanings for key in dig_map(workload.object, *workload.pod_annotations)):
         return
     used = {key.group_kind for key in workload.noticed}
@@ -155,7 +155,7 @@ def _includes(read: Trigger, hidden: Trigger) -> bool:
 
 
 def _dropped(plan: Plan) -> Iterator[Finding]:
-    for seen in sightings(plan):
+    for seen in reloader_annotations(plan):
         product = product_of(seen.object) if group_kind_of(seen.object) == EXTERNAL_SECRET else None
         if not product or seen.place is not Place.ELSEWHERE or seen.is_label:
             continue

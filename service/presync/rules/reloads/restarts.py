@@ -8,11 +8,11 @@ from presync.model.findings import Disruption, Finding, Remedy, Severity, Unchec
 from presync.model.objects import Key, Obj, annotations_of, dig, group_kind_of, key_of, ref_of
 from presync.model.paths import spell
 from presync.model.workloads import pod_template, replicas
-from presync.predict.plan import Action, Plan
+from presync.plan.plan import Action, Plan
+from presync.plan.view import ClusterView
 from presync.rules.base import Rule
-from presync.rules.moments import Moment
 from presync.rules.reloads.changes import Edit, edits, is_masked
-from presync.rules.reloads.decision import Workload, asks, obstacle
+from presync.rules.reloads.decision import ReloadTarget, asks, obstacle
 from presync.rules.reloads.discovery import Doubt, installed
 from presync.rules.reloads.instance import SERVERS, Reloader
 from presync.rules.reloads.names import DOMAIN
@@ -45,9 +45,9 @@ def _check(plan: Plan) -> Iterator[Finding | Unchecked]:
                 yield _finding(plan, workload, certain)
 
 
-def _left_running(plan: Plan, namespace: str) -> Iterator[Workload]:
+def _left_running(plan: Plan, namespace: str) -> Iterator[ReloadTarget]:
     """The live workloads, of any app, whose Pods this sync does not replace."""
-    live = Moment.before(plan).all(SERVERS, namespace)
+    live = ClusterView.before(plan).all(SERVERS, namespace)
     # A Rollout runs the template of the Deployment that it refers to, which itself is scaled to zero.
     lent = {str(dig(obj, "spec", "workloadRef", "name")) for obj in live if replicas(obj)}
     for obj in live:
@@ -60,7 +60,7 @@ def _left_running(plan: Plan, namespace: str) -> Iterator[Workload]:
             continue
         rolls = step and (pod_template(obj) != pod_template(after) or is_masked(step, ("spec", "template")))
         if not rolls or _frozen(after):
-            yield Workload(obj)
+            yield ReloadTarget(obj)
 
 
 def _frozen(obj: Obj) -> str:
@@ -76,7 +76,7 @@ def _frozen(obj: Obj) -> str:
     return ""
 
 
-def _after(plan: Plan, workload: Workload) -> Obj:
+def _after(plan: Plan, workload: ReloadTarget) -> Obj:
     step = plan.by_key.get(workload.key)
     return step.predicted if step and step.predicted else workload.object
 
@@ -94,13 +94,13 @@ def _consumed(edit: Edit, uses: list[Use]) -> _Stale | None:
     return _Stale(edit, use, frozenset().union(*(taken(each) for each in affected if each.way is use.way)))
 
 
-def _objection(plan: Plan, reloader: Reloader, workload: Workload, edit: Edit) -> str:
+def _objection(plan: Plan, reloader: Reloader, workload: ReloadTarget, edit: Edit) -> str:
     """Why it does not reload, as a clause. It sees the object's new metadata and the workload's old."""
-    source = plan.derived(Sources).get(edit.key, Moment.after(plan)) or {}
-    if clause := obstacle(reloader, workload, edit.key.group_kind, source, Moment.before(plan)):
+    source = plan.derived(Sources).get(edit.key, ClusterView.after(plan)) or {}
+    if clause := obstacle(reloader, workload, edit.key.group_kind, source, ClusterView.before(plan)):
         return clause
     if not asks(reloader, workload, edit.key, source):
-        if asks(reloader, Workload(_after(plan, workload)), edit.key, source):
+        if asks(reloader, ReloadTarget(_after(plan, workload)), edit.key, source):
             return "may see the change before the annotation that this sync adds"
         return "is not asked to by the annotations"
     if edit.recreated and not reloader.sees_recreation:
@@ -108,13 +108,13 @@ def _objection(plan: Plan, reloader: Reloader, workload: Workload, edit: Edit) -
     return ""
 
 
-def _reloaded(plan: Plan, workload: Workload, edit: Edit) -> bool:
+def _reloaded(plan: Plan, workload: ReloadTarget, edit: Edit) -> bool:
     return not _frozen(_after(plan, workload)) and any(
         not _objection(plan, reloader, workload, edit) for reloader in installed(plan).before
     )
 
 
-def _may_be_reloaded(plan: Plan, workload: Workload, edit: Edit) -> bool:
+def _may_be_reloaded(plan: Plan, workload: ReloadTarget, edit: Edit) -> bool:
     return (
         not _frozen(_after(plan, workload))
         and installed(plan).doubt is Doubt.FORBIDDEN
@@ -122,7 +122,7 @@ def _may_be_reloaded(plan: Plan, workload: Workload, edit: Edit) -> bool:
     )
 
 
-def _unchecked(workload: Workload, stale: _Stale) -> Unchecked:
+def _unchecked(workload: ReloadTarget, stale: _Stale) -> Unchecked:
     reason = (
         f"it restarts for the change to {stale.edit.key} only if Reloader runs, and {Doubt.FORBIDDEN.value}"
         if stale.entries
@@ -131,7 +131,7 @@ def _unchecked(workload: Workload, stale: _Stale) -> Unchecked:
     return Unchecked(ref_of(workload.object), reason)
 
 
-def _finding(plan: Plan, workload: Workload, stale: list[_Stale]) -> Finding:
+def _finding(plan: Plan, workload: ReloadTarget, stale: list[_Stale]) -> Finding:
     stale = sorted(stale, key=lambda each: each.use.way is Way.VOLUME)
     first = stale[0]
     changed = objects([each.edit.key for each in stale])
@@ -154,7 +154,7 @@ def _finding(plan: Plan, workload: Workload, stale: list[_Stale]) -> Finding:
     )
 
 
-def _why_not(plan: Plan, workload: Workload, edit: Edit) -> Iterator[str]:
+def _why_not(plan: Plan, workload: ReloadTarget, edit: Edit) -> Iterator[str]:
     if frozen := _frozen(_after(plan, workload)):
         yield f"Neither a changed Pod template nor Reloader replaces its Pods, because {frozen}."
         return

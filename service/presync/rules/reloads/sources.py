@@ -20,8 +20,8 @@ from presync.model.objects import (
     namespace_of,
 )
 from presync.model.paths import Path
-from presync.predict.plan import Plan
-from presync.rules.moments import Moment
+from presync.plan.plan import Plan
+from presync.plan.view import ClusterView
 
 EXTERNAL_SECRET = GroupKind("external-secrets.io", "ExternalSecret")
 SEALED_SECRET = GroupKind("bitnami.com", "SealedSecret")
@@ -62,7 +62,7 @@ class Sources:
         self._plan = plan
         self._products: dict[tuple[str, bool], dict[Key, Product]] = {}
 
-    def get(self, key: Key, moment: Moment) -> Obj | None:
+    def get(self, key: Key, moment: ClusterView) -> Obj | None:
         """The object, as far as its labels and annotations go. None if it is absent or cannot be read."""
         if key.group_kind != kinds.SECRET or key in self._plan.by_key:
             return moment.get(key)
@@ -70,7 +70,7 @@ class Sources:
         stored = moment.get(key)
         if product is None:
             return stored
-        earlier = self.products(key.namespace, Moment.before(self._plan)).get(key)
+        earlier = self.products(key.namespace, ClusterView.before(self._plan)).get(key)
         metadata = {}
         for field, held in (
             ("labels", labels_of(stored or {})),
@@ -81,7 +81,7 @@ class Sources:
             metadata[field] = others | dig_map(product.metadata, field)
         return {"metadata": metadata}
 
-    def names(self, kind: GroupKind, namespace: str, moment: Moment) -> list[str]:
+    def names(self, kind: GroupKind, namespace: str, moment: ClusterView) -> list[str]:
         produced = self.products(namespace, moment) if kind == kinds.SECRET else {}
         return [key.name for key in (*map(key_of, moment.all((kind,), namespace)), *produced)]
 
@@ -89,7 +89,7 @@ class Sources:
         """Whether a read so far has been refused, so that None may not mean absent."""
         return self._plan.reader.was_forbidden(kind, namespace)
 
-    def products(self, namespace: str, moment: Moment) -> dict[Key, Product]:
+    def products(self, namespace: str, moment: ClusterView) -> dict[Key, Product]:
         if (namespace, moment.synced) not in self._products:
             made = map(product_of, moment.visible(PRODUCERS, namespace))
             self._products[namespace, moment.synced] = {each.key: each for each in made if each}

@@ -5,18 +5,10 @@ import re
 from collections.abc import Iterator
 
 from presync.model.findings import Finding
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
 from presync.rules.base import Rule
-from presync.rules.reloads.names import (
-    DEFAULT_NAMES,
-    DOMAIN,
-    FALSE,
-    TRUE,
-    Purpose,
-    is_valid,
-    items,
-)
-from presync.rules.reloads.survey import Sighting, sightings
+from presync.rules.reloads.annotations import Annotation, reloader_annotations
+from presync.rules.reloads.names import DEFAULT_NAMES, DOMAIN, FALSE, TRUE, Purpose, is_valid, items
 
 #: Keys that charts document although Reloader has never had them, and what does the job.
 _INVENTED = {
@@ -27,7 +19,7 @@ _DURATION = re.compile(r"\+?(?:0|(?:(?:\d+(?:\.\d*)?|\.\d+)(?:ns|us|µs|ms|s|m|h
 
 
 def _unknown_annotations(plan: Plan) -> Iterator[Finding]:
-    for seen in sightings(plan):
+    for seen in reloader_annotations(plan):
         if seen.meaning or seen.is_label:
             continue
         reloader = seen.reloaders[0]
@@ -42,13 +34,13 @@ def _unknown_annotations(plan: Plan) -> Iterator[Finding]:
 
 
 def _bad_values(plan: Plan) -> Iterator[Finding]:
-    for seen in sightings(plan):
+    for seen in reloader_annotations(plan):
         # A value that is no string is refused by the API server, which `invalid-object` reports.
         if seen.meaning and isinstance(seen.value, str) and not seen.is_label:
             yield from _judge(seen, seen.meaning.purpose, seen.value)
 
 
-def _judge(seen: Sighting, purpose: Purpose, value: str) -> Iterator[Finding]:
+def _judge(seen: Annotation, purpose: Purpose, value: str) -> Iterator[Finding]:
     exact = purpose in (Purpose.SEARCH, Purpose.MATCH, Purpose.IGNORE)
     if (purpose is Purpose.AUTO and value not in TRUE | FALSE) or (exact and value not in ("true", "false")):
         message = f"Reloader reads {seen.key}: {value[:60]!r} as false"

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
 from presync.model.objects import GroupKind, Key, annotations_of, ref_of
 from presync.model.paths import spell
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
+from presync.plan.view import ClusterView
 from presync.rules.base import Rule
-from presync.rules.moments import Moment
-from presync.rules.reloads.decision import Trigger, Workload, obstacle
+from presync.rules.reloads.annotations import annotated_workloads
+from presync.rules.reloads.decision import ReloadTarget, Trigger, obstacle
 from presync.rules.reloads.discovery import Doubt, Installed, installed
 from presync.rules.reloads.instance import JOBS, Reloader
 from presync.rules.reloads.names import PROVIDER_CLASS, Purpose, is_plain, is_valid, items, names_match
 from presync.rules.reloads.sources import Sources
-from presync.rules.reloads.survey import annotated_workloads
 from presync.rules.reloads.wording import listed
 
 
-def _triggered(plan: Plan) -> list[tuple[Workload, tuple[Reloader, ...], list[Trigger]]]:
+def _triggered(plan: Plan) -> list[tuple[ReloadTarget, tuple[Reloader, ...], list[Trigger]]]:
     found = []
     for workload, reloaders in annotated_workloads(plan):
         triggers = {
@@ -31,7 +31,7 @@ def _triggered(plan: Plan) -> list[tuple[Workload, tuple[Reloader, ...], list[Tr
 def _finding(
     rule: Rule,
     severity: Severity,
-    workload: Workload,
+    workload: ReloadTarget,
     trigger: Trigger,
     message: str,
     remedy: str,
@@ -48,7 +48,7 @@ def _search_unmatched(plan: Plan) -> Iterator[Finding | Unchecked]:
         if any(reloader.reloads_all for reloader in reloaders):
             continue
         sources = plan.derived(Sources)
-        used = {key: sources.get(key, Moment.after(plan)) for key in workload.noticed}
+        used = {key: sources.get(key, ClusterView.after(plan)) for key in workload.noticed}
         marks = [reloader.names.key(Purpose.MATCH) for reloader in reloaders]
         if any(annotations_of(obj or {}).get(mark) == "true" for obj in used.values() for mark in marks):
             continue
@@ -93,8 +93,8 @@ def _target_missing(plan: Plan) -> Iterator[Finding | Unchecked]:
             )
 
 
-def _has_target(plan: Plan, workload: Workload, kind: GroupKind, pattern: str) -> bool:
-    sources, after, namespace = plan.derived(Sources), Moment.after(plan), workload.key.namespace
+def _has_target(plan: Plan, workload: ReloadTarget, kind: GroupKind, pattern: str) -> bool:
+    sources, after, namespace = plan.derived(Sources), ClusterView.after(plan), workload.key.namespace
     if is_plain(pattern):
         found = sources.get(Key(*kind, namespace, pattern), after) is not None
     else:
@@ -118,7 +118,7 @@ def _inactive(plan: Plan) -> Iterator[Finding]:
             yield finding
 
 
-def _not_installed(found: Installed, workload: Workload, trigger: Trigger, others: list[str]) -> Finding:
+def _not_installed(found: Installed, workload: ReloadTarget, trigger: Trigger, others: list[str]) -> Finding:
     notes = [f"The same goes for {listed(others)}."] if others else []
     if found.doubt is None:
         message = f"{trigger.key} does nothing: no Reloader runs in the cluster"
@@ -133,7 +133,7 @@ def _not_installed(found: Installed, workload: Workload, trigger: Trigger, other
     return _finding(INACTIVE, Severity.NOTE, workload, trigger, message, remedy, *notes)
 
 
-def _not_watched(plan: Plan, workload: Workload, triggers: list[Trigger]) -> Finding | None:
+def _not_watched(plan: Plan, workload: ReloadTarget, triggers: list[Trigger]) -> Finding | None:
     used = {key.group_kind for key in workload.noticed}
     wanted = [
         each
@@ -157,9 +157,9 @@ def _not_watched(plan: Plan, workload: Workload, triggers: list[Trigger]) -> Fin
     )
 
 
-def _obstacles(plan: Plan, workload: Workload, trigger: Trigger) -> list[str]:
+def _obstacles(plan: Plan, workload: ReloadTarget, trigger: Trigger) -> list[str]:
     """A reason for each instance, or none at all if one of them serves this trigger."""
-    after, reasons = Moment.after(plan), []
+    after, reasons = ClusterView.after(plan), []
     for reloader in installed(plan).after:
         used = [key for key in workload.noticed if key.group_kind == trigger.kind]
         selective = used and reloader.selector("resource-label-selector")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from presync.model.owners import INSTANCE
 from presync.model.workloads import template_labels
-from presync.rules.selectors.scene import Workload
+from presync.rules.selectors.workload_index import Workload
 
 COMPONENT = "app.kubernetes.io/component"
 VOLATILE_LABELS = ("app.kubernetes.io/version", "helm.sh/chart", "chart", "version", "appVersion")

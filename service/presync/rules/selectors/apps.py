@@ -9,19 +9,19 @@ from presync.lazy import cached_property
 from presync.model.objects import Key, Obj, labels_of
 from presync.model.owners import INSTANCE, Owner, owners_of
 from presync.model.workloads import template_labels
-from presync.predict.plan import Plan
-from presync.rules.selectors.scene import owner_key
+from presync.plan.plan import Plan
+from presync.rules.selectors.workload_index import owner_key
 
 _LONGEST_CHAIN = 8
 
 
-class App(NamedTuple):
+class OwningApp(NamedTuple):
     name: str
     #: How a finding speaks of it.
     title: str
 
 
-THIS_APP = App("", "this app")
+THIS_APP = OwningApp("", "this app")
 
 
 class Apps:
@@ -29,9 +29,9 @@ class Apps:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._known: dict[Key, App | None] = {}
+        self._known: dict[Key, OwningApp | None] = {}
 
-    def of(self, key: Key, at_hand: Mapping[Key, Obj]) -> App | None:
+    def of(self, key: Key, at_hand: Mapping[Key, Obj]) -> OwningApp | None:
         """None where nothing says. Owners that are not `at_hand` are read."""
         if key not in self._known:
             self._known[key] = self._trace(key, at_hand)
@@ -46,7 +46,7 @@ class Apps:
             return None if self._is_ours(marks, {owner}) else marks[0]
         return None if self._presumed.intersection(marks) else marks[0]
 
-    def _trace(self, key: Key, at_hand: Mapping[Key, Obj]) -> App | None:
+    def _trace(self, key: Key, at_hand: Mapping[Key, Obj]) -> OwningApp | None:
         root = None
         for _ in range(_LONGEST_CHAIN):
             if key in self._plan.by_key:
@@ -64,13 +64,15 @@ class Apps:
         except ForbiddenError:
             return None
 
-    def _named_by(self, root: Obj) -> App | None:
+    def _named_by(self, root: Obj) -> OwningApp | None:
         if marks := owners_of(root):
-            return THIS_APP if self._is_ours(marks, self._marks) else App(_short(marks[0]), str(marks[0]))
+            return (
+                THIS_APP if self._is_ours(marks, self._marks) else OwningApp(_short(marks[0]), str(marks[0]))
+            )
         instance = next(_instances(root), None)
         if instance is None:
             return None
-        return THIS_APP if instance in self._names else App(instance, f"instance {instance}")
+        return THIS_APP if instance in self._names else OwningApp(instance, f"instance {instance}")
 
     def _is_ours(self, marks: list[Owner], ours: set[Owner]) -> bool:
         """A mark of another engine counts if it bears this app's name, as after a move from Helm."""

@@ -7,10 +7,10 @@ from presync.errors import ForbiddenError
 from presync.model.findings import Finding, Unchecked
 from presync.model.kinds import NAMESPACE
 from presync.model.objects import Key, Obj, key_of, name_of, namespace_of
-from presync.predict.plan import Plan
+from presync.plan.plan import Plan
 from presync.rules.selectors import budget_overlap, selector_overlap, service_overlap
-from presync.rules.selectors.neighbourhood import Neighbourhood
-from presync.rules.selectors.scene import KINDS
+from presync.rules.selectors.namespace_change import NamespaceChange
+from presync.rules.selectors.workload_index import KINDS
 from presync.state.base import Query
 
 
@@ -23,9 +23,9 @@ def overlaps(plan: Plan, namespaces: Sequence[str]) -> Iterator[Finding | Unchec
         for obj in plan.reader.find(query):
             live[namespace_of(obj)][key_of(obj)] = obj
     for namespace in sorted(live):
-        neighbourhood = _AsItStands(plan, namespace, live[namespace])
+        change = _AsItStands(plan, namespace, live[namespace])
         for rule in (selector_overlap, service_overlap, budget_overlap):
-            yield from neighbourhood.examine(rule.find)
+            yield from change.examine(rule.find)
 
 
 def _scopes(plan: Plan) -> list[str]:
@@ -37,7 +37,7 @@ def _scopes(plan: Plan) -> list[str]:
     return [""]
 
 
-class _AsItStands(Neighbourhood):
+class _AsItStands(NamespaceChange):
     def __init__(self, plan: Plan, namespace: str, live: dict[Key, Obj]) -> None:
         super().__init__(plan, namespace)
         self.live = live

@@ -11,8 +11,8 @@ from presync.model.workloads import selector_of
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.selectors.advice import narrowing
-from presync.rules.selectors.neighbourhood import Neighbourhood, in_each_namespace
-from presync.rules.selectors.scene import Scene, Workload
+from presync.rules.selectors.namespace_change import NamespaceChange, in_each_namespace
+from presync.rules.selectors.workload_index import Workload, WorkloadIndex
 
 #: These have no scale, from which a budget could work out how many Pods to expect.
 _UNSCALED = (kinds.DAEMON_SET, kinds.JOB, kinds.CRON_JOB)
@@ -21,7 +21,7 @@ _ALREADY = "This fault is already in the cluster."
 Pods = Callable[[Selector | None], list[tuple[Workload, int]]]
 
 
-def find(hood: Neighbourhood) -> Iterator[Finding]:
+def find(hood: NamespaceChange) -> Iterator[Finding]:
     budgets = hood.after.of_kind(kinds.BUDGET)
     doubled = list(_doubled(hood)) if len(budgets) > 1 else []
     yield from doubled
@@ -37,10 +37,10 @@ def find(hood: Neighbourhood) -> Iterator[Finding]:
             yield finding
 
 
-def _shared(scene: Scene, pods: Pods) -> Mapping[tuple[Key, ...], list[Workload]]:
+def _shared(index: WorkloadIndex, pods: Pods) -> Mapping[tuple[Key, ...], list[Workload]]:
     """Each set of budgets that meet on one Pod, with the workloads of those Pods."""
     budgets_of = defaultdict(list)
-    for key, budget in sorted(scene.of_kind(kinds.BUDGET).items()):
+    for key, budget in sorted(index.of_kind(kinds.BUDGET).items()):
         for pod in pods(selector_of(budget)):
             budgets_of[pod].append(key)
     shared = defaultdict(list)
@@ -50,26 +50,27 @@ def _shared(scene: Scene, pods: Pods) -> Mapping[tuple[Key, ...], list[Workload]
     return shared
 
 
-def _doubled(hood: Neighbourhood) -> Iterator[Finding]:
-    shared = _shared(hood.after, hood.pods)
+def _doubled(change: NamespaceChange) -> Iterator[Finding]:
+    shared = _shared(change.after, change.pods)
     earlier = (
-        [each for stuck in _shared(hood.before, hood.before.pods).values() for each in stuck]
+        [each for stuck in _shared(change.before, change.before.pods).values() for each in stuck]
         if shared
         else []
     )
     for keys, stuck in shared.items():
-        if not (any(map(hood.concerns, keys)) or any(hood.concerns(each.key) for each in stuck)):
+        if not (any(map(change.concerns, keys)) or any(change.concerns(each.key) for each in stuck)):
             continue
-        new = hood.newcomers([each for each in stuck if not each.is_transient], earlier)
+        new = change.newcomers([each for each in stuck if not each.is_transient], earlier)
         blamed = max(
-            keys, key=lambda key: (hood.renders(key), key not in hood.live, len(hood.after.selected_by(key)))
+            keys,
+            key=lambda key: (change.renders(key), key not in change.live, len(change.after.selected_by(key))),
         )
         others = listing(key.name for key in keys if key != blamed)
         notes = ["The API server refuses to evict a Pod that has two budgets, so a node drain never ends."]
         yield Finding(
             RULE.id,
-            _severity(hood, new),
-            ref_of(hood.after.objects[blamed]),
+            _severity(change, new),
+            ref_of(change.after.objects[blamed]),
             f"it covers the Pods of {listing(named(each.name) for each in stuck)}, and so does {others}",
             field="spec.selector",
             remedy=Remedy(
@@ -79,12 +80,12 @@ def _doubled(hood: Neighbourhood) -> Iterator[Finding]:
         )
 
 
-def _uncountable(hood: Neighbourhood, key: Key, covered: list[Workload]) -> Finding | None:
-    budget = hood.after.objects[key]
+def _uncountable(change: NamespaceChange, key: Key, covered: list[Workload]) -> Finding | None:
+    budget = change.after.objects[key]
     unscaled = [each for each in covered if each.kind in _UNSCALED]
     if not (unscaled and (field := _field_needing_scale(budget))):
         return None
-    earlier = hood.before.selected_by(key) if _field_needing_scale(hood.live.get(key)) else []
+    earlier = change.before.selected_by(key) if _field_needing_scale(change.live.get(key)) else []
     was_stuck = any(each.kind == kinds.DAEMON_SET for each in earlier)
     breaks = not was_stuck and any(not each.is_transient for each in unscaled)
     notes = [
@@ -98,7 +99,7 @@ def _uncountable(hood: Neighbourhood, key: Key, covered: list[Workload]) -> Find
     fix = f", or {narrowing(scaled[0], unscaled)}" if scaled else ""
     return Finding(
         RULE.id,
-        _severity(hood, covered if breaks else []),
+        _severity(change, covered if breaks else []),
         ref_of(budget),
         f"{field} needs a replica count, which {listing(named(each.key) for each in unscaled)} cannot give",
         field=f"spec.{field}",
@@ -113,8 +114,8 @@ def _field_needing_scale(budget: Obj | None) -> str:
     return "minAvailable" if isinstance(dig(budget, "spec", "minAvailable"), str) else ""
 
 
-def _severity(hood: Neighbourhood, newly_stuck: list[Workload]) -> Severity:
-    return Severity.BLOCK if any(hood.app_of(each) for each in newly_stuck) else Severity.WARN
+def _severity(change: NamespaceChange, newly_stuck: list[Workload]) -> Severity:
+    return Severity.BLOCK if any(change.app_of(each) for each in newly_stuck) else Severity.WARN
 
 
 def _pooled(budget: Obj, covered: list[Workload]) -> Finding | None:

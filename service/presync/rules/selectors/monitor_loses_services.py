@@ -7,7 +7,7 @@ from presync.model.findings import Change, Finding, Remedy, Severity
 from presync.model.objects import GroupKind, Obj, dig, labels_of
 from presync.model.paths import spell
 from presync.model.selectors import LabelIndex, Selector, string_labels
-from presync.predict.plan import Plan, Step
+from presync.plan.plan import Plan, Step
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 

@@ -12,8 +12,8 @@ from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.selectors.advice import narrowing
 from presync.rules.selectors.apps import THIS_APP
-from presync.rules.selectors.neighbourhood import Neighbourhood, in_each_namespace
-from presync.rules.selectors.scene import Scene, Workload
+from presync.rules.selectors.namespace_change import NamespaceChange, in_each_namespace
+from presync.rules.selectors.workload_index import Workload, WorkloadIndex
 
 #: These adopt any ownerless Pod that they select. The others also go by a hash or by the Pod's name.
 _POD_ADOPTERS = (kinds.DAEMON_SET, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER)
@@ -26,7 +26,7 @@ class Overlap(NamedTuple):
     harm: str = ""
 
 
-def find(hood: Neighbourhood) -> Iterator[Finding]:
+def find(hood: NamespaceChange) -> Iterator[Finding]:
     """One finding for each selector. Where two select each other, that of this app stands for both."""
     reported = set()
     for workload in hood.after.workloads.values():
@@ -41,9 +41,9 @@ def find(hood: Neighbourhood) -> Iterator[Finding]:
             yield _finding(hood, workload, others)
 
 
-def _involved(hood: Neighbourhood, workload: Workload) -> bool:
-    autoscaler = hood.after.autoscalers.get(workload.family)
-    return hood.concerns(workload.key) or (autoscaler is not None and hood.concerns(autoscaler))
+def _involved(change: NamespaceChange, workload: Workload) -> bool:
+    autoscaler = change.after.autoscalers.get(workload.family)
+    return change.concerns(workload.key) or (autoscaler is not None and change.concerns(autoscaler))
 
 
 def _selects(workload: Workload, other: Workload) -> bool:
@@ -51,13 +51,15 @@ def _selects(workload: Workload, other: Workload) -> bool:
     return selector is not None and any(map(selector.matches, other.labels))
 
 
-def _finding(hood: Neighbourhood, workload: Workload, others: list[Workload]) -> Finding:
-    today = {_selector_today(member, workload) for member in hood.before.families.get(workload.family, ())}
-    known = {each.family for selector in today for each in hood.before.select(selector)}
-    creates = hood.renders(workload.key) and workload.selector not in today
-    overlaps = [_judge(hood, workload, other, creates, is_new=other.family not in known) for other in others]
+def _finding(change: NamespaceChange, workload: Workload, others: list[Workload]) -> Finding:
+    today = {_selector_today(member, workload) for member in change.before.families.get(workload.family, ())}
+    known = {each.family for selector in today for each in change.before.select(selector)}
+    creates = change.renders(workload.key) and workload.selector not in today
+    overlaps = [
+        _judge(change, workload, other, creates, is_new=other.family not in known) for other in others
+    ]
     overlaps.sort(key=lambda overlap: not overlap.blocks)
-    names = listing(_described(hood, overlap.other) for overlap in overlaps)
+    names = listing(_described(change, overlap.other) for overlap in overlaps)
     notes = [
         *dict.fromkeys(overlap.harm for overlap in overlaps if overlap.harm),
         f"kubectl logs, exec and port-forward on {named(workload.key)} may pick one of those Pods.",
@@ -70,7 +72,7 @@ def _finding(hood: Neighbourhood, workload: Workload, others: list[Workload]) ->
         ref_of(workload.object),
         f"its selector ({workload.selector}) also matches {names}",
         field="spec.selector",
-        remedy=_remedy(hood, workload, others, creates),
+        remedy=_remedy(change, workload, others, creates),
         notes=tuple(notes),
     )
 
@@ -86,9 +88,9 @@ def _selector_today(member: Workload, heir: Workload) -> Selector | None:
 
 
 def _judge(
-    hood: Neighbourhood, workload: Workload, other: Workload, creates: bool, *, is_new: bool
+    change: NamespaceChange, workload: Workload, other: Workload, creates: bool, *, is_new: bool
 ) -> Overlap:
-    harmless = other.is_transient or workload.is_hook or _is_predecessor(hood, workload, other)
+    harmless = other.is_transient or workload.is_hook or _is_predecessor(change, workload, other)
     if other.is_bare_pod and workload.kind in _POD_ADOPTERS:
         harm = f"A {workload.key.kind} adopts an ownerless Pod that it selects, and deletes it as surplus."
         return Overlap(other, is_new and not harmless, harm)
@@ -96,49 +98,49 @@ def _judge(
         harm = f"It will adopt the orphaned {named(other.key)} and scale it to 0."
         return Overlap(other, is_new and not harmless, harm)
 
-    owner_is_known = hood.renders(other.key) or (
-        (app := hood.app_of(other)) is not None and not (other.maker and app is THIS_APP)
+    owner_is_known = change.renders(other.key) or (
+        (app := change.app_of(other)) is not None and not (other.maker and app is THIS_APP)
     )
     fix_is_free = creates and is_new and owner_is_known and not other.is_bare_pod
-    if _both_autoscaled(hood.after, workload, other):
-        autoscalers = listing(hood.after.autoscalers[each.family].name for each in (workload, other))
+    if _both_autoscaled(change.after, workload, other):
+        autoscalers = listing(change.after.autoscalers[each.family].name for each in (workload, other))
         harm = f"The autoscalers {autoscalers} both stop scaling, with the reason AmbiguousSelector."
-        breaks = is_new or not _both_autoscaled(hood.before, workload, other)
+        breaks = is_new or not _both_autoscaled(change.before, workload, other)
         return Overlap(other, breaks and not harmless, harm)
-    autoscaler = hood.after.autoscalers.get(workload.family)
+    autoscaler = change.after.autoscalers.get(workload.family)
     harm = f"The autoscaler {autoscaler.name} counts their usage as its own." if autoscaler else ""
     return Overlap(other, fix_is_free and not harmless, harm)
 
 
-def _both_autoscaled(scene: Scene, workload: Workload, other: Workload) -> bool:
-    return workload.family in scene.autoscalers and other.family in scene.autoscalers
+def _both_autoscaled(index: WorkloadIndex, workload: Workload, other: Workload) -> bool:
+    return workload.family in index.autoscalers and other.family in index.autoscalers
 
 
-def _is_predecessor(hood: Neighbourhood, workload: Workload, other: Workload) -> bool:
+def _is_predecessor(change: NamespaceChange, workload: Workload, other: Workload) -> bool:
     """Whether one of the two is taking the other's place: under a new name, or as a Rollout."""
     if {workload.kind, other.kind} == {
         kinds.ROLLOUT,
         kinds.DEPLOYMENT,
     } and workload.selector == other.selector:
-        return hood.app_of(workload) == hood.app_of(other) or hood.app_of(other) is None
+        return change.app_of(workload) == change.app_of(other) or change.app_of(other) is None
     if other.is_orphan:
-        return other.family not in hood.after.workloads and hood.app_of(other) in (THIS_APP, None)
-    if hood.renders(workload.key) == hood.renders(other.key) or other.is_bare_pod:
+        return other.family not in change.after.workloads and change.app_of(other) in (THIS_APP, None)
+    if change.renders(workload.key) == change.renders(other.key) or other.is_bare_pod:
         return False
-    app = hood.app_of(other if hood.renders(workload.key) else workload)
+    app = change.app_of(other if change.renders(workload.key) else workload)
     return app is THIS_APP or (app is None and _selects(other, workload))
 
 
-def _described(hood: Neighbourhood, other: Workload) -> str:
-    app = hood.app_of(other)
+def _described(change: NamespaceChange, other: Workload) -> str:
+    app = change.app_of(other)
     whose = f" ({app.title})" if app and app is not THIS_APP else ""
     if other.name.group_kind == kinds.POD:
         return f"{'the hook or test ' if other.is_hook else ''}{named(other.name)}{whose}"
     return f"the Pods of {named(other.name)}{whose}"
 
 
-def _remedy(hood: Neighbourhood, workload: Workload, others: list[Workload], creates: bool) -> Remedy:
-    if hood.renders(workload.key) and all(_is_predecessor(hood, workload, other) for other in others):
+def _remedy(change: NamespaceChange, workload: Workload, others: list[Workload], creates: bool) -> Remedy:
+    if change.renders(workload.key) and all(_is_predecessor(change, workload, other) for other in others):
         names = listing(named(other.key) for other in others)
         return Remedy(f"Once {named(workload.key)} is ready, delete or prune {names}.")
     narrow = narrowing(workload, others)

@@ -10,14 +10,14 @@ from presync.remedy.kubectl import is_custom
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.selectors import traffic
-from presync.rules.selectors.neighbourhood import Neighbourhood, in_each_namespace
-from presync.rules.selectors.scene import Scene, Workload
+from presync.rules.selectors.namespace_change import NamespaceChange, in_each_namespace
+from presync.rules.selectors.workload_index import Workload, WorkloadIndex
 
 #: A Rollout's controller writes the current hash into its Services, and no template tells what it will be.
 _HASHES = workloads.CONTROLLER_LABELS - {workloads.POD_NAME_LABEL, workloads.POD_INDEX_LABEL}
 
 
-def find(hood: Neighbourhood) -> Iterator[Finding]:
+def find(hood: NamespaceChange) -> Iterator[Finding]:
     for key, service in hood.after.of_kind(kinds.SERVICE).items():
         if key not in hood.live or not (selector := _predictable(service)):
             continue
@@ -37,13 +37,13 @@ def find(hood: Neighbourhood) -> Iterator[Finding]:
             yield _finding(hood, key, selector, lost, selected)
 
 
-def _lost_port(hood: Neighbourhood, key: Key, selected: list[Workload]) -> Iterator[Finding]:
+def _lost_port(change: NamespaceChange, key: Key, selected: list[Workload]) -> Iterator[Finding]:
     """Only a warning: an injected sidecar may declare a port that no template shows."""
-    service, live = hood.after.objects[key], hood.live[key]
+    service, live = change.after.objects[key], change.live[key]
     if any(traffic.reaches(service, each) for each in selected):
         return
-    is_ours = hood.concerns(key) or any(hood.concerns(each.key) for each in selected)
-    if is_ours and any(traffic.reaches(live, each) for each in backends(hood.before, key)):
+    is_ours = change.concerns(key) or any(change.concerns(each.key) for each in selected)
+    if is_ours and any(traffic.reaches(live, each) for each in backends(change.before, key)):
         yield Finding(
             RULE.id,
             Severity.WARN,
@@ -55,18 +55,18 @@ def _lost_port(hood: Neighbourhood, key: Key, selected: list[Workload]) -> Itera
         )
 
 
-def _successors(hood: Neighbourhood, key: Key) -> list[Workload]:
+def _successors(change: NamespaceChange, key: Key) -> list[Workload]:
     """New workloads that run the program of a pruned one, as after a rename that forgot the Service."""
-    pruned = [each for each in backends(hood.before, key) if each.family not in hood.after.families]
+    pruned = [each for each in backends(change.before, key) if each.family not in change.after.families]
     return [
         each
         for old in pruned
-        for each in hood.created
-        if each.programs == old.programs and not each.is_transient and _has_pods(each, hood.after)
+        for each in change.created
+        if each.programs == old.programs and not each.is_transient and _has_pods(each, change.after)
     ]
 
 
-def backends(scene: Scene, key: Key) -> list[Workload]:
+def backends(scene: WorkloadIndex, key: Key) -> list[Workload]:
     """The lasting workloads that have Pods behind a Service."""
     selected = scene.select(_predictable(scene.objects[key]))
     return [each for each in selected if not each.is_transient and _has_pods(each, scene)]
@@ -80,26 +80,26 @@ def _predictable(service: Obj) -> Selector | None:
     return Selector(known) if known else None
 
 
-def _is_replaced(workload: Workload, scene: Scene) -> bool:
+def _is_replaced(workload: Workload, index: WorkloadIndex) -> bool:
     """An orphan rolls to its heir's template once it is adopted."""
-    return workload.is_orphan and workload.family in scene.workloads
+    return workload.is_orphan and workload.family in index.workloads
 
 
-def _has_pods(workload: Workload, scene: Scene) -> bool:
-    return any(workloads.replicas(member.object) > 0 for member in scene.families[workload.family])
+def _has_pods(workload: Workload, index: WorkloadIndex) -> bool:
+    return any(workloads.replicas(member.object) > 0 for member in index.families[workload.family])
 
 
-def _stays_up(hood: Neighbourhood, workload: Workload) -> bool:
+def _stays_up(change: NamespaceChange, workload: Workload) -> bool:
     """At 0 replicas only this app's own manifest is taken at its word: something may scale the others up."""
-    if _has_pods(workload, hood.after) or workload.family in hood.after.autoscalers:
+    if _has_pods(workload, change.after) or workload.family in change.after.autoscalers:
         return True
-    step = hood.plan.by_key.get(workload.key)
+    step = change.plan.by_key.get(workload.key)
     return not (step and step.manifest and dig(step.manifest.object, "spec", "replicas") == 0)
 
 
-def _still_runs(workload: Workload, selector: Selector, scene: Scene) -> bool:
+def _still_runs(workload: Workload, selector: Selector, index: WorkloadIndex) -> bool:
     """A Service for one ordinal empties when the StatefulSet shrinks, and that Pod no longer runs."""
-    if _is_replaced(workload, scene) or not _has_pods(workload, scene):
+    if _is_replaced(workload, index) or not _has_pods(workload, index):
         return False
     by_ordinal = all(each.key in workloads.CONTROLLER_LABELS for each in selector.unmet(workload.labels[0]))
     return not (by_ordinal and _names_own_ordinal(selector, workload))
@@ -114,18 +114,18 @@ def _names_own_ordinal(selector: Selector, workload: Workload) -> bool:
 
 
 def _finding(
-    hood: Neighbourhood, key: Key, selector: Selector, lost: list[Workload], selected: list[Workload]
+    change: NamespaceChange, key: Key, selector: Selector, lost: list[Workload], selected: list[Workload]
 ) -> Finding:
-    service, first = hood.after.objects[key], lost[0]
+    service, first = change.after.objects[key], lost[0]
     unmet = min((selector.unmet(labels) for labels in first.labels), key=len)
-    old, new = (dig(each, "spec", "selector") for each in (hood.live[key], service))
+    old, new = (dig(each, "spec", "selector") for each in (change.live[key], service))
     notes = [f"It will select {listing(unmet)}, and those Pods will have {_instead(unmet, first)}."]
     if idle := [named(each.key) for each in selected if not each.is_transient]:
         notes.append(f"It does select {listing(idle)}, but with 0 replicas.")
     # An operator may relabel its Pods to suit, as when it is upgraded in the same sync.
     certain = any(
-        each.maker is None and each.family in hood.before.families for each in lost
-    ) and not _may_be_unseen(hood)
+        each.maker is None and each.family in change.before.families for each in lost
+    ) and not _may_be_unseen(change)
     return Finding(
         RULE.id,
         Severity.BLOCK if certain else Severity.WARN,
@@ -148,16 +148,16 @@ def _instead(unmet: list[Requirement], workload: Workload) -> str:
     )
 
 
-def _may_be_unseen(hood: Neighbourhood) -> bool:
+def _may_be_unseen(change: NamespaceChange) -> bool:
     """Whether it may get Pods that presync cannot see: of a forbidden kind, or for a new custom resource."""
-    plan = hood.plan
+    plan = change.plan
     if any(
-        plan.reader.was_forbidden(kind, hood.namespace) for kind in (kinds.DEPLOYMENT, kinds.STATEFUL_SET)
+        plan.reader.was_forbidden(kind, change.namespace) for kind in (kinds.DEPLOYMENT, kinds.STATEFUL_SET)
     ):
         return True
     return any(
         step.live is None
-        and step.key.namespace == hood.namespace
+        and step.key.namespace == change.namespace
         and _may_make_pods(step.key, step.predicted)
         for step in plan.steps
     )

@@ -11,15 +11,15 @@ from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.selectors import traffic
 from presync.rules.selectors.advice import COMPONENT, narrowing
-from presync.rules.selectors.apps import App
-from presync.rules.selectors.neighbourhood import Neighbourhood, in_each_namespace
-from presync.rules.selectors.scene import Workload
+from presync.rules.selectors.apps import OwningApp
+from presync.rules.selectors.namespace_change import NamespaceChange, in_each_namespace
+from presync.rules.selectors.workload_index import Workload
 
 _ROLE_LABELS = ("app.kubernetes.io/name", INSTANCE, COMPONENT, "app", "k8s-app", "component", "role", "tier")
 _TRACK = re.compile(r"\b(canary|preview|baseline|blue|green)\b")
 
 
-def find(hood: Neighbourhood) -> Iterator[Finding]:
+def find(hood: NamespaceChange) -> Iterator[Finding]:
     for key, service in hood.after.of_kind(kinds.SERVICE).items():
         selected = hood.select(traffic.pod_selector(service))
         if len(selected) == 1 and hood.renders(key) and hood.renders(selected[0].key):
@@ -31,11 +31,11 @@ def find(hood: Neighbourhood) -> Iterator[Finding]:
 class _Backends:
     """The workloads that get one Service's traffic."""
 
-    def __init__(self, hood: Neighbourhood, key: Key, service: Obj, selected: list[Workload]) -> None:
-        self._hood, self._key, self._service = hood, key, service
+    def __init__(self, change: NamespaceChange, key: Key, service: Obj, selected: list[Workload]) -> None:
+        self._change, self._key, self._service = change, key, service
         self._selected = selected
         self._reached = [each for each in selected if traffic.reaches(service, each)]
-        self._app = hood.app_of(key) or self._app_served_today()
+        self._app = change.app_of(key) or self._app_served_today()
 
     def findings(self) -> Iterator[Finding]:
         lasting = [each for each in self._selected if not each.is_transient]
@@ -63,7 +63,9 @@ class _Backends:
         selector = traffic.pod_selector(self._service)
         by_accident = any(each.selector != selector for each in new) and self._app_has_workloads()
         remedy = f"Select this app's own Pods or, if the Service is an alias, add {INSTANCE} to its selector."
-        yield self._finding(new, self._hood.renders(self._key) and (lost_its_own or by_accident), "", remedy)
+        yield self._finding(
+            new, self._change.renders(self._key) and (lost_its_own or by_accident), "", remedy
+        )
 
     def _finding(self, strays: list[Workload], blocks: bool, lead: str, remedy: str) -> Finding:
         names = listing(
@@ -84,22 +86,22 @@ class _Backends:
             notes=tuple(notes),
         )
 
-    def _app_served_today(self) -> App | None:
+    def _app_served_today(self) -> OwningApp | None:
         """A Service with no mark of its own belongs with the Pods that it serves, if they are one app's."""
-        apps = {self._hood.app_of(each) for each in self._earlier() if not each.is_transient}
+        apps = {self._change.app_of(each) for each in self._earlier() if not each.is_transient}
         return apps.pop() if len(apps) == 1 else None
 
-    def _other_app(self, workload: Workload) -> App | None:
+    def _other_app(self, workload: Workload) -> OwningApp | None:
         """Its app, if that is known not to be the Service's."""
-        app = self._hood.app_of(workload)
+        app = self._change.app_of(workload)
         return app if app and self._app and app.name != self._app.name else None
 
     def _fit(self, workload: Workload) -> tuple[bool, ...]:
         return (
-            self._hood.app_of(workload) == self._app,
+            self._change.app_of(workload) == self._app,
             traffic.listens(self._service, workload),
             workload.key.name == self._key.name,
-            workload.key in self._hood.live,
+            workload.key in self._change.live,
         )
 
     def _is_stray(self, workload: Workload, home: Workload) -> bool:
@@ -112,27 +114,27 @@ class _Backends:
         )
 
     def _of_concern(self, workload: Workload) -> bool:
-        return self._hood.concerns(self._key) or self._hood.concerns(workload.key)
+        return self._change.concerns(self._key) or self._change.concerns(workload.key)
 
     def _may_run(self, workload: Workload) -> bool:
-        return workloads.replicas(workload.object) > 0 or workload.family in self._hood.after.autoscalers
+        return workloads.replicas(workload.object) > 0 or workload.family in self._change.after.autoscalers
 
     def _earlier(self) -> list[Workload]:
-        live = self._hood.live.get(self._key)
+        live = self._change.live.get(self._key)
         if live is None:
             return []
         return [
             each
-            for each in self._hood.before.select(traffic.pod_selector(live))
+            for each in self._change.before.select(traffic.pod_selector(live))
             if traffic.reaches(live, each)
         ]
 
     def _newcomers(self, strays: list[Workload]) -> list[Workload]:
-        return self._hood.newcomers(strays, self._earlier()) if strays else []
+        return self._change.newcomers(strays, self._earlier()) if strays else []
 
     def _app_has_workloads(self) -> bool:
-        everything = self._hood.after.workloads.values()
-        return any(self._hood.renders(each.key) and not each.is_transient for each in everything)
+        everything = self._change.after.workloads.values()
+        return any(self._change.renders(each.key) and not each.is_transient for each in everything)
 
 
 def _alike(one: Workload, other: Workload) -> bool:

@@ -5,25 +5,25 @@ from collections.abc import Iterator
 from presync.model import kinds, workloads
 from presync.model.findings import Disruption, Finding, Remedy, Severity
 from presync.model.objects import Obj, key_of, labels_of, name_of
-from presync.predict.plan import Action, Plan, Step
+from presync.plan.plan import Action, Plan, Step
 from presync.remedy import kubectl
+from presync.remedy.namespace import NamespaceWorkloads
 from presync.remedy.refused import ROLLING
 from presync.remedy.relabel import GENERATION, Edits, edits_to_match
-from presync.remedy.surroundings import Surroundings
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 
 
 def check(plan: Plan) -> Iterator[Finding]:
     for step in plan.of_kind(*ROLLING):
-        around = Surroundings.of(plan, step.key.namespace)
+        around = NamespaceWorkloads.of(plan, step.key.namespace)
         if step.key in around.orphans and step.manifest and not step.refusals:
             finding = _unselected(step, around) or _trapped(step, around.orphans[step.key])
             if finding:
                 yield finding
 
 
-def _unselected(step: Step, around: Surroundings) -> Finding | None:
+def _unselected(step: Step, around: NamespaceWorkloads) -> Finding | None:
     heir = step.predicted or {}
     selector = workloads.selector_of(heir)
     missed = [obj for obj in around.orphans[step.key] if selector and not selector.matches(labels_of(obj))]

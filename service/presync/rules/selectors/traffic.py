@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from presync.model import workloads
 from presync.model.objects import Obj, dig, dig_maps
 from presync.model.selectors import Selector
-from presync.rules.selectors.scene import Workload
+from presync.rules.selectors.workload_index import Workload
 
 
 def pod_selector(service: Obj) -> Selector | None:

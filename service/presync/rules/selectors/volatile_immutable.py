@@ -7,7 +7,7 @@ from presync.model import kinds
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import Obj, dig, dig_map, dig_maps, labels_of
 from presync.model.paths import Path, overlaps, spell
-from presync.predict.plan import Plan, Step
+from presync.plan.plan import Plan, Step
 from presync.remedy.wording import listing
 from presync.rules.base import Rule
 from presync.rules.selectors.advice import VOLATILE_LABELS

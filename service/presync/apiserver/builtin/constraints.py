@@ -1,0 +1,192 @@
+"""What single fields of the built-in types must satisfy, by Go type."""
+
+from functools import cache
+
+from presync.apiserver.builtin import checks
+from presync.apiserver.refusals import Refusals, invalid
+from presync.model.objects import Obj
+from presync.model.paths import Path
+
+_PROTOCOLS = ("TCP", "UDP", "SCTP")
+_PROFILES = ("Localhost", "RuntimeDefault", "Unconfined")
+_VOLUME_MODES = ("Block", "Filesystem")
+_TRAFFIC = ("Cluster", "Local")
+_RETENTION = ("Retain", "Delete")
+_WEBHOOK: dict[str, tuple[str, ...]] = {"failurePolicy": ("Fail", "Ignore")}
+
+_CHOICES: dict[str, dict[str, tuple[str, ...]]] = {
+    "core.v1.PodSpec": {
+        "restartPolicy": ("Always", "OnFailure", "Never"),
+        "dnsPolicy": ("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
+    },
+    "core.v1.PodSecurityContext": {"fsGroupChangePolicy": ("OnRootMismatch", "Always")},
+    "core.v1.Container": {
+        "imagePullPolicy": ("Always", "IfNotPresent", "Never"),
+        "terminationMessagePolicy": ("File", "FallbackToLogsOnError"),
+    },
+    "core.v1.ContainerPort": {"protocol": _PROTOCOLS},
+    "core.v1.HTTPGetAction": {"scheme": ("HTTP", "HTTPS")},
+    "core.v1.SeccompProfile": {"type": _PROFILES},
+    "core.v1.AppArmorProfile": {"type": _PROFILES},
+    "core.v1.Toleration": {"effect": ("NoSchedule", "PreferNoSchedule", "NoExecute")},
+    "core.v1.TopologySpreadConstraint": {"whenUnsatisfiable": ("DoNotSchedule", "ScheduleAnyway")},
+    "core.v1.VolumeMount": {"mountPropagation": ("None", "HostToContainer", "Bidirectional")},
+    "core.v1.NodeSelectorRequirement": {"operator": ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")},
+    "core.v1.ServiceSpec": {
+        "type": ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),
+        "sessionAffinity": ("None", "ClientIP"),
+        "externalTrafficPolicy": _TRAFFIC,
+        "internalTrafficPolicy": _TRAFFIC,
+        "ipFamilyPolicy": ("SingleStack", "PreferDualStack", "RequireDualStack"),
+    },
+    "core.v1.ServicePort": {"protocol": _PROTOCOLS},
+    "core.v1.PersistentVolumeClaimSpec": {"volumeMode": _VOLUME_MODES},
+    "core.v1.PersistentVolumeSpec": {
+        "volumeMode": _VOLUME_MODES,
+        "persistentVolumeReclaimPolicy": (*_RETENTION, "Recycle"),
+    },
+    "meta.v1.LabelSelectorRequirement": {"operator": ("In", "NotIn", "Exists", "DoesNotExist")},
+    "apps.v1.DeploymentStrategy": {"type": ("RollingUpdate", "Recreate")},
+    "apps.v1.DaemonSetUpdateStrategy": {"type": ("RollingUpdate", "OnDelete")},
+    "apps.v1.StatefulSetUpdateStrategy": {"type": ("RollingUpdate", "OnDelete")},
+    "apps.v1.StatefulSetSpec": {"podManagementPolicy": ("OrderedReady", "Parallel")},
+    "apps.v1.StatefulSetPersistentVolumeClaimRetentionPolicy": {
+        "whenDeleted": _RETENTION,
+        "whenScaled": _RETENTION,
+    },
+    "batch.v1.JobSpec": {
+        "completionMode": ("NonIndexed", "Indexed"),
+        "podReplacementPolicy": ("Failed", "TerminatingOrFailed"),
+    },
+    "batch.v1.CronJobSpec": {"concurrencyPolicy": ("Allow", "Forbid", "Replace")},
+    "discovery.v1.EndpointSlice": {"addressType": ("IPv4", "IPv6", "FQDN")},
+    "networking.v1.HTTPIngressPath": {"pathType": ("Exact", "Prefix", "ImplementationSpecific")},
+    "networking.v1.NetworkPolicyPort": {"protocol": _PROTOCOLS},
+    "rbac.v1.RoleRef": {"kind": ("Role", "ClusterRole"), "apiGroup": ("rbac.authorization.k8s.io",)},
+    "rbac.v1.Subject": {"kind": ("ServiceAccount", "User", "Group")},
+    "scheduling.v1.PriorityClass": {"preemptionPolicy": ("PreemptLowerPriority", "Never")},
+    "storage.v1.StorageClass": {
+        "reclaimPolicy": _RETENTION,
+        "volumeBindingMode": ("Immediate", "WaitForFirstConsumer"),
+    },
+    "admissionregistration.v1.ValidatingWebhook": _WEBHOOK,
+    "admissionregistration.v1.MutatingWebhook": _WEBHOOK,
+    "apiextensions.v1.CustomResourceDefinitionSpec": {"scope": ("Namespaced", "Cluster")},
+}
+
+_REQUIRED = {
+    "core.v1.PodSpec": ("containers",),
+    "core.v1.Container": ("name", "image"),
+    "core.v1.EnvVar": ("name",),
+    "core.v1.ExecAction": ("command",),
+    "core.v1.ObjectFieldSelector": ("fieldPath",),
+    "core.v1.ResourceFieldSelector": ("resource",),
+    "core.v1.ConfigMapKeySelector": ("name", "key"),
+    "core.v1.SecretKeySelector": ("name", "key"),
+    "core.v1.ConfigMapEnvSource": ("name",),
+    "core.v1.SecretEnvSource": ("name",),
+    "core.v1.Volume": ("name",),
+    "core.v1.VolumeMount": ("name", "mountPath"),
+    "core.v1.KeyToPath": ("key", "path"),
+    "core.v1.ConfigMapVolumeSource": ("name",),
+    "core.v1.SecretVolumeSource": ("secretName",),
+    "core.v1.HostPathVolumeSource": ("path",),
+    "core.v1.NFSVolumeSource": ("server", "path"),
+    "core.v1.PersistentVolumeClaimVolumeSource": ("claimName",),
+    "core.v1.EphemeralVolumeSource": ("volumeClaimTemplate",),
+    "core.v1.CSIPersistentVolumeSource": ("driver", "volumeHandle"),
+    "core.v1.NodeSelector": ("nodeSelectorTerms",),
+    "core.v1.PodAffinityTerm": ("topologyKey",),
+    "core.v1.TopologySpreadConstraint": ("topologyKey", "maxSkew"),
+    "core.v1.PersistentVolumeClaimSpec": ("accessModes",),
+    "core.v1.PersistentVolumeSpec": ("accessModes", "capacity"),
+    "batch.v1.CronJobSpec": ("schedule",),
+    "autoscaling.v1.CrossVersionObjectReference": ("kind", "name"),
+    "autoscaling.v2.CrossVersionObjectReference": ("kind", "name"),
+    "networking.v1.HTTPIngressRuleValue": ("paths",),
+    "networking.v1.HTTPIngressPath": ("pathType",),
+    "networking.v1.IngressServiceBackend": ("name",),
+    "networking.v1.IngressClassSpec": ("controller",),
+    "node.v1.RuntimeClass": ("handler",),
+    "rbac.v1.RoleRef": ("name",),
+    "rbac.v1.Subject": ("name",),
+    "rbac.v1.PolicyRule": ("verbs",),
+    "storage.v1.StorageClass": ("provisioner",),
+    "storage.v1.VolumeAttachmentSpec": ("attacher", "nodeName"),
+    "storage.v1.CSIStorageCapacity": ("storageClassName",),
+    "storage.v1.VolumeAttributesClass": ("driverName", "parameters"),
+    "admissionregistration.v1.ValidatingWebhook": ("name", "sideEffects", "admissionReviewVersions"),
+    "admissionregistration.v1.MutatingWebhook": ("name", "sideEffects", "admissionReviewVersions"),
+}
+
+_ROLLOUT = ("replicas", "minReadySeconds", "revisionHistoryLimit")
+_NOT_NEGATIVE = {
+    "core.v1.Probe": (
+        "initialDelaySeconds",
+        "timeoutSeconds",
+        "periodSeconds",
+        "successThreshold",
+        "failureThreshold",
+    ),
+    "core.v1.SecurityContext": ("runAsUser", "runAsGroup"),
+    "core.v1.PodSecurityContext": ("runAsUser", "runAsGroup", "fsGroup"),
+    "core.v1.ReplicationControllerSpec": _ROLLOUT,
+    "apps.v1.DeploymentSpec": _ROLLOUT,
+    "apps.v1.ReplicaSetSpec": _ROLLOUT,
+    "apps.v1.DaemonSetSpec": _ROLLOUT,
+    "apps.v1.StatefulSetSpec": ("replicas", "minReadySeconds"),
+    "apps.v1.StatefulSetOrdinals": ("start",),
+    "apps.v1.RollingUpdateStatefulSetStrategy": ("partition",),
+    "batch.v1.JobSpec": (
+        "parallelism",
+        "completions",
+        "activeDeadlineSeconds",
+        "backoffLimit",
+        "backoffLimitPerIndex",
+        "maxFailedIndexes",
+        "ttlSecondsAfterFinished",
+    ),
+    "batch.v1.CronJobSpec": (
+        "startingDeadlineSeconds",
+        "successfulJobsHistoryLimit",
+        "failedJobsHistoryLimit",
+    ),
+}
+
+_SYNTAX = {
+    "core.v1.PodSpec": {
+        "serviceAccountName": checks.SUBDOMAIN,
+        "priorityClassName": checks.SUBDOMAIN,
+        "nodeName": checks.SUBDOMAIN,
+        "hostname": checks.DNS_LABEL,
+        "subdomain": checks.DNS_LABEL,
+    },
+    "core.v1.Container": {"name": checks.DNS_LABEL},
+    "core.v1.ContainerPort": {"name": checks.PORT_NAME},
+    "core.v1.Volume": {"name": checks.DNS_LABEL},
+    "core.v1.ConfigMapKeySelector": {"name": checks.SUBDOMAIN, "key": checks.DATA_KEY},
+    "core.v1.SecretKeySelector": {"name": checks.SUBDOMAIN, "key": checks.DATA_KEY},
+    "core.v1.Toleration": {"key": checks.QUALIFIED_NAME},
+    "core.v1.ServicePort": {"name": checks.DNS_LABEL},
+    "core.v1.PersistentVolumeClaimSpec": {"storageClassName": checks.SUBDOMAIN},
+    "meta.v1.LabelSelectorRequirement": {"key": checks.QUALIFIED_NAME},
+    "node.v1.RuntimeClass": {"handler": checks.DNS_LABEL},
+}
+
+
+def violations(type_name: str, obj: Obj, path: Path) -> Refusals:
+    yield from checks.required(obj, path, *_REQUIRED.get(type_name, ()))
+    for name, allowed in _CHOICES.get(type_name, {}).items():
+        if (value := obj.get(name)) is not None and value not in allowed:
+            yield invalid((*path, name), f"it must be one of {', '.join(allowed)}", value)
+    for name in _NOT_NEGATIVE.get(type_name, ()):
+        if (obj.get(name) or 0) < 0:
+            yield invalid((*path, name), "it may not be negative", obj[name])
+    for name, syntax in _SYNTAX.get(type_name, {}).items():
+        if (value := obj.get(name)) and not syntax.allows(value):
+            yield from syntax.check(value, (*path, name))
+
+
+@cache
+def constrains(type_name: str) -> bool:
+    return any(type_name in table for table in (_REQUIRED, _CHOICES, _NOT_NEGATIVE, _SYNTAX))

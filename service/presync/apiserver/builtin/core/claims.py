@@ -1,0 +1,143 @@
+"""PersistentVolumeClaims. See ValidatePersistentVolumeClaimUpdate and the resize admission plugin."""
+
+from collections.abc import Iterator
+
+from presync.apiserver.builtin import checks
+from presync.apiserver.refusals import Refusals, changes, immutable, invalid
+from presync.apiserver.write import KindRules, Write
+from presync.model import kinds
+from presync.model.objects import Key, Obj, annotations_of, dig
+from presync.model.paths import Path, replaced
+from presync.model.quantity import Quantity
+
+_BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
+_SIZE = ("spec", "resources", "requests", "storage")
+_ATTRIBUTES = ("spec", "volumeAttributesClassName")
+_ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
+_CLASSIC_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
+
+
+def _prepare(write: Write) -> None:
+    """`dataSource` and `dataSourceRef` mirror each other."""
+    spec = write.new["spec"]
+    source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
+    if source and not reference:
+        was_set = dig(write.old, "spec", "dataSource") or dig(write.old, "spec", "dataSourceRef")
+        if was_set or (source.get("apiGroup", ""), source["kind"]) in _CLASSIC_SOURCES:
+            write.put(("spec", "dataSourceRef"), source)
+        else:
+            write.put(("spec", "dataSource"), None)
+    elif reference and not source and not reference.get("namespace"):
+        write.put(("spec", "dataSource"), replaced(reference, ("namespace",), None))
+
+
+def _transition(write: Write) -> Refusals:
+    # A claim from a plain manifest has no status. It stands for one that is in use, so it counts as bound.
+    bound = (dig(write.old, "status", "phase") or "Bound") == "Bound"
+    old, new = write.old, write.new
+    for path in _free_fields(write, bound):
+        old, new = replaced(old, path, None), replaced(new, path, None)
+    detail = "a claim's spec is immutable" + (", but for its size" if bound else "")
+    for refusal in changes(old, new, ("spec",), detail):
+        if refusal.path == _SIZE:
+            status = 403 if _grows(write) else 422
+            yield immutable(_SIZE, "only a bound claim can be resized", refusal.old, refusal.new, status)
+        else:
+            yield refusal
+    yield from _beta_class(write)
+    if bound:
+        yield from _resize(write)
+        yield from _attributes_class(write)
+
+
+def _free_fields(write: Write, bound: bool) -> Iterator[Path]:
+    old, new = write.old["spec"], write.new["spec"]
+    if bound:
+        yield from (_SIZE, _ATTRIBUTES)
+    if "volumeName" not in old:
+        yield ("spec", "volumeName")
+    annotated = annotations_of(write.old).get(_BETA_CLASS)
+    if "storageClassName" not in old and annotated in (None, new.get("storageClassName")):
+        yield ("spec", "storageClassName")
+    if new.get("dataSource") == new.get("dataSourceRef"):
+        # A change to the one is a change to the other, and is reported once.
+        yield ("spec", "dataSourceRef")
+
+
+def _beta_class(write: Write) -> Refusals:
+    old, new = annotations_of(write.old).get(_BETA_CLASS), annotations_of(write.new).get(_BETA_CLASS)
+    classes = dig(write.old, "spec", "storageClassName"), dig(write.new, "spec", "storageClassName")
+    moves_to_field = new is None and classes == (None, old)
+    if (old or "") != (new or "") and not moves_to_field:
+        yield immutable(("metadata", "annotations", _BETA_CLASS), "a claim's class is immutable", old, new)
+
+
+def _grows(write: Write) -> bool:
+    old, new = Quantity.parse(dig(write.old, *_SIZE)), Quantity.parse(dig(write.new, *_SIZE))
+    return old is not None and new is not None and new > old
+
+
+def _resize(write: Write) -> Refusals:
+    before, after = dig(write.old, *_SIZE), dig(write.new, *_SIZE)
+    if before == after or (size := Quantity.parse(after)) is None:
+        return
+    if _grows(write):
+        if obstacle := _obstacle_to_growth(write):
+            yield immutable(_SIZE, obstacle, before, after, 403)
+    elif write.version < (1, 32):
+        yield immutable(_SIZE, "a claim cannot shrink", before, after)
+    else:
+        capacity = dig(write.old, "status", "capacity", "storage") if "status" in write.old else before
+        if (floor := Quantity.parse(capacity)) and size <= floor:
+            yield immutable(
+                _SIZE, f"a claim cannot shrink to its capacity of {capacity} or below", before, after
+            )
+
+
+def _class_of(claim: Obj) -> str:
+    return str(annotations_of(claim).get(_BETA_CLASS, claim["spec"].get("storageClassName", "")))
+
+
+def _obstacle_to_growth(write: Write) -> str:
+    name, observed = _class_of(write.old), "status" in write.old
+    storage_class = write.around.get(Key(*kinds.STORAGE_CLASS, "", name)) if name else None
+    if name != _class_of(write.new):
+        return "a claim cannot grow while its storage class changes"
+    if storage_class:
+        allowed = storage_class.get("allowVolumeExpansion")
+        return "" if allowed else f"the StorageClass {name} does not allow volume expansion"
+    unknown = write.around.reader.was_forbidden(kinds.STORAGE_CLASS, "")
+    if (name and unknown) or not (observed or write.old["spec"].get("storageClassName") == ""):
+        write.unchecked.append("it grows, and presync cannot tell whether its storage class allows that")
+        return ""
+    return f"its StorageClass {name} does not exist" if name else "a claim with no storage class cannot grow"
+
+
+def _attributes_class(write: Write) -> Refusals:
+    old, new = dig(write.old, *_ATTRIBUTES), dig(write.new, *_ATTRIBUTES)
+    in_effect = dig(write.old, "status", "currentVolumeAttributesClassName") is not None
+    if old != new and not new and in_effect:
+        yield immutable(_ATTRIBUTES, "an attributes class that is in effect cannot be removed", old, new)
+
+
+def access_modes(spec: Obj, path: Path) -> Refusals:
+    modes = spec.get("accessModes", [])
+    if not set(modes) <= set(_ACCESS_MODES):
+        yield invalid((*path, "accessModes"), f"each must be one of {', '.join(_ACCESS_MODES)}", modes)
+    elif "ReadWriteOncePod" in modes and len(set(modes)) > 1:
+        yield invalid((*path, "accessModes"), "ReadWriteOncePod goes with no other mode", modes)
+
+
+def _claim_spec(spec: Obj, path: Path) -> Refusals:
+    yield from access_modes(spec, path)
+    size = Quantity.parse(dig(spec, *_SIZE[1:]))
+    if size is None or size.amount <= 0:
+        yield invalid((*path, *_SIZE[1:]), "a size above 0 is required", dig(spec, *_SIZE[1:]))
+    source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
+    if source and reference and source != replaced(reference, ("namespace",), None):
+        yield invalid((*path, "dataSource"), "it must be the same as dataSourceRef", source)
+
+
+RULES = {kinds.CLAIM: KindRules(_prepare, transition=_transition)}
+
+CHECKS: dict[str, checks.Check] = {"core.v1.PersistentVolumeClaimSpec": _claim_spec}

@@ -1,0 +1,50 @@
+"""The rules of every API group, gathered by kind and by Go type."""
+
+from presync.apiserver.builtin import (
+    admissionregistration,
+    apiextensions,
+    apps,
+    autoscaling,
+    batch,
+    checks,
+    discovery,
+    metadata,
+    networking,
+    node,
+    policy,
+    rbac,
+    resource,
+    scheduling,
+    storage,
+)
+from presync.apiserver.builtin.core import claims, config, namespaces, nodes, pod_spec, pods, quotas, services
+from presync.apiserver.write import KindRules
+from presync.model.objects import GroupKind
+
+_CORE = (claims, config, namespaces, nodes, pod_spec, pods, quotas, services)
+_MODULES = (
+    *_CORE,
+    admissionregistration,
+    apiextensions,
+    apps,
+    autoscaling,
+    batch,
+    discovery,
+    metadata,
+    networking,
+    node,
+    policy,
+    rbac,
+    resource,
+    scheduling,
+    storage,
+)
+
+#: What the server does with a whole object of a kind. Each module may list some as its own `RULES`.
+RULES: dict[GroupKind, KindRules] = {
+    kind: rules for module in _MODULES for kind, rules in getattr(module, "RULES", {}).items()
+}
+#: What must hold of a Go type, wherever it occurs. Each module may list some as its own `CHECKS`.
+CHECKS: dict[str, checks.Check] = {
+    name: check for module in _MODULES for name, check in getattr(module, "CHECKS", {}).items()
+}

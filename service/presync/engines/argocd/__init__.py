@@ -1,0 +1,1 @@
+"""What Argo CD renders for an Application, and how it syncs that."""

@@ -1,0 +1,172 @@
+"""An Application, and the sync that it is running or would run next."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from presync.errors import StateError
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, dig_maps, name_of, namespace_of
+from presync.state.base import State
+
+APPLICATION = GroupKind("argoproj.io", "Application")
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+@dataclass(frozen=True, slots=True)
+class Sync:
+    """The settings of one sync. A manual sync's options replace those of the sync policy."""
+
+    options: tuple[str, ...] = ()
+    prune: bool = False
+    force: bool = False
+    apply_strategy: bool = False
+    #: Sync only these. Empty means everything.
+    resources: tuple[Key, ...] = ()
+
+    @classmethod
+    def of(cls, operation: Obj) -> "Sync":
+        """Read an operation's `sync`."""
+        strategy = dig_map(operation, "syncStrategy")
+        chosen = "apply" if strategy.get("apply") is not None else "hook"
+        return cls(
+            options=strings(operation.get("syncOptions")),
+            prune=bool(operation.get("prune")),
+            force=bool(dig(strategy, chosen, "force")),
+            apply_strategy=chosen == "apply",
+            resources=tuple(map(key_in, dig_maps(operation, "resources"))),
+        )
+
+    @property
+    def runs_hooks(self) -> bool:
+        return not (self.apply_strategy or self.resources)
+
+    def selects(self, key: Key) -> bool:
+        """Self-heal names its objects with no namespace."""
+        return not self.resources or key in self.resources or key._replace(namespace="") in self.resources
+
+
+@dataclass(frozen=True, slots=True)
+class Application:
+    """An Argo CD Application, as read from the cluster."""
+
+    object: Obj
+    #: Argo CD's own namespace.
+    home: str
+
+    @classmethod
+    def find(cls, state: State, instance: str, home: str) -> "Application | None":
+        namespace, _, name = instance.rpartition("_")
+        found = state.get(Key(*APPLICATION, namespace or home, name)) if name else None
+        return cls(found, home) if found else None
+
+    @property
+    def name(self) -> str:
+        return name_of(self.object)
+
+    @property
+    def namespace(self) -> str:
+        return namespace_of(self.object)
+
+    @property
+    def instance(self) -> str:
+        """The name that Argo CD gives to plugins and writes into tracking marks."""
+        return self.name if self.namespace == self.home else f"{self.namespace}_{self.name}"
+
+    @property
+    def destination(self) -> Obj:
+        return dig_map(self.object, "spec", "destination")
+
+    @property
+    def destination_namespace(self) -> str:
+        return str(self.destination.get("namespace") or "")
+
+    @property
+    def has_several_sources(self) -> bool:
+        """Argo CD's own test: `sources` is used, even if it lists only one."""
+        return bool(dig_maps(self.object, "spec", "sources"))
+
+    @property
+    def sources(self) -> list[Obj]:
+        return dig_maps(self.object, "spec", "sources") or [dig_map(self.object, "spec", "source")]
+
+    @property
+    def self_heals(self) -> bool:
+        automated = dig_map(self.object, "spec", "syncPolicy", "automated")
+        return bool(automated.get("selfHeal")) and automated.get("enabled") is not False
+
+    @property
+    def operation_state(self) -> Obj:
+        """The operation that is running, or else the last one."""
+        return dig_map(self.object, "status", "operationState")
+
+    @property
+    def is_syncing(self) -> bool:
+        return self.operation_state.get("phase") == "Running"
+
+    @property
+    def operation(self) -> Obj:
+        return dig_map(self.operation_state, "operation", "sync")
+
+    @property
+    def results(self) -> list[Obj]:
+        """What the operation has done so far, an entry for each object and hook."""
+        return dig_maps(self.operation_state, "syncResult", "resources")
+
+    @property
+    def revisions(self) -> tuple[str, ...]:
+        """What the running sync resolved each source to. Empty until Argo CD has written that down.
+
+        It does so a moment after it has created the hook. A request that names commits tells sooner.
+        """
+        if not self.is_syncing:
+            return ()
+        if resolved := self._revisions_in(dig_map(self.operation_state, "syncResult")):
+            return resolved
+        requested = self._revisions_in(self.operation)
+        return requested if all(map(_COMMIT.fullmatch, requested)) else ()
+
+    def sync_of(self, revision: str) -> Sync:
+        """How `revision` is being synced, or else how an automated sync would do it."""
+        if revision in self.revisions:
+            return Sync.of(self.operation)
+        policy = dig_map(self.object, "spec", "syncPolicy")
+        return Sync(strings(policy.get("syncOptions")), prune=bool(dig(policy, "automated", "prune")))
+
+    def require_current_sources(self) -> None:
+        """Argo CD's API renders the sources in `spec`. A rollback, or a retry after an edit, syncs others."""
+        for record in (dig_map(self.operation_state, "syncResult"), self.operation):
+            synced = dig_maps(record, "sources") or [dig_map(record, "source")]
+            if any(synced) and list(map(_settings, synced)) != list(map(_settings, self.sources)):
+                raise StateError(
+                    "this sync uses other source settings than the Application has now, and Argo CD's API "
+                    "cannot render those. Terminate the operation and sync again or, for a rollback, "
+                    "put the old settings back first or let the revision through"
+                )
+
+    def _revisions_in(self, record: Obj) -> tuple[str, ...]:
+        revisions = strings(record.get("revisions") if self.has_several_sources else [record.get("revision")])
+        return revisions if all(revisions) and len(revisions) == len(self.sources) else ()
+
+
+def key_in(entry: Obj) -> Key:
+    """The object that an entry of one of the Application's resource lists names."""
+    return Key(*(str(entry.get(field) or "") for field in Key._fields))
+
+
+def strings(value: Any) -> tuple[str, ...]:
+    return tuple(item for item in value if isinstance(item, str)) if isinstance(value, list) else ()
+
+
+def _settings(source: Obj) -> Any:
+    return _without_blanks(source | {"targetRevision": None})
+
+
+def _without_blanks(value: Any) -> Any:
+    """Argo CD drops empty fields when it copies a source into an operation."""
+    if isinstance(value, list):
+        return [_without_blanks(item) for item in value]
+    if isinstance(value, dict):
+        kept = {key: item if key == "valuesObject" else _without_blanks(item) for key, item in value.items()}
+        return {key: item for key, item in kept.items() if item}
+    return value

@@ -1,0 +1,229 @@
+"""How Argo CD applies an app in one sync."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from presync.apiserver.schema import ANY, builtin_types
+from presync.apiserver.server import ApiServer
+from presync.apiserver.tables import nearest_minor
+from presync.engines.argocd import annotations
+from presync.engines.argocd.application import Application, Sync, key_in
+from presync.engines.argocd.ignore_differences import IgnoreDifferences
+from presync.engines.argocd.installation import Installation
+from presync.engines.argocd.self_heal import SelfHeal
+from presync.errors import ForbiddenError
+from presync.lazy import cached_property
+from presync.manifests.source import Manifest, Target
+from presync.model import kinds
+from presync.model.apply import ApplyRequest, Method, Recreate, Role
+from presync.model.findings import Unchecked
+from presync.model.objects import (
+    LAST_APPLIED,
+    Key,
+    Obj,
+    Ref,
+    annotations_of,
+    dig,
+    dig_maps,
+    group_kind_of,
+    key_of,
+    name_of,
+    namespace_of,
+    ref_of,
+    with_metadata,
+)
+from presync.model.owners import Owner
+from presync.model.paths import Path, differences, replaced
+from presync.plan import reads
+from presync.plan.applier import Applier, Objection, Pause
+from presync.state.base import State
+from presync.state.reader import Reader
+
+MANAGER = "argocd-controller"
+
+_MIGRATION_MANAGER = "argocd.argoproj.io/client-side-apply-migration-manager"
+_RBAC = "rbac.authorization.k8s.io/v1"
+_BOOKKEEPING = (("metadata", "managedFields"), ("metadata", "annotations", LAST_APPLIED), ("status",))
+
+
+class ArgocdApplier(Applier):
+    """Applies an Application's manifests with the options of one sync, as gitops-engine's `syncContext` does."""
+
+    def __init__(
+        self, application: Application, sync: Sync, installation: Installation, self_heal: SelfHeal
+    ) -> None:
+        self.owner = Owner.argocd(application.instance)
+        self.creates_namespace = "CreateNamespace=true" in sync.options
+        self._application = application
+        self._sync = sync
+        self._installation = installation
+        self._tracking = installation.tracking
+        self._self_heal = self_heal
+        own_rules = dig_maps(application.object, "spec", "ignoreDifferences")
+        self._ignored = IgnoreDifferences([*own_rules, *installation.ignore_rules])
+        self._objections: list[Objection] = []
+        self._awaiting: dict[Ref, None] = {}
+
+    def begin(self, state: State, target: Target) -> Target:
+        self._state = state
+        self._catalog = state.catalog
+        return target
+
+    def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
+        app = self._application
+        obj = self._tracking.stamped(manifest.object, app.instance, app.destination_namespace)
+        if self._awaits_its_api(obj):
+            self._awaiting[Ref(obj["apiVersion"], obj["kind"])] = None
+            return ApplyRequest(obj, Method.CLIENT, MANAGER, skip=True)
+        if annotations.is_hook(obj):
+            return self._treat_hook(obj, live)
+        if not self._sync.selects(key_of(obj)):
+            return ApplyRequest(obj, Method.CLIENT, MANAGER, skip=True)
+        if live and "ApplyOutOfSyncOnly=true" in self._sync.options and self._is_in_sync(obj, live):
+            return ApplyRequest(obj, Method.CLIENT, MANAGER, skip=True)
+        if live and "RespectIgnoreDifferences=true" in self._sync.options:
+            obj = self._with_live_values(obj, live)
+        return self._send(obj, live)
+
+    def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterator[Key]:
+        """What Argo CD last listed, and what has been marked as the app's beside its workloads since."""
+        self._catalog = state.catalog.with_crds(obj for obj in rendered if group_kind_of(obj) == kinds.CRD)
+        listed = [key_in(entry) for entry in dig_maps(self._application.object, "status", "resources")]
+        kept = set(map(key_of, rendered))
+        yield from (key for key in listed if key in kept)
+        namespaces = {namespace_of(obj) for obj in rendered} | {self._application.destination_namespace}
+        queries = [query for namespace in sorted(namespaces - {""}) for query in reads.neighbours(namespace)]
+        queries += reads.counterparts((key, "") for key in listed if key not in kept)
+        state.prefetch(queries)
+        for query in queries:
+            try:
+                yield from (key_of(live) for live in state.find(query) if self._is_own(live))
+            except ForbiddenError:
+                # The plan asks again, and then says that it could not read these.
+                yield from (key for key in listed if key[:3] == (*query.kind, query.namespace))
+
+    def prunes(self, live: Obj) -> bool:
+        options = [*annotations.sync_options(live), *self._sync.options]
+        setting = next((option for option in options if option.startswith("Prune=")), "")
+        return self._sync.prune and self._sync.selects(key_of(live)) and setting != "Prune=false"
+
+    def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
+        if "FailOnSharedResource=true" not in self._sync.options or annotations.is_hook(manifest.object):
+            return ""
+        other = self._tracking.app_of(live)
+        if other in ("", self._application.instance):
+            return ""
+        return f"it belongs to {Owner.argocd(other)}, and this sync has FailOnSharedResource=true"
+
+    def objections(self) -> Iterable[Objection]:
+        return self._objections
+
+    def unchecked(self) -> Iterable[Unchecked]:
+        reason = "it is not served yet, and SkipDryRunOnMissingResource says that an earlier wave brings it"
+        awaiting = (Unchecked(kind, reason) for kind in self._awaiting)
+        return (
+            *self._installation.unchecked,
+            *self._ignored.unchecked,
+            *self._self_heal.unchecked,
+            *awaiting,
+        )
+
+    def pause(self) -> Pause:
+        return self._self_heal.pause()
+
+    def recreate_advice(self) -> str:
+        return (
+            "sync this object alone with Force and Replace (`argocd app sync --resource … --force --replace`)"
+        )
+
+    def _awaits_its_api(self, obj: Obj) -> bool:
+        """As when an operator of this same sync installs the CRD."""
+        if self._catalog.preferred(group_kind_of(obj)):
+            return False
+        return "SkipDryRunOnMissingResource=true" in (*self._sync.options, *annotations.sync_options(obj))
+
+    def _treat_hook(self, hook: Obj, live: Obj | None) -> ApplyRequest:
+        if not (self._sync.runs_hooks and annotations.runs_in_a_sync(hook)):
+            return ApplyRequest(hook, Method.CLIENT, MANAGER, Role.HOOK, skip=True)
+        if not name_of(hook):
+            # Argo CD names it after the revision and the time, so it is new in every sync.
+            prefix = dig(hook, "metadata", "generateName") or ""
+            hook = replaced(hook, ("metadata", "name"), f"{prefix}0000000-presync-0000000000")
+        if annotations.is_deleted_first(hook):
+            return replace(self._send(hook, None), role=Role.HOOK, recreate=Recreate.ROUTINE)
+        return replace(self._send(hook, live), role=Role.HOOK)
+
+    def _send(self, obj: Obj, live: Obj | None) -> ApplyRequest:
+        options, own = self._sync.options, annotations.sync_options(obj)
+        either = own + annotations.sync_options(live)
+        # `Force=true` among the app's options does nothing.
+        force = self._sync.force or "Force=true" in either
+        strict = "Validate=false" not in (*options, *own)
+
+        if "Replace=true" in (*options, *either):
+            recreates = force and group_kind_of(obj) not in (kinds.CRD, kinds.NAMESPACE)
+            recreate = Recreate.ALWAYS if recreates else Recreate.NEVER
+            return ApplyRequest(obj, Method.REPLACE, MANAGER, recreate=recreate)
+        if not name_of(obj) and dig(obj, "metadata", "generateName"):
+            self._object(
+                obj,
+                "Argo CD cannot apply an object that has only generateName",
+                "Give it a name, or make it a hook.",
+            )
+        if "ServerSideApply=true" in (*options, *own) and "ServerSideApply=false" not in own:
+            if force:
+                self._object(
+                    obj,
+                    "Argo CD cannot use Force together with server-side apply",
+                    "Sync without Force, or add Replace=true to have the object deleted and created again.",
+                )
+            return ApplyRequest(obj, Method.SERVER, MANAGER, absorbs=self._migrated(live), strict=strict)
+        recreate = Recreate.ON_REFUSAL if force else Recreate.NEVER
+        if live and obj["apiVersion"] == _RBAC and _role_of(obj) != _role_of(live):
+            # `kubectl auth reconcile` runs first, and it recreates a binding to change its role.
+            recreate = Recreate.ROUTINE
+        return ApplyRequest(obj, Method.CLIENT, MANAGER, recreate=recreate, strict=strict)
+
+    def _object(self, obj: Obj, message: str, advice: str) -> None:
+        if not any(objection.message == message for objection in self._objections):
+            self._objections.append(Objection(ref_of(obj), message, advice, "invalid-object"))
+
+    def _migrated(self, live: Obj | None) -> tuple[str, ...]:
+        """The client-side manager whose fields a server-side apply takes over first."""
+        if live is None or "ClientSideApplyMigration=false" in self._sync.options:
+            return ()
+        chosen = annotations_of(self._application.object).get(_MIGRATION_MANAGER)
+        return (str(chosen or "kubectl-client-side-apply"),)
+
+    def _is_own(self, live: Obj) -> bool:
+        """Controllers copy marks to what they make, and no sync prunes an old hook."""
+        if dig(live, "metadata", "ownerReferences") or annotations.is_hook(live):
+            return False
+        return self._tracking.app_of(live) == self._application.instance
+
+    def _with_live_values(self, obj: Obj, live: Obj) -> Obj:
+        types = builtin_types(nearest_minor(self._state.version))
+
+        def merge_key(path: Path) -> str | None:
+            schema = types.of_kind(obj["apiVersion"], obj["kind"]) or ANY
+            for part in path:
+                schema = schema.items if isinstance(part, int) else schema.field(part)
+            return schema.patch_key or None
+
+        return self._ignored.respected(obj, live, merge_key)
+
+    def _is_in_sync(self, obj: Obj, live: Obj) -> bool:
+        """Argo CD's diff: whether an apply would change anything that is not ignored."""
+        applied = self._server.apply(ApplyRequest(obj, Method.CLIENT, MANAGER), live).object
+        if not annotations_of(live):
+            live = with_metadata(live, annotations={LAST_APPLIED: ""})
+        changes = differences(*self._ignored.removed(applied, live))
+        return all(any(path[: len(part)] == part for part in _BOOKKEEPING) for path, _, _ in changes)
+
+    @cached_property
+    def _server(self) -> ApiServer:
+        return ApiServer(Reader(self._state), {})
+
+
+def _role_of(binding: Obj) -> tuple[object, object]:
+    return dig(binding, "roleRef", "kind"), dig(binding, "roleRef", "name")

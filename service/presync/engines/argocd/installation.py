@@ -1,0 +1,89 @@
+"""What `argocd-cm` sets for every app: tracking, ignored differences and excluded kinds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from presync.config.root import Config
+from presync.engines.argocd import globs
+from presync.engines.argocd.application import strings
+from presync.engines.argocd.tracking import Tracking
+from presync.errors import ForbiddenError
+from presync.manifests.documents import load_values
+from presync.model.findings import Unchecked
+from presync.model.kinds import CONFIG_MAP
+from presync.model.objects import GroupKind, Key, Obj, Ref, dig, dig_map, dig_maps
+from presync.state.base import State
+
+_NAME = "argocd-cm"
+_IGNORE_PREFIX = "resource.customizations.ignoreDifferences."
+_ALWAYS_EXCLUDED: tuple[Obj, ...] = (
+    {"apiGroups": ["events.k8s.io", "metrics.k8s.io"]},
+    {"apiGroups": [""], "kinds": ["Event"]},
+    {"apiGroups": ["coordination.k8s.io"], "kinds": ["Lease"]},
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Installation:
+    tracking: Tracking = field(default_factory=Tracking)
+    #: In the form of an Application's `ignoreDifferences`.
+    ignore_rules: tuple[Obj, ...] = ()
+    exclusions: tuple[Obj, ...] = _ALWAYS_EXCLUDED
+    inclusions: tuple[Obj, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+
+    @classmethod
+    def read(cls, state: State, config: Config) -> "Installation":
+        namespace = config.argocd.namespace
+        try:
+            data = dig_map(state.get(Key(*CONFIG_MAP, namespace, _NAME)), "data")
+        except ForbiddenError:
+            reason = "presync may not read it, so Argo CD's default tracking and ignore rules were assumed"
+            return cls(unchecked=(Unchecked(Ref("v1", "ConfigMap", namespace, _NAME), reason, warns=True),))
+
+        def parsed(text: Any) -> Any:
+            return dig(load_values(str(text or ""), _NAME, config.render), 0)
+
+        # `resource.customizations` is the older form: one map for all kinds, with YAML text inside.
+        ignored = {
+            str(kind): dig(customization, "ignoreDifferences")
+            for kind, customization in dig_map(parsed(data.get("resource.customizations"))).items()
+        } | {
+            key.removeprefix(_IGNORE_PREFIX).replace("_", "/"): text
+            for key, text in data.items()
+            if key.startswith(_IGNORE_PREFIX)
+        }
+        default = Tracking()
+        return cls(
+            tracking=Tracking(
+                str(data.get("application.resourceTrackingMethod") or default.method),
+                str(data.get("application.instanceLabelKey") or default.label),
+                str(data.get("installationID") or ""),
+            ),
+            ignore_rules=tuple(
+                dig_map(parsed(text)) | _scope(kind) for kind, text in ignored.items() if text
+            ),
+            exclusions=(*_ALWAYS_EXCLUDED, *dig_maps(parsed(data.get("resource.exclusions")))),
+            inclusions=tuple(dig_maps(parsed(data.get("resource.inclusions")))),
+        )
+
+    def excludes(self, kind: GroupKind, server: str) -> bool:
+        """Whether Argo CD neither applies nor prunes this kind on that cluster."""
+        if any(_covers_cluster(entry, server) and _covers_kind(entry, kind) for entry in self.exclusions):
+            return True
+        included = [entry for entry in self.inclusions if _covers_cluster(entry, server)]
+        return bool(included) and not any(_covers_kind(entry, kind) for entry in included)
+
+
+def _scope(name: str) -> Obj:
+    group, _, kind = ("*/*" if name == "all" else name).rpartition("/")
+    return {"group": group, "kind": kind}
+
+
+def _covers_cluster(entry: Obj, server: str) -> bool:
+    return any(globs.matches(pattern, server) for pattern in strings(entry.get("clusters")) or ("*",))
+
+
+def _covers_kind(entry: Obj, kind: GroupKind) -> bool:
+    groups, kinds = strings(entry.get("apiGroups")) or ("*",), strings(entry.get("kinds")) or ("*",)
+    return ("*" in kinds or kind.kind in kinds) and any(globs.matches(group, kind.group) for group in groups)

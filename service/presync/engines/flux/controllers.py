@@ -1,0 +1,74 @@
+"""How the cluster's Flux controllers are configured, as far as it changes a render or an apply."""
+
+import re
+from dataclasses import dataclass
+
+from presync.config.flux import FluxSettings
+from presync.engines.flux.api import HELM_RELEASE, KUSTOMIZATION, text
+from presync.errors import ForbiddenError
+from presync.model.kinds import DEPLOYMENT
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map
+from presync.state.base import State
+
+_TRUE = frozenset({"1", "t", "true"})
+
+
+@dataclass(frozen=True)
+class Controllers:
+    """The defaults are those of Flux 2.9."""
+
+    #: Per consumer kind, whether it may use a source in another namespace. Absent: not known.
+    cross_namespace: dict[GroupKind, bool]
+    strict_substitution: bool = True
+    override_managers: tuple[str, ...] = ()
+    helm3_defaults: bool = False
+    digest_tracking: bool = True
+
+    @classmethod
+    def read(cls, state: State, settings: FluxSettings) -> "Controllers":
+        kustomize, helm = (
+            _Flags(_container(state, settings.controller_namespace, name))
+            for name in ("kustomize-controller", "helm-controller")
+        )
+        cross_namespace = {}
+        for kind, flags in ((KUSTOMIZATION, kustomize), (HELM_RELEASE, helm)):
+            if settings.cross_namespace_refs is not None:
+                cross_namespace[kind] = settings.cross_namespace_refs
+            elif flags.known:
+                cross_namespace[kind] = not flags.switch("no-cross-namespace-refs")
+        return cls(
+            cross_namespace,
+            strict_substitution=kustomize.gate("StrictPostBuildSubstitutions", not kustomize.before(1, 9)),
+            override_managers=tuple(kustomize.values("override-manager")),
+            helm3_defaults=helm.gate("UseHelm3Defaults", helm.before(1, 5)),
+            digest_tracking=not helm.gate("DisableChartDigestTracking", False),
+        )
+
+
+def _container(state: State, namespace: str, name: str) -> Obj:
+    try:
+        deployment = state.get(Key(*DEPLOYMENT, namespace, name))
+    except ForbiddenError:
+        return {}
+    return dig_map(deployment, "spec", "template", "spec", "containers", 0)
+
+
+class _Flags:
+    def __init__(self, container: Obj) -> None:
+        self.known = bool(container)
+        self._line = " ".join(map(str, dig(container, "args") or ()))
+        self._version = re.search(r":v(\d+)\.(\d+)\.", text(container, "image"))
+
+    def values(self, name: str) -> list[str]:
+        return re.findall(rf"--{name}[= ](\S+)", self._line)
+
+    def switch(self, name: str) -> bool:
+        given = re.findall(rf"--{name}(?:=(\S+))?(?!\S)", self._line)
+        return bool(given) and (given[-1] or "true").lower() in _TRUE
+
+    def gate(self, name: str, default: bool) -> bool:
+        given = re.findall(rf"\b{name}=(\w+)", " ".join(self.values("feature-gates")))
+        return given[-1].lower() in _TRUE if given else default
+
+    def before(self, major: int, minor: int) -> bool:
+        return bool(self._version and (int(self._version[1]), int(self._version[2])) < (major, minor))

@@ -1,0 +1,1 @@
+"""What helm-controller does with a HelmRelease."""

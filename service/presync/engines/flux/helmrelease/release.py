@@ -1,0 +1,179 @@
+"""Renders one HelmRelease as helm-controller does: names, values, then post-renderers."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from presync.engines.flux.api import HELM_GROUP, text
+from presync.engines.flux.helmrelease.charts import ChartArtifact, ChartFinder
+from presync.engines.flux.helmrelease.values import merged, set_target
+from presync.engines.flux.inputs import Inputs
+from presync.engines.flux.kustomization import generator
+from presync.engines.flux.unknown import UNKNOWN, NotYetError, has_unknown, strings, with_stand_ins_listed
+from presync.errors import RenderError
+from presync.lazy import cached_property
+from presync.manifests.documents import load_mapping
+from presync.manifests.source import Manifest, Render, Target
+from presync.model.findings import Unchecked
+from presync.model.hooks import helm_hook
+from presync.model.objects import (
+    Key,
+    Obj,
+    clone,
+    dig_map,
+    dig_maps,
+    key_of,
+    name_of,
+    namespace_of,
+    ref_of,
+    with_metadata,
+)
+from presync.render.helm import HelmSource
+from presync.render.kustomize import KustomizeSource
+from presync.render.sandbox import sandbox
+from presync.state import releases
+
+_LONGEST_NAME = 53
+
+
+class Release:
+    """A HelmRelease with its inputs resolved, and a `Source` for it."""
+
+    def __init__(self, obj: Obj, inputs: Inputs) -> None:
+        inputs.refuse_denied_reference(obj)
+        self.object = obj
+        self.spec = dig_map(obj, "spec")
+        self.name = release_name(obj)
+        self.namespace = text(self.spec, "targetNamespace") or namespace_of(obj)
+        self.storage_namespace = text(self.spec, "storageNamespace") or namespace_of(obj)
+        self.place = (self.name, self.namespace, self.storage_namespace)
+        self._inputs = inputs
+        self._caveats: list[str] = []
+        self._finder = ChartFinder(obj, inputs)
+        self.values = self._values()
+        #: Equal for two revisions when helm-controller has nothing to do between them.
+        self.identity = (
+            self._finder.identity(),
+            self.values,
+            self.place,
+            [self.spec.get(name) for name in ("postRenderers", "commonMetadata", "kubeConfig")],
+        )
+
+    @cached_property
+    def chart(self) -> ChartArtifact:
+        if has_unknown([self.name, self.namespace, self.spec.get("chart"), self.spec.get("chartRef")]):
+            raise NotYetError("its name or its chart depends on a value that presync cannot read", warns=True)
+        return self._finder.fetch()
+
+    def render(self, target: Target) -> Render:
+        action = dig_map(self.spec, "upgrade" if target.upgrade else "install")
+        values = merged(self._stored_values(), self.values) if action.get("preserveValues") else self.values
+        source = HelmSource(
+            self.chart.directory,
+            self.name,
+            root=self.chart.root,
+            values=(json.dumps(values, ensure_ascii=False).encode(),),
+            skip_schema_validation=bool(action.get("disableSchemaValidation")),
+            version=str(self.chart.metadata.get("version") or ""),
+        )
+        render = source.render(target)
+        manifests = self._post_rendered(render.manifests, target)
+        if has_unknown(self.spec) or has_unknown(values):
+            manifests = [with_stand_ins_listed(manifest) for manifest in manifests]
+        caveats = (Unchecked(ref_of(self.object), caveat) for caveat in self._caveats)
+        unchecked = (*render.unchecked, *self._finder.ungated(), *caveats)
+        return replace(render, manifests=tuple(manifests), unchecked=unchecked)
+
+    def _values(self) -> Obj:
+        inline = clone(dig_map(self.spec, "values"))
+        values: Obj = {}
+        for reference in dig_maps(self.spec, "valuesFrom"):
+            key = Key("", text(reference, "kind"), namespace_of(self.object), text(reference, "name"))
+            content = self._content(key, reference)
+            if content is None:
+                continue
+            if target := text(reference, "targetPath"):
+                values, read = merged(values, inline), [content]
+                set_target(values, target, content, literal=bool(reference.get("literal")))
+            elif content == UNKNOWN:
+                raise NotYetError(f"presync cannot read its values in {key}", warns=True)
+            else:
+                document = load_mapping(content, str(key), self._inputs.shop.config.render)
+                values, read = merged(values, document), [string for _, string in strings(document)]
+            if key.kind == "Secret":
+                self._inputs.shop.secrets.update(read)
+        return merged(values, inline)
+
+    def _content(self, key: Key, reference: Obj) -> str | None:
+        entries = self._inputs.entries(key)
+        if entries.caveat:
+            self._caveats.append(f"valuesFrom: {entries.caveat}")
+        if not entries.readable:
+            return UNKNOWN
+        name = text(reference, "valuesKey") or "values.yaml"
+        content = (entries.data or {}).get(name)
+        if content is not None or reference.get("optional"):
+            return content
+        if key in self._inputs.rendered:
+            raise RenderError(f"valuesFrom: {key} has no key {name!r}")
+        raise NotYetError(f"its values come from {name!r} in {key}, which is not there yet", warns=True)
+
+    def _stored_values(self) -> Obj:
+        records = self._inputs.shop.state.find(releases.history_query(self.name, self.storage_namespace))
+        baseline = releases.baseline(releases.history(records))
+        return dig_map(baseline.record, "config") if baseline else {}
+
+    def _post_rendered(self, manifests: Sequence[Manifest], target: Target) -> list[Manifest]:
+        default = "nohooks" if self._inputs.shop.controllers.helm3_defaults else "combined"
+        with_hooks = (self.spec.get("postRenderStrategy") or default) != "nohooks"
+        crds, untouched, rendered = [], [], []
+        for manifest in manifests:
+            if manifest.chart_crd:
+                crds.append(manifest)
+            elif helm_hook(manifest.object) and not with_hooks:
+                untouched.append(manifest)
+            else:
+                rendered.append(manifest)
+        for renderer in dig_maps(self.spec, "postRenderers"):
+            if rendered and (edits := dig_map(renderer, "kustomize")):
+                rendered = _kustomized(rendered, edits, target)
+        common = dig_map(self.spec, "commonMetadata")
+        origin = {
+            f"{HELM_GROUP}/name": name_of(self.object),
+            f"{HELM_GROUP}/namespace": namespace_of(self.object),
+        }
+        labels, annotations = dig_map(common, "labels") | origin, dig_map(common, "annotations")
+        return [
+            *(replace(each, object=with_metadata(each.object, labels=origin)) for each in crds),
+            *(
+                replace(each, object=with_metadata(each.object, labels=labels, annotations=annotations))
+                for each in rendered
+            ),
+            *untouched,
+        ]
+
+
+def release_name(obj: Obj) -> str:
+    target = text(obj, "spec", "targetNamespace")
+    name = text(obj, "spec", "releaseName") or (f"{target}-{name_of(obj)}" if target else name_of(obj))
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def _kustomized(manifests: list[Manifest], edits: Obj, target: Target) -> list[Manifest]:
+    content = {
+        "resources": ["helm-output.yaml"],
+        **{name: dig_maps(edits, name) for name in ("patches", "images")},
+    }
+    with sandbox(target.settings) as box:
+        documents = (json.dumps(manifest.object, ensure_ascii=False) for manifest in manifests)
+        box.write("helm-output.yaml", "\n---\n".join(documents).encode())
+        box.write("kustomization.yaml", json.dumps(generator.HEADER | content, ensure_ascii=False).encode())
+        try:
+            result = KustomizeSource(box.directory, box.directory).render(target).manifests
+        except RenderError as error:
+            raise type(error)(f"its post-renderer fails: {error.message}") from None
+    before = {key_of(manifest.object): manifest for manifest in manifests}
+    return [replace(before.get(key_of(each.object), Manifest({})), object=each.object) for each in result]

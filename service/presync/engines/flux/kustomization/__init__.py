@@ -1,0 +1,1 @@
+"""What kustomize-controller does with a Kustomization."""

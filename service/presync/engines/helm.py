@@ -1,0 +1,174 @@
+"""`helm upgrade --install`, with Helm 3 or 4, from the release's stored record."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from presync.engines import helm_refusals
+from presync.errors import ForbiddenError
+from presync.manifests.source import Manifest, Target
+from presync.model.apply import ApplyRequest, Method, Recreate, Role
+from presync.model.catalog import Catalog
+from presync.model.findings import Unchecked
+from presync.model.hooks import ON_INSTALL, ON_UPGRADE, Hook, helm_hook
+from presync.model.objects import Key, Obj, Ref, annotations_of, key_of, labels_of, ref_of, with_metadata
+from presync.model.owners import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, Owner
+from presync.plan.applier import Applier, Objection
+from presync.plan.placement import placed
+from presync.state import releases
+from presync.state.base import State
+
+_MANAGED_BY = {"app.kubernetes.io/managed-by": "Helm"}
+
+
+class HelmApplier(Applier):
+    """`server_side=None` is Helm 4's `auto`: server-side for an install, and as before for an upgrade."""
+
+    stores_release = True
+
+    def __init__(
+        self,
+        release: str,
+        namespace: str,
+        *,
+        major: int = 4,
+        manager: str = "helm",
+        storage_namespace: str = "",
+        server_side: bool | None = None,
+        force_replace: bool = False,
+        force_conflicts: bool = False,
+        take_ownership: bool = False,
+        run_hooks: bool = True,
+        creates_namespace: bool | None = None,
+    ) -> None:
+        self.owner = Owner.helm(namespace, release)
+        self.creates_namespace = creates_namespace
+        self.release = release
+        self.namespace = namespace
+        self.storage_namespace = storage_namespace or namespace
+        self.major = major
+        self.manager = manager
+        self.server_side = server_side
+        self.force_replace = force_replace
+        self.force_conflicts = force_conflicts
+        self.take_ownership = take_ownership
+        self.run_hooks = run_hooks
+        #: Newest first. These three are set by `begin`.
+        self.revisions: list[releases.Revision] = []
+        self.baseline: dict[Key, Obj] = {}
+        self.upgrading = False
+        self._record_unread = False
+        self._catalog = Catalog(())
+        self._catalog_is_complete = False
+        self._was_server_side = False
+        self._templated: list[Obj] = []
+        self._leftover_hooks: list[Ref] = []
+
+    def begin(self, state: State, target: Target) -> Target:
+        try:
+            secrets = state.find(releases.history_query(self.release, self.storage_namespace))
+        except ForbiddenError:
+            secrets, self._record_unread = [], True
+        self._catalog, self._catalog_is_complete = state.catalog, state.complete
+        self.revisions = releases.history(secrets)
+        self.upgrading = bool(self.revisions) and self.revisions[0].status != "uninstalled"
+        if self.upgrading and (base := releases.baseline(self.revisions)):
+            objects = (placed(obj, self.namespace, state.catalog) for obj in base.objects(target.settings))
+            self._was_server_side = base.server_side
+            self.baseline = {key_of(obj): obj for obj in objects}
+        revision = self.revisions[0].number + 1 if self.revisions else 1
+        return replace(target, helm_applies=True, upgrade=self.upgrading, revision=revision)
+
+    def applies_server_side(self, live: Obj | None = None) -> bool:
+        if self.major < 4:
+            return False
+        if self.server_side is not None:
+            return self.server_side
+        if self._record_unread and live:
+            entries = live["metadata"].get("managedFields") or ()
+            return any(
+                (entry.get("manager"), entry.get("operation")) == (self.manager, "Apply") for entry in entries
+            )
+        return self.revisions[0].server_side if self.upgrading else True
+
+    def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
+        server_side = self.applies_server_side(live)
+        treatment = ApplyRequest(
+            manifest.object,
+            Method.SERVER if server_side else Method.HELM,
+            self.manager,
+            force_conflicts=self.force_conflicts,
+            via_kubectl=False,
+        )
+        if manifest.chart_crd:
+            return self.treat_chart_crd(treatment, live)
+        if hook := helm_hook(manifest.object):
+            return self._treat_hook(treatment, hook, live)
+        self._templated.append(manifest.object)
+        stamped = with_metadata(manifest.object, labels=_MANAGED_BY, annotations=self._marks)
+        if self.force_replace and not server_side:
+            return replace(treatment, manifest=stamped, method=Method.REPLACE)
+        # Helm takes an object that it adopts as its own baseline, so nothing is removed from it.
+        baseline = self.baseline.get(key_of(stamped), stamped if live else None)
+        # On its way from client-side to server-side, Helm 4 hands its own fields over.
+        absorbs = (self.manager,) if server_side and not self._was_server_side else ()
+        return replace(treatment, manifest=stamped, baseline=baseline, absorbs=absorbs)
+
+    def treat_chart_crd(self, treatment: ApplyRequest, live: Obj | None) -> ApplyRequest:
+        """Only an install sends what is in `crds/`. Client-side, it leaves those that exist alone."""
+        return replace(treatment, skip=self.upgrading or bool(live and treatment.method is not Method.SERVER))
+
+    def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterator[Key]:
+        return iter(self.baseline)
+
+    def prunes(self, live: Obj) -> bool:
+        return annotations_of(live).get("helm.sh/resource-policy") != "keep"
+
+    def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
+        obj = manifest.object
+        known = self.baseline.get(key_of(obj), {}).get("apiVersion") == obj["apiVersion"]
+        if known or self.take_ownership or manifest.chart_crd or helm_hook(obj):
+            return ""
+        if (
+            _MANAGED_BY.items() <= labels_of(live).items()
+            and self._marks.items() <= annotations_of(live).items()
+        ):
+            return ""
+        annotations = annotations_of(live)
+        if other := annotations.get(HELM_RELEASE_NAME):
+            owner = Owner.helm(annotations.get(HELM_RELEASE_NAMESPACE, ""), other)
+            if owner != self.owner:
+                return f"it belongs to {owner}, and Helm will not import it into {self.release}"
+        return f"it exists without Helm's ownership metadata, and Helm will not import it into {self.release}"
+
+    def objections(self) -> Iterator[Objection]:
+        yield from map(helm_refusals.leftover_hook, self._leftover_hooks)
+        yield from helm_refusals.late_crds(self._templated, self._catalog)
+        if self.upgrading:
+            yield from helm_refusals.unfinished_release(self.revisions)
+            if self._catalog_is_complete:
+                yield from helm_refusals.removed_apis(self.baseline.values(), self._catalog)
+            if self.force_replace and self.applies_server_side():
+                yield helm_refusals.replace_with_server_side(ref_of(self.revisions[0].secret))
+
+    def unchecked(self) -> Iterator[Unchecked]:
+        if self._record_unread:
+            yield Unchecked(
+                Ref("v1", "Secret", self.storage_namespace),
+                f"presync may not read Helm's record of {self.release}, so it cannot tell whether the "
+                "release is pending, nor which objects and fields the upgrade removes",
+                warns=True,
+            )
+
+    @property
+    def _marks(self) -> dict[str, str]:
+        return {HELM_RELEASE_NAME: self.release, HELM_RELEASE_NAMESPACE: self.namespace}
+
+    def _treat_hook(self, treatment: ApplyRequest, hook: Hook, live: Obj | None) -> ApplyRequest:
+        if not (self.run_hooks and hook.events & (ON_UPGRADE if self.upgrading else ON_INSTALL)):
+            return replace(treatment, role=Role.TEST if hook.is_test else Role.HOOK, skip=True)
+        if hook.deleted_first and treatment.manifest["kind"] != "CustomResourceDefinition":
+            return replace(treatment, role=Role.HOOK, recreate=Recreate.ROUTINE)
+        if live and treatment.method is not Method.SERVER:
+            self._leftover_hooks.append(ref_of(live))
+            return replace(treatment, role=Role.HOOK, skip=True)
+        return replace(treatment, role=Role.HOOK, force_conflicts=False)

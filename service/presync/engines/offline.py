@@ -1,0 +1,107 @@
+"""Builds the saved state for `--against`, predicting what its plain manifests became once applied."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from presync.apiserver.server import ApiServer
+from presync.apiserver.tables import builtin_catalog
+from presync.engines.helm import HelmApplier
+from presync.engines.kubectl import KubectlApplier
+from presync.manifests.source import Manifest
+from presync.model.apply import Role
+from presync.model.catalog import Catalog, Resource
+from presync.model.hooks import any_hook
+from presync.model.kinds import CRD
+from presync.model.objects import (
+    LAST_APPLIED,
+    Obj,
+    annotations_of,
+    dig,
+    group_kind_of,
+    key_of,
+    name_of,
+    namespace_of,
+)
+from presync.model.version import NEWEST_MEASURED, KubeVersion
+from presync.plan.applier import Applier
+from presync.plan.placement import placed
+from presync.state import releases
+from presync.state.coverage import Coverage, is_header
+from presync.state.reader import Reader
+from presync.state.saved import SavedState
+
+
+@dataclass(frozen=True)
+class OfflineApply:
+    """How the plain manifests are taken to have been applied."""
+
+    namespace: str
+    applier: Callable[[], Applier] = KubectlApplier
+    #: None takes a snapshot's version, or else the newest that presync knows.
+    version: KubeVersion | None = None
+
+
+def saved_state(manifests: Sequence[Manifest], assumption: OfflineApply) -> SavedState:
+    headers = [Coverage.from_object(each.object) for each in manifests if is_header(each.object)]
+    coverage = reduce(Coverage.merged, headers) if headers else None
+    version = assumption.version or (coverage.version if coverage else NEWEST_MEASURED)
+    manifests = [each for each in manifests if not is_header(each.object) and name_of(each.object)]
+    live = [each.object for each in manifests if _was_in_a_cluster(each.object)]
+    plain = [each for each in manifests if not _was_in_a_cluster(each.object)]
+
+    catalog = coverage.catalog if coverage else _with_kinds_of(live, builtin_catalog(version))
+    catalog = catalog.with_crds(each.object for each in manifests if group_kind_of(each.object) == CRD)
+    live = [placed(obj, assumption.namespace, catalog) for obj in live]
+    plain = [replace(each, object=placed(each.object, assumption.namespace, catalog)) for each in plain]
+    applied = _applied(plain, assumption.applier(), SavedState(live, catalog, version)) if plain else []
+    assumed = (key_of(obj) for obj in applied if obj.get("type") != releases.RELEASE_TYPE)
+    return SavedState(live + applied, catalog, version, assumed=assumed, coverage=coverage)
+
+
+def _was_in_a_cluster(obj: Obj) -> bool:
+    marks = ("uid", "resourceVersion", "managedFields", "creationTimestamp")
+    return (
+        any(dig(obj, "metadata", mark) for mark in marks)
+        or LAST_APPLIED in annotations_of(obj)
+        or _says_something(obj.get("status"))
+        or obj.get("type") == releases.RELEASE_TYPE
+    )
+
+
+def _says_something(status: object) -> bool:
+    """Generated manifests often carry a status of nothing but zero values."""
+    return any(map(_says_something, status.values())) if isinstance(status, dict) else bool(status)
+
+
+def _with_kinds_of(live: Sequence[Obj], catalog: Catalog) -> Catalog:
+    """An object that was in a cluster proves that its API is served, and shows its scope."""
+    seen = [
+        Resource(obj["apiVersion"], obj["kind"], f"{obj['kind'].lower()}s", bool(namespace_of(obj)))
+        for obj in live
+        if not catalog.exact(obj["apiVersion"], obj["kind"])
+    ]
+    return Catalog([*catalog, *seen]) if seen else catalog
+
+
+def _applied(manifests: Sequence[Manifest], applier: Applier, state: SavedState) -> list[Obj]:
+    server = ApiServer(Reader(state), {key_of(each.object): each.object for each in manifests})
+    stored, released = [], []
+    for manifest in manifests:
+        treatment = applier.treat(manifest, None)
+        hook = any_hook(manifest.object)
+        if not treatment.skip and (hook is None or hook.stays):
+            stored.append(server.stored(treatment))
+        if treatment.role is Role.RESOURCE and not manifest.chart_crd:
+            released.append(manifest.object)
+    if isinstance(applier, HelmApplier):
+        record = releases.release_secret(
+            applier.release,
+            applier.storage_namespace,
+            released,
+            number=1,
+            status="deployed",
+            server_side=applier.applies_server_side(),
+        )
+        stored.append(record)
+    return stored

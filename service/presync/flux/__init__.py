@@ -1,1 +1,0 @@
-"""The door for Flux: render a revision as its controllers would, and pin the source when it passes."""

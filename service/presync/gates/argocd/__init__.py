@@ -1,0 +1,1 @@
+"""The gates for Argo CD: the PreSync hook and the config-management plugin."""

@@ -1,0 +1,1 @@
+"""The PreSync hook: its Pod, its command and its identity."""

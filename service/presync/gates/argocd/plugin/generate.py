@@ -1,0 +1,136 @@
+"""One run of the plugin: render, ask for an early verdict, add the hook."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from presync import __version__
+from presync.config.root import Config, load_config
+from presync.engines.argocd.sources import parameters
+from presync.engines.argocd.sources.build import Build
+from presync.engines.argocd.sources.directory import Directory
+from presync.engines.argocd.sources.helm import helm_source
+from presync.engines.argocd.sources.kustomize import EditedKustomization
+from presync.errors import ConfigError, RenderError
+from presync.gates.argocd import client
+from presync.gates.argocd.hook.command import qualified
+from presync.gates.argocd.hook.pod import hook_pod, is_own_hook
+from presync.gates.argocd.message import message
+from presync.gates.argocd.plugin.environment import PluginBuild
+from presync.manifests.source import Render, Target
+from presync.model.objects import Obj, namespace_of
+from presync.model.verdict import Decision
+from presync.model.version import KubeVersion
+from presync.render.layout import is_chart, kustomization_file
+
+_GATES = ("hook", "generate", "off")
+# Argo CD gives the whole render 60 s by default.
+_TIMEOUT_SECONDS = 20
+# JSON allows these in a string as they are. YAML, as which Argo CD reads the output, does not.
+_NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class PluginOutput:
+    status: int
+    #: For standard output: everything or nothing, since Argo CD prunes whatever is left out.
+    manifests: str
+    #: For standard error, which Argo CD shows if the plugin fails.
+    report: str
+
+
+def generate(directory: Path) -> PluginOutput:
+    gate = os.environ.get("PRESYNC_ARGOCD_GATE") or "hook"
+    if gate not in _GATES:
+        raise ConfigError(f"PRESYNC_ARGOCD_GATE must be one of {', '.join(_GATES)}, not {gate!r}")
+    config = load_config(Path(path) if (path := os.environ.get("PRESYNC_CONFIG")) else None)
+    build = PluginBuild.from_environment(directory, config.render)
+    objects = [manifest.object for manifest in _render(build).manifests]
+    if _is_exempt(build.app, config) or (gate == "off" and not os.environ.get("PRESYNC_URL")):
+        return PluginOutput(0, _stream(objects), "")
+
+    answer, report = _early_verdict(build, objects)
+    if answer and answer.holds and gate == "generate":
+        advice = (
+            "Argo CD keeps this failure for up to an hour. After a fix in the cluster, run: "
+            f"argocd app get {qualified(build.app)} --hard-refresh"
+        )
+        status = 2 if answer.verdict.decision is Decision.ERROR else 1
+        return PluginOutput(status, "", message(answer.verdict, answer.link, advice))
+    if gate != "off" and not (answer and answer.exempt):
+        # Last, because of two objects with one name Argo CD keeps the later.
+        objects = [*(obj for obj in objects if not is_own_hook(obj)), _hook(build, objects)]
+    return PluginOutput(0, _stream(objects), report)
+
+
+def _render(build: Build) -> Render:
+    """As in Argo CD, a tool's own settings choose it, and otherwise the files do."""
+    given = parameters.given_parameters(os.environ.get("ARGOCD_APP_PARAMETERS", ""))
+    for_helm = parameters.names_of(parameters.HelmParameters) - parameters.names_of(
+        parameters.KustomizeParameters
+    )
+    kustomization = kustomization_file(build.directory)
+    if given.keys() & parameters.names_of(parameters.DirectoryParameters):
+        kustomization = None
+    elif is_chart(build.directory) or given.keys() & for_helm:
+        if not (build.directory / "Chart.yaml").is_file():
+            raise RenderError("the plugin has Helm's parameters, but there is no Chart.yaml")
+        helm = parameters.parse(parameters.HelmParameters, given, "a chart")
+        target = replace(_capable(build.target, helm), namespace=helm.namespace or build.target.namespace)
+        return helm_source(build, helm).render(target)
+    if kustomization:
+        edits = parameters.parse(parameters.KustomizeParameters, given, "a kustomization")
+        return EditedKustomization(build, kustomization, edits).render(_capable(build.target, edits))
+    return Directory(build, parameters.parse(parameters.DirectoryParameters, given, "a directory")).render(
+        build.target
+    )
+
+
+def _capable(target: Target, given: parameters.HelmParameters | parameters.KustomizeParameters) -> Target:
+    version = KubeVersion.parse(given.kube_version) if given.kube_version else target.version
+    return replace(target, version=version, api_versions=given.api_versions or target.api_versions)
+
+
+def _is_exempt(app: str, config: Config) -> bool:
+    patterns = os.environ.get("PRESYNC_ARGOCD_EXEMPT", "").replace(",", " ").split()
+    return config.argocd.exempts(app) or any(fnmatchcase(app, pattern) for pattern in patterns)
+
+
+def _early_verdict(build: Build, objects: list[Obj]) -> tuple[client.Answer | None, str]:
+    body = {
+        "app": build.app,
+        "namespace": build.target.namespace,
+        "revision": build.revision,
+        "targetRevision": build.target_revision,
+        "objects": objects,
+    }
+    token = os.environ.get("PRESYNC_TOKEN", "").strip()
+    retries = client.retry(unreachable=0, busy=3)
+    try:
+        answer = client.ask(
+            "/v1/argocd/generate", body, token=token, timeout=_TIMEOUT_SECONDS, retries=retries
+        )
+    except client.NoVerdictError as error:
+        return None, f"There is no early verdict: {error}\n"
+    return answer, message(answer.verdict, answer.link) if answer else ""
+
+
+def _hook(build: Build, objects: list[Obj]) -> Obj:
+    get = os.environ.get
+    return hook_pod(
+        build.app,
+        url=get("PRESYNC_ARGOCD_HOOK_URL") or client.service_url(),
+        image=get("PRESYNC_ARGOCD_HOOK_IMAGE") or f"presync:{__version__}",
+        ca=get("PRESYNC_CA", ""),
+        # Argo CD refuses a Pod with no namespace in an app whose destination has none.
+        namespace="" if build.target.namespace else next(filter(None, map(namespace_of, objects)), "default"),
+    )
+
+
+def _stream(objects: list[Obj]) -> str:
+    """JSON documents in a YAML stream, so that every string is quoted and none changes its type."""
+    text = "".join(f"---\n{json.dumps(obj, ensure_ascii=False)}\n" for obj in objects)
+    return _NOT_FOR_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

@@ -1,0 +1,120 @@
+"""Counts the syncs that finished with no verdict, and retires the decisions that no longer apply."""
+
+import logging
+from datetime import UTC, datetime
+
+from prometheus_client import Counter, Gauge
+
+from presync.engines.argocd.application import APPLICATION, Application, Sync
+from presync.errors import ForbiddenError, PresyncError
+from presync.gates.argocd.gate import ENGINE
+from presync.gates.argocd.hook.pod import NAME_PREFIX
+from presync.model.objects import Obj, dig, dig_map
+from presync.runtime.service import Runtime
+from presync.state.base import Query
+from presync.store.records import AppStatus
+
+_REASONS = ("exempt", "selective", "apply-strategy", "no-hook")
+
+log = logging.getLogger(__name__)
+
+
+class ApplicationPoller:
+    """Lists Applications on a timer. Each remembers one operation, so of two in one poll one is missed."""
+
+    def __init__(self, service: Runtime) -> None:
+        self._service = service
+        self._settings = service.config.argocd
+        self._started = _timestamp(datetime.now(UTC))
+        self._seen: dict[str, tuple[object, object]] = {}
+        self._ungated = Counter(
+            "presync_argocd_ungated_syncs",
+            "Argo CD syncs that finished with no verdict.",
+            ["reason"],
+            registry=service.registry,
+        )
+        for reason in _REASONS:
+            self._ungated.labels(reason)
+        self._polled = Gauge(
+            "presync_argocd_last_poll_timestamp_seconds",
+            "When Applications were last listed to count such syncs.",
+            registry=service.registry,
+        )
+
+    def run(self) -> None:
+        while not self._service.stopping.is_set():
+            try:
+                self.poll()
+            except PresyncError as error:
+                log.warning("cannot watch Applications", extra={"error": str(error)})
+            self._service.stopping.wait(self._settings.poll_seconds)
+
+    def poll(self) -> None:
+        listed_at = datetime.now(UTC)
+        objects, everywhere = self._list()
+        found = (Application(obj, self._settings.namespace) for obj in objects)
+        applications = {application.instance: application for application in found}
+        seen = {}
+        for instance, application in applications.items():
+            state = application.operation_state
+            seen[instance] = (state.get("startedAt"), state.get("finishedAt"))
+            if (
+                self._seen.get(instance) != seen[instance]
+                and str(state.get("finishedAt") or "") >= self._started
+            ):
+                self._count(application)
+        self._seen = seen
+        self._polled.set_to_current_time()
+
+        for known in self._service.history.apps():
+            latest = known.latest
+            was_listed = (everywhere or "_" not in latest.app) and latest.created_at < listed_at
+            if latest.engine == ENGINE and was_listed and _is_moot(known, applications.get(latest.app)):
+                self._service.history.forget(ENGINE, latest.app)
+
+    def _list(self) -> tuple[list[Obj], bool]:
+        """The Applications, and whether those outside Argo CD's namespace are among them."""
+        state = self._service.clusters.local.read()
+        try:
+            return state.find(Query(APPLICATION)), True
+        except ForbiddenError:
+            return state.find(Query(APPLICATION, self._settings.namespace)), False
+
+    def _count(self, application: Application) -> None:
+        if not _finished_ungated(application):
+            return
+        sync = Sync.of(application.operation)
+        applies = (self._settings.exempts(application.instance), sync.resources, sync.apply_strategy, True)
+        reason = next(reason for reason, holds in zip(_REASONS, applies, strict=True) if holds)
+        self._ungated.labels(reason).inc()
+        log.info("sync with no verdict", extra={"app": application.instance, "reason": reason})
+
+
+def _is_moot(known: AppStatus, application: Application | None) -> bool:
+    """Whether the app is gone, or was held and has since come into sync with no hook, as after a revert."""
+    if application is None:
+        return True
+    status = dig_map(application.object, "status")
+    is_newer = str(status.get("reconciledAt") or "") > _timestamp(known.latest.created_at)
+    is_settled = dig(status, "sync", "status") == "Synced" and not application.is_syncing
+    return known.held_since is not None and is_newer and is_settled
+
+
+def _timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _finished_ungated(application: Application) -> bool:
+    """A sync that failed before it sent anything, or was a dry run, needed no verdict."""
+    phase, results = application.operation_state.get("phase"), application.results
+    if phase not in ("Succeeded", "Failed", "Error") or application.operation.get("dryRun"):
+        return False
+    if any(map(_is_hook_result, results)):
+        return False
+    return phase == "Succeeded" or any(result.get("status") in ("Synced", "Pruned") for result in results)
+
+
+def _is_hook_result(result: Obj) -> bool:
+    """A kustomization may have put a prefix before the hook's name."""
+    is_pod = (result.get("kind"), result.get("hookType")) == ("Pod", "PreSync")
+    return is_pod and NAME_PREFIX in str(result.get("name"))

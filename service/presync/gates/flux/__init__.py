@@ -1,0 +1,1 @@
+"""The gate for Flux, which pins a source to the last revision that passed."""

@@ -1,0 +1,1 @@
+"""Manifests and their sources, and YAML as Kubernetes reads it."""

@@ -1,0 +1,82 @@
+"""How an engine applies an app. Each engine model has its own `Applier`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from presync.manifests.source import Manifest, Target
+from presync.model.apply import ApplyRequest
+from presync.model.findings import Command, Unchecked
+from presync.model.objects import Key, Obj, Ref
+from presync.model.owners import Owner
+from presync.state.base import State
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """Commands that stop the engine from undoing a remedy, and those that start it again."""
+
+    commands: tuple[Command, ...] = ()
+    after: tuple[Command, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    """A reason of the engine's own for which it will not sync, such as a release that is pending."""
+
+    object: Ref
+    message: str
+    advice: str
+    #: The rule that reports it: this one or `invalid-object`.
+    rule: str = "ownership-conflict"
+
+
+class Applier(ABC):
+    """An engine's way of applying one app. It serves one verdict.
+
+    `begin` is called first, so an applier may keep what it reads there.
+    """
+
+    #: Whose mark the applied objects carry. None when they carry none, as with plain kubectl.
+    owner: Owner | None = None
+    #: Whether the engine creates the destination namespace when it is missing. None if nobody said.
+    creates_namespace: bool | None = False
+    #: Whether Helm stores this sync in a release Secret.
+    stores_release: bool = False
+    #: Whether a refused object leaves the others applied. An engine that dry-runs first sets this False.
+    applies_partly: bool = True
+
+    def begin(self, state: State, target: Target) -> Target:
+        """Read what the engine would read first, and say how that changes the render."""
+        return target
+
+    @abstractmethod
+    def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
+        """How this manifest, already in its namespace, will be sent."""
+
+    def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterable[Key]:
+        """The objects that this app has applied before, whether or not they are still rendered."""
+        return ()
+
+    def prunes(self, live: Obj) -> bool:
+        """Whether the sync deletes this tracked object, which is no longer rendered."""
+        return False
+
+    def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
+        """Why the engine will not touch an existing object that is not this app's. Empty if it will."""
+        return ""
+
+    def objections(self) -> Iterable[Objection]:
+        return ()
+
+    def unchecked(self) -> Iterable[Unchecked]:
+        """What the engine will do that presync could not follow. Asked after every `treat`."""
+        return ()
+
+    def pause(self) -> Pause:
+        """The pipeline puts these around every remedy that has commands."""
+        return Pause()
+
+    def recreate_advice(self) -> str:
+        """How to have this engine delete and recreate one object, as a clause. Empty if it cannot."""
+        return ""

@@ -1,0 +1,136 @@
+"""The running service: what the HTTP routes and the gates share."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from prometheus_client import CollectorRegistry
+
+from presync import pipeline
+from presync.config.root import Config
+from presync.engines.offline import OfflineApply
+from presync.model.verdict import Verdict
+from presync.runtime.environment import Environment, state_directory
+from presync.runtime.metrics import Metrics
+from presync.state.base import State
+from presync.state.clusters import Clusters
+from presync.store.history import History
+from presync.store.records import Kept, Record
+
+# Log pipelines select verdicts by this name.
+log = logging.getLogger("presync.web.service")
+
+
+class BusyError(Exception):
+    """As many checks are running as the config allows."""
+
+
+class Runtime:
+    """One replica's clusters, history, metrics and background work.
+
+    Creating one checks the settings. Only `open` connects to anything or starts a thread.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        clusters: Clusters,
+        environment: Environment,
+        *,
+        assume: Callable[[str, OfflineApply], State] | None = None,
+    ) -> None:
+        settings = config.service
+        self.config = config
+        self.clusters = clusters
+        #: Under `--against`: the saved state as it would be for a release, applied in some way.
+        self.assume = assume
+        self.environment = environment
+        self.history = History(
+            settings,
+            state_directory(settings, environment),
+            environment.database_url.get_secret_value().strip() or settings.database_url,
+        )
+        self.registry = CollectorRegistry()
+        self.metrics = Metrics(self.registry, self.history)
+        #: Set on SIGTERM. Background work watches it and winds up.
+        self.stopping = threading.Event()
+        self._slots = {
+            "api": threading.BoundedSemaphore(settings.max_checks),
+            "gate": threading.BoundedSemaphore(settings.max_gate_checks),
+        }
+        self._background: list[threading.Thread] = []
+        for pool in self._slots:
+            self.metrics.in_flight.labels(pool)
+
+    def open(self) -> None:
+        self.history.open()
+
+    def close(self) -> None:
+        self.stopping.set()
+        deadline = time.monotonic() + self.config.service.shutdown_seconds
+        for thread in self._background:
+            thread.join(max(0, deadline - time.monotonic()))
+        self.history.close()
+
+    def spawn(self, name: str, work: Callable[[], None]) -> None:
+        """Run `work`, which returns once `stopping` is set, in a thread that shutdown waits for."""
+        thread = threading.Thread(target=work, name=name, daemon=True)
+        self._background.append(thread)
+        thread.start()
+
+    @contextlib.contextmanager
+    def slot(self, pool: str = "gate", *, wait: bool = False) -> Iterator[None]:
+        """A place among the checks that may run at once. Without `wait`, `BusyError` if there is none."""
+        if not self._slots[pool].acquire(blocking=wait):
+            raise BusyError
+        try:
+            with self.metrics.in_flight.labels(pool).track_inprogress():
+                yield
+        finally:
+            self._slots[pool].release()
+
+    def check(self, request: pipeline.Request, state: State) -> Verdict:
+        """Timed, but neither counted nor kept: a gate may merge several verdicts into the one it records."""
+        started = time.perf_counter()
+        verdict = pipeline.check(request, state, self.config, self.metrics)
+        self.metrics.stage("total", time.perf_counter() - started)
+        return verdict
+
+    def record(self, verdict: Verdict, *, latest: bool, caller: str = "") -> Kept:
+        """Keep, count and log a verdict. Call it before answering. It never raises."""
+        started = time.perf_counter()
+        held = latest and verdict.holds(allow_errors=self.config.gate.on_error == "allow")
+        record = Record.of(verdict, caller=caller, latest=latest, held=held)
+        kept = self.history.add(record)
+        self.metrics.stage("store", time.perf_counter() - started)
+        self.metrics.count(verdict, kept)
+        log.info("verdict", extra=_log_fields(verdict, record) | {"history": kept})
+        return kept
+
+    def link(self, verdict: Verdict) -> str:
+        """The verdict's page. Only a path, unless `service.publicUrl` or `PRESYNC_URL` is set."""
+        base = self.config.service.public_url or self.environment.url
+        return f"{base.rstrip('/')}/verdicts/{verdict.id}"
+
+
+def _log_fields(verdict: Verdict, record: Record) -> dict[str, object]:
+    summary = record.summary
+    fields: dict[str, object] = {
+        "verdict": summary.id,
+        "engine": summary.engine,
+        "cluster": summary.cluster,
+        "namespace": summary.namespace,
+        "app": summary.app,
+        "revision": summary.revision,
+        "decision": summary.decision,
+        "rules": summary.rules,
+        "unchecked": summary.unchecked,
+    }
+    optional = {
+        "caller": record.caller,
+        "error": verdict.error and str(verdict.error),
+        "override": verdict.override and verdict.override.reason,
+    }
+    return fields | {name: value for name, value in optional.items() if value}
