@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.differential.custom import NUMBER, TEXT, definition, fixed, listing, ruled, struct
+from tests.support.differential.custom import NUMBER, TEXT, crd_with_status, fixed, listing, ruled, struct
 from tests.support.predictions import (
     CLIENT,
     faults,
@@ -15,12 +15,12 @@ def widget(**spec):
     return make("example.com/v1", "Widget", spec=spec)
 
 
-def crd(spec):
-    return definition("Widget", spec, "example.com")
+def widget_crd(spec):
+    return crd_with_status("Widget", spec, "example.com")
 
 
 def update(schema, old, new, method=CLIENT, version="1.34"):
-    on = server(version=version, live=[crd(schema)])
+    on = server(version=version, live=[widget_crd(schema)])
     return predict(widget(**new), stored(widget(**old), method, on=on), method, on=on)
 
 
@@ -50,7 +50,7 @@ def test_order_matters_only_in_an_atomic_list(list_type, refused):
 
 
 def test_the_crd_that_the_sync_brings_counts_and_not_the_live_one():
-    loose, strict = crd(struct(zone=TEXT)), crd(struct(zone=fixed(TEXT)))
+    loose, strict = widget_crd(struct(zone=TEXT)), widget_crd(struct(zone=fixed(TEXT)))
     live = stored(widget(zone="a"))
     assert faults(predict(widget(zone="b"), live, on=server(live=[strict], rendered=[loose]))) == []
     assert faults(predict(widget(zone="b"), live, on=server(live=[loose], rendered=[strict]))) == [

@@ -14,18 +14,20 @@ from presync.state.live import Cluster
 from tests.support.differential.judge import Judge
 from tests.support.differential.lives import ACTORS
 from tests.support.differential.trial import Trial
+from tests.support.objects import cron_job
 from tests.support.plane import control_plane
 from tests.support.predictions import (
     POD,
     REPLACE,
-    claim,
     edit,
     faults,
-    job,
+    in_prod,
     make,
     predict,
-    service,
-    workload,
+    shop_claim,
+    shop_job,
+    shop_service,
+    shop_workload,
 )
 
 
@@ -46,22 +48,20 @@ def test_generated_updates_get_the_servers_answer_and_the_object_that_it_stores(
     assert all(judge.updates[actor, accepted] for actor in ACTORS for accepted in (True, False)), str(judge)
 
 
-def pod(changes):
-    return edit(workload(), {f"{POD}.{path}": value for path, value in changes.items()})
+def with_pod(changes):
+    return edit(shop_workload(), {f"{POD}.{path}": value for path, value in changes.items()})
 
 
 def app(**fields):
-    return pod({f"containers.0.{name}": value for name, value in fields.items()})
+    return with_pod({f"containers.0.{name}": value for name, value in fields.items()})
 
 
 def named(manifest, name):
     return edit(manifest, {"metadata.name": name})
 
 
-def cron_job(**spec):
-    return make(
-        "batch/v1", "CronJob", spec={"schedule": "@daily", "jobTemplate": {"spec": job()["spec"]}, **spec}
-    )
+def shop_cron_job(schedule="@daily"):
+    return in_prod(cron_job("shop", schedule=schedule, container={"name": "app", "image": "app:1"}))
 
 
 def role(**rule):
@@ -82,46 +82,48 @@ def ingress(host="example.com", **route):
 
 #: A manifest, and the field for which it is refused as a create. None if it is accepted.
 CREATES = [
-    (edit(workload(), {"spec.selector.matchLabels.app": "other"}), "selector"),
-    (edit(workload(), {"spec.selector": {}}), "selector"),
-    (edit(workload(), {"spec.selector": None}), "selector"),
-    (edit(workload(), {"metadata.labels": {"version": 1.2}}), "version"),
-    (edit(workload(), {"metadata.labels": {"version": "1.2+build"}}), "version"),
-    (edit(workload(), {"metadata.labels": {"version": "v" * 64}}), "version"),
-    (edit(workload(), {"metadata.labels": {"Example.com/a": ""}}), "Example.com/a"),
-    (edit(workload(), {"metadata.annotations": {"Example.com/a": ""}}), None),
-    (edit(workload(), {"spec.template.metadata.annotations": {"scrape": True}}), "scrape"),
-    (edit(workload(), {"spec.replicas": 2**31}), "replicas"),
-    (workload(strategy={"rollingUpdate": {"maxSurge": "200%"}}), None),
-    (workload(strategy={"rollingUpdate": {"maxUnavailable": "1"}}), "maxUnavailable"),
-    (named(workload(), "Shop"), "name"),
-    (named(workload(), "a.b"), None),
-    (named(workload("StatefulSet"), "a.b"), "name"),
-    (named(service(), "1st"), "name"),
-    (named(job(), "j" * 64), "name"),
-    (named(cron_job(), "c" * 53), "name"),
-    (edit(job(), {"metadata.name": None, "metadata.generateName": "j" * 70}), None),
-    (edit(job(), {f"{POD}.restartPolicy": None}), "restartPolicy"),
-    (job(selector={"matchLabels": {"app": "a"}}), "selector"),
-    (cron_job(schedule="0 0 * * * *"), "schedule"),
-    (cron_job(schedule="@every 1h30m"), None),
-    (cron_job(schedule="TZ=UTC 0 0 * * *"), "schedule"),
-    (edit(cron_job(), {"spec.jobTemplate.metadata": {"labels": {"a": "not valid"}}}), None),
-    (pod({"containers": []}), "containers"),
-    (pod({"restartPolicy": "Never"}), "restartPolicy"),
-    (pod({"dnsPolicy": "None"}), "nameservers"),
-    (pod({"imagePullSecrets": [{}]}), None),
-    (pod({"tolerations": [{"effect": "NoSchedule"}]}), "operator"),
-    (pod({"volumes": [{"name": "a", "configMap": {"name": "a", "defaultMode": 644}}]}), "defaultMode"),
-    (pod({"volumes": [{"name": "a", "secret": {"optional": True}}]}), "secretName"),
-    (pod({"volumes": [{"name": "a", "projected": {"sources": [{"secret": {"name": "a"}}]}}]}), None),
-    (pod({"initContainers": [{"name": "app", "image": "a"}]}), "name"),
+    (edit(shop_workload(), {"spec.selector.matchLabels.app": "other"}), "selector"),
+    (edit(shop_workload(), {"spec.selector": {}}), "selector"),
+    (edit(shop_workload(), {"spec.selector": None}), "selector"),
+    (edit(shop_workload(), {"metadata.labels": {"version": 1.2}}), "version"),
+    (edit(shop_workload(), {"metadata.labels": {"version": "1.2+build"}}), "version"),
+    (edit(shop_workload(), {"metadata.labels": {"version": "v" * 64}}), "version"),
+    (edit(shop_workload(), {"metadata.labels": {"Example.com/a": ""}}), "Example.com/a"),
+    (edit(shop_workload(), {"metadata.annotations": {"Example.com/a": ""}}), None),
+    (edit(shop_workload(), {"spec.template.metadata.annotations": {"scrape": True}}), "scrape"),
+    (edit(shop_workload(), {"spec.replicas": 2**31}), "replicas"),
+    (shop_workload(strategy={"rollingUpdate": {"maxSurge": "200%"}}), None),
+    (shop_workload(strategy={"rollingUpdate": {"maxUnavailable": "1"}}), "maxUnavailable"),
+    (named(shop_workload(), "Shop"), "name"),
+    (named(shop_workload(), "a.b"), None),
+    (named(shop_workload("StatefulSet"), "a.b"), "name"),
+    (named(shop_service(), "1st"), "name"),
+    (named(shop_job(), "j" * 64), "name"),
+    (named(shop_cron_job(), "c" * 53), "name"),
+    (edit(shop_job(), {"metadata.name": None, "metadata.generateName": "j" * 70}), None),
+    (edit(shop_job(), {f"{POD}.restartPolicy": None}), "restartPolicy"),
+    (shop_job(selector={"matchLabels": {"app": "a"}}), "selector"),
+    (shop_cron_job(schedule="0 0 * * * *"), "schedule"),
+    (shop_cron_job(schedule="@every 1h30m"), None),
+    (shop_cron_job(schedule="TZ=UTC 0 0 * * *"), "schedule"),
+    (edit(shop_cron_job(), {"spec.jobTemplate.metadata": {"labels": {"a": "not valid"}}}), None),
+    (with_pod({"containers": []}), "containers"),
+    (with_pod({"restartPolicy": "Never"}), "restartPolicy"),
+    (with_pod({"dnsPolicy": "None"}), "nameservers"),
+    (with_pod({"imagePullSecrets": [{}]}), None),
+    (with_pod({"tolerations": [{"effect": "NoSchedule"}]}), "operator"),
+    (with_pod({"volumes": [{"name": "a", "configMap": {"name": "a", "defaultMode": 644}}]}), "defaultMode"),
+    (with_pod({"volumes": [{"name": "a", "secret": {"optional": True}}]}), "secretName"),
+    (with_pod({"volumes": [{"name": "a", "projected": {"sources": [{"secret": {"name": "a"}}]}}]}), None),
+    (with_pod({"initContainers": [{"name": "app", "image": "a"}]}), "name"),
     (
-        pod({"initContainers": [{"name": "a", "image": "a", "restartPolicy": "Always", "lifecycle": {}}]}),
+        with_pod(
+            {"initContainers": [{"name": "a", "image": "a", "restartPolicy": "Always", "lifecycle": {}}]}
+        ),
         None,
     ),
     (
-        pod({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {}}}}),
+        with_pod({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {}}}}),
         "nodeSelectorTerms",
     ),
     (app(image=""), "image"),
@@ -146,17 +148,17 @@ CREATES = [
     (app(resources={"requests": {"example.com/gpu": 1}}), "example.com/gpu"),
     (app(volumeMounts=[{"name": "missing", "mountPath": "/a"}]), "name"),
     (app(securityContext={"allowPrivilegeEscalation": False, "capabilities": {"add": ["SYS_ADMIN"]}}), None),
-    (service(ports=[]), "ports"),
-    (service(ports=[], clusterIP="None"), None),
-    (service(ports=[{"port": 80}, {"port": 81}]), "name"),
-    (service(ports=[{"port": 80, "targetPort": "80"}]), "targetPort"),
-    (service(ports=[{"port": 80, "nodePort": 30080}]), "nodePort"),
-    (service(clusterIP="none"), "clusterIP"),
-    (service(externalTrafficPolicy="Local"), "externalTrafficPolicy"),
-    (service(type="ExternalName", externalName="example.com."), None),
-    (service(loadBalancerIP="192.0.2.1"), None),
-    (claim(accessModes=[]), "accessModes"),
-    (claim("0"), "storage"),
+    (shop_service(ports=[]), "ports"),
+    (shop_service(ports=[], clusterIP="None"), None),
+    (shop_service(ports=[{"port": 80}, {"port": 81}]), "name"),
+    (shop_service(ports=[{"port": 80, "targetPort": "80"}]), "targetPort"),
+    (shop_service(ports=[{"port": 80, "nodePort": 30080}]), "nodePort"),
+    (shop_service(clusterIP="none"), "clusterIP"),
+    (shop_service(externalTrafficPolicy="Local"), "externalTrafficPolicy"),
+    (shop_service(type="ExternalName", externalName="example.com."), None),
+    (shop_service(loadBalancerIP="192.0.2.1"), None),
+    (shop_claim(accessModes=[]), "accessModes"),
+    (shop_claim("0"), "storage"),
     (make("v1", "ConfigMap", data={"debug": True}), "debug"),
     (make("v1", "ConfigMap", data={"a b": ""}), "a b"),
     (make("v1", "ConfigMap", data={".hidden": None}), None),
@@ -224,6 +226,6 @@ def test_the_table_describes_a_type_as_the_servers_openapi_does(state):
 
 
 def test_kubectl_by_default_refuses_an_unknown_field(still_plane):
-    manifest = workload(replica=3)
+    manifest = shop_workload(replica=3)
     assert 'unknown field "replica"' in still_plane.apply([manifest], "--dry-run=server", check=False).stderr
     assert faults(predict(manifest, strict=True)) == [("invalid", "spec.replica")]

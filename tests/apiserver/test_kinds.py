@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from presync.model.paths import replaced
 from tests.support.differential import custom
 from tests.support.differential.lives import SUBJECTS
+from tests.support.objects import storage_class
 from tests.support.predictions import (
     APP,
     CLIENT,
@@ -12,31 +13,28 @@ from tests.support.predictions import (
     POD,
     REPLACE,
     SERVER,
-    claim,
     edit,
     faults,
-    job,
     make,
     predict,
     server,
-    service,
+    shop_claim,
+    shop_job,
+    shop_service,
+    shop_workload,
     stored,
-    workload,
 )
 
-DATABASE = workload(
-    "StatefulSet", volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": claim()["spec"]}]
+DATABASE = shop_workload(
+    "StatefulSet", volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": shop_claim()["spec"]}]
 )
 TEMPLATE_SIZE = "spec.volumeClaimTemplates.0.spec.resources.requests.storage"
 SIZE = "spec.resources.requests.storage"
 SEALED = make("v1", "Secret", immutable=True, stringData={"password": "hunter2"})
 
 
-def storage_class(grows):
-    return edit(
-        make("storage.k8s.io/v1", "StorageClass", "fast", provisioner="a", allowVolumeExpansion=grows),
-        {"metadata.namespace": None},
-    )
+def fast_class(grows):
+    return storage_class("fast", "a", allowVolumeExpansion=grows)
 
 
 def bound(manifest, capacity="2Gi"):
@@ -54,16 +52,16 @@ def bound(manifest, capacity="2Gi"):
             "2Gi",
             "3Gi",
         ),
-        (job(), {f"{APP}.image": "app:2"}, "spec.template.spec.containers[0].image", "app:1", "app:2"),
-        (job(), {"spec.parallelism": 2}, None, None, None),
-        (job(parallelism=2), {"spec.parallelism": None}, "spec.completions", None, 1),
+        (shop_job(), {f"{APP}.image": "app:2"}, "spec.template.spec.containers[0].image", "app:1", "app:2"),
+        (shop_job(), {"spec.parallelism": 2}, None, None, None),
+        (shop_job(parallelism=2), {"spec.parallelism": None}, "spec.completions", None, 1),
         (DATABASE, {TEMPLATE_SIZE: 2147483648}, None, None, None),
-        (job(), {f"{APP}.imagePullPolicy": "IfNotPresent"}, None, None, None),
-        (job(suspend=True), {f"{POD}.nodeSelector": {"disk": "ssd"}}, None, None, None),
-        (service(), {"spec.clusterIP": "None"}, "spec.clusterIP", None, "None"),
-        (service(clusterIP="None"), {"spec.clusterIP": None}, None, None, None),
+        (shop_job(), {f"{APP}.imagePullPolicy": "IfNotPresent"}, None, None, None),
+        (shop_job(suspend=True), {f"{POD}.nodeSelector": {"disk": "ssd"}}, None, None, None),
+        (shop_service(), {"spec.clusterIP": "None"}, "spec.clusterIP", None, "None"),
+        (shop_service(clusterIP="None"), {"spec.clusterIP": None}, None, None, None),
         (
-            service(clusterIP="None"),
+            shop_service(clusterIP="None"),
             {"spec.clusterIP": None, "spec.type": "NodePort"},
             "spec.type",
             "ClusterIP",
@@ -90,26 +88,25 @@ def test_no_refusal_holds_a_secrets_value(change):
 
 
 def test_an_address_that_the_server_allocated_is_unchecked_where_it_is_not_known():
-    prediction = predict(service(clusterIP="10.96.0.9"), stored(service()))
+    prediction = predict(shop_service(clusterIP="10.96.0.9"), stored(shop_service()))
     assert not prediction.refusals
     assert "cluster IP" in prediction.unchecked[0]
 
 
 def test_a_claim_grows_only_where_its_class_allows_and_the_sync_may_allow_it():
-    live, grown = bound(claim(storageClassName="fast")), claim("3Gi", storageClassName="fast")
-    assert faults(predict(grown, live, on=server(live=[storage_class(True)]))) == []
-    (refusal,) = predict(grown, live, on=server(live=[storage_class(False)])).refusals
+    live, grown = bound(shop_claim(storageClassName="fast")), shop_claim("3Gi", storageClassName="fast")
+    assert faults(predict(grown, live, on=server(live=[fast_class(True)]))) == []
+    (refusal,) = predict(grown, live, on=server(live=[fast_class(False)])).refusals
     assert refusal.status == 403
     assert (
-        faults(predict(grown, live, on=server(live=[storage_class(False)], rendered=[storage_class(True)])))
-        == []
+        faults(predict(grown, live, on=server(live=[fast_class(False)], rendered=[fast_class(True)]))) == []
     )
 
 
 def test_a_claim_from_a_plain_manifest_may_grow_unchecked_but_not_shrink():
-    grown = predict(claim("3Gi"), stored(claim()))
+    grown = predict(shop_claim("3Gi"), stored(shop_claim()))
     assert (faults(grown), len(grown.unchecked)) == ([], 1)
-    assert faults(predict(claim("1Gi"), stored(claim()))) == [("immutable", SIZE)]
+    assert faults(predict(shop_claim("1Gi"), stored(shop_claim()))) == [("immutable", SIZE)]
 
 
 @pytest.mark.parametrize(("version", "refused"), [("1.29", True), ("1.34", False)])
@@ -119,7 +116,7 @@ def test_rules_follow_the_clusters_version(version, refused):
         bool(predict(edit(DATABASE, {"spec.revisionHistoryLimit": 3}), stored(DATABASE), on=on).refusals)
         == refused
     )
-    assert bool(predict(claim("3Gi"), bound(claim("5Gi")), on=on).refusals) == refused
+    assert bool(predict(shop_claim("3Gi"), bound(shop_claim("5Gi")), on=on).refusals) == refused
 
 
 def paths_of(value, path=()):

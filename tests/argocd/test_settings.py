@@ -20,10 +20,10 @@ from presync.model.version import NEWEST_MEASURED
 from presync.pipeline import Request, judge, make_plan
 from presync.state.saved import SavedState
 from tests.argocd.support.applications import HOME, application
-from tests.argocd.support.modes import BROAD, NARROW, ONLY_CHANGED, RESPECT, SSA, annotated, ignoring
+from tests.argocd.support.modes import BROAD, NARROW, ONLY_CHANGED, RESPECT, SSA, ignoring
 from tests.argocd.support.story import SELF_HEALING
 from tests.support.checks import saved
-from tests.support.objects import config_map, crd, manifest
+from tests.support.objects import annotated, config_map, crd, manifest
 
 APP = application("shop", "prod")
 

@@ -3,6 +3,7 @@
 import yaml
 
 from presync.model.objects import dig, name_of
+from tests.support.objects import manifest, workload
 from tests.support.programs import EXAMPLES, ROOT
 
 RELEASE_1, RELEASE_2 = (EXAMPLES / "selector-change" / f"release-{number}" for number in (1, 2))
@@ -40,9 +41,9 @@ def plural(kind):
 
 
 def make(kind, name, namespace=None, *, annotations=None, labels=None, **fields):
-    metadata = {"name": name, "namespace": namespace, "annotations": annotations, "labels": labels}
+    metadata = {"namespace": namespace, "annotations": annotations, "labels": labels}
     metadata = {key: value for key, value in metadata.items() if value}
-    return {"apiVersion": API_VERSIONS[kind], "kind": kind, "metadata": metadata, **fields}
+    return manifest(API_VERSIONS[kind], kind, name, metadata=metadata, **fields)
 
 
 def kustomization(name, namespace=None, *, source="GitRepository", **spec):
@@ -60,12 +61,11 @@ def helm_release(version, namespace=None, *, name="shop", **spec):
     return make("HelmRelease", name, namespace, spec={"interval": "5s", "chart": {"spec": chart}} | spec)
 
 
-def deployment(name, selector, namespace=None, *, labels=None, image="shop:1.0", replicas=1, **metadata):
-    template = {
-        "metadata": {"labels": labels or selector},
-        "spec": {"containers": [{"name": "main", "image": image}]},
-    }
-    spec = {"replicas": replicas, "selector": {"matchLabels": dict(selector)}, "template": template}
+def scaled_deployment(
+    name, selector, namespace=None, *, labels=None, image="shop:1.0", replicas=1, **metadata
+):
+    """It states its replicas. The selector is a copy, so that its YAML has no alias."""
+    spec = workload(name, dict(selector), labels or selector, image=image, replicas=replicas)["spec"]
     return make("Deployment", name, namespace, spec=spec, **metadata)
 
 

@@ -9,8 +9,9 @@ from presync.engines.flux.api import GIT_REPOSITORY
 from presync.gates.flux.reconciler import Reconciler
 from presync.model.objects import Key, dig, group_of, name_of, with_metadata
 from presync.store.records import Search
-from tests.flux.objects import API_VERSIONS, Space, make, plural, shipped
+from tests.flux.objects import API_VERSIONS, Space, plural, shipped
 from tests.flux.upstream import digest, tarball
+from tests.support.objects import ANY_SHAPE, crd
 
 _counter = itertools.count()
 
@@ -20,19 +21,7 @@ def minimal_crds():
     for kind, api_version in API_VERSIONS.items():
         if "fluxcd" in api_version:
             group, version = api_version.split("/")
-            schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-            served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
-            yield {
-                "apiVersion": "apiextensions.k8s.io/v1",
-                "kind": "CustomResourceDefinition",
-                "metadata": {"name": f"{plural(kind)}.{group}"},
-                "spec": {
-                    "group": group,
-                    "scope": "Namespaced",
-                    "names": {"kind": kind, "plural": plural(kind)},
-                    "versions": [served | {"schema": schema}],
-                },
-            }
+            yield crd(group, kind, plural=plural(kind), version=version, root=dict(ANY_SHAPE), status=True)
 
 
 class Stage(Space):
@@ -145,10 +134,6 @@ class Stage(Space):
         finally:
             stop.set()
             thread.join()
-
-
-def config_map(name="settings", **data):
-    return make("ConfigMap", name, data=data)
 
 
 def rules(verdict):

@@ -7,13 +7,14 @@ import yaml
 
 from presync.model import secrets
 from presync.state.releases import release_secret
-from tests.flux.objects import Space, deployment, helm_release, kustomization, make
-from tests.flux.stage import config_map, minimal_crds, reasons, rules
+from tests.flux.objects import Space, helm_release, kustomization, make, scaled_deployment
+from tests.flux.stage import reasons, rules
+from tests.support.objects import ANY_SHAPE, config_map, crd
 from tests.support.programs import eventually
 
-WEB = deployment("web", {"app": "web"}, replicas=0)
-BROKEN = deployment("web", {"app": "other"}, replicas=0)
-TEMPLATED = deployment("web", {"app": "${name}"}, replicas=0)
+WEB = scaled_deployment("web", {"app": "web"}, replicas=0)
+BROKEN = scaled_deployment("web", {"app": "other"}, replicas=0)
+TEMPLATED = scaled_deployment("web", {"app": "${name}"}, replicas=0)
 CIPHERTEXT = "ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]"
 WIDGET = {"apiVersion": "flux.test/v1", "kind": "Widget", "metadata": {"name": "one"}}
 
@@ -27,9 +28,7 @@ def variables_from(kind, name="settings"):
 
 
 def widget_crd():
-    crd = next(minimal_crds())
-    spec = crd["spec"] | {"group": "flux.test", "names": {"kind": "Widget", "plural": "widgets"}}
-    return crd | {"metadata": {"name": "widgets.flux.test"}, "spec": spec}
+    return crd("flux.test", root=ANY_SHAPE, status=True)
 
 
 def local_release(**spec):
@@ -52,8 +51,8 @@ def released(stage, release, *objects):
 def test_an_old_fault_in_an_unchanged_consumer_holds_nothing(stage):
     stage.synced(consumer(stage), WEB)
     stage.apply(consumer(stage, "other"), consumer(stage, "no-such-path"))
-    stage.gate({"apps/web.yaml": [BROKEN], "other/settings.yaml": [config_map(a="1")]})
-    verdict = stage.judge({"apps/web.yaml": [BROKEN], "other/settings.yaml": [config_map(a="2")]})
+    stage.gate({"apps/web.yaml": [BROKEN], "other/settings.yaml": [config_map(data={"a": "1"})]})
+    verdict = stage.judge({"apps/web.yaml": [BROKEN], "other/settings.yaml": [config_map(data={"a": "2"})]})
     assert not verdict.holds()
     assert verdict.actions == {"create": 1}
     assert "as before this revision: kustomization path not found" in reasons(verdict)
@@ -178,10 +177,12 @@ def test_a_credential_that_is_not_there_yet_is_unchecked(stage):
 def test_an_unset_variable_is_an_error_unless_the_controller_is_lenient(stage):
     stage.apply(consumer(stage, postBuild={"substitute": {"other": "x"}}))
     stage.gate({"apps/README": ""})
-    files = {"apps/all.yaml": [config_map(a="x${unset}")]}
+    files = {"apps/all.yaml": [config_map(data={"a": "x${unset}"})]}
     assert "the variable 'unset' is not set" in stage.judge(files).error.message
     stage.apply(
-        deployment("kustomize-controller", {"app": "kc"}, image="kustomize-controller:v1.8.0", replicas=0)
+        scaled_deployment(
+            "kustomize-controller", {"app": "kc"}, image="kustomize-controller:v1.8.0", replicas=0
+        )
     )
     stage.restart({"controllerNamespace": stage.name})
     assert stage.judge(files).decision == "allow"
@@ -312,7 +313,7 @@ def test_no_scratch_source_is_made_across_namespaces_unless_flux_allows_that(sta
     foreign = Space(stage.plane, stage.plane.new_namespace())
     foreign.apply(make("HelmRepository", "charts", spec={"url": "https://charts.example.com"}))
     if flags:
-        controller = deployment("helm-controller", {"app": "hc"}, replicas=0)
+        controller = scaled_deployment("helm-controller", {"app": "hc"}, replicas=0)
         controller["spec"]["template"]["spec"]["containers"][0]["args"] = flags
         stage.apply(controller)
     stage.restart({"controllerNamespace": stage.name, "fetchSeconds": 1})

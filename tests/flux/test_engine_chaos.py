@@ -8,7 +8,7 @@ import pytest
 import urllib3
 
 from tests.flux.engine import has_applied, until
-from tests.flux.objects import deployment, kustomization, make, shipped
+from tests.flux.objects import kustomization, make, scaled_deployment, shipped
 from tests.support.programs import running
 
 pytestmark = pytest.mark.engines
@@ -21,11 +21,11 @@ def content(number, fault):
     selector = {"app": "web"} | ({"build": str(number)} if fault == "selector" else {})
     objects = [
         make("ConfigMap", "build", data={"number": str(number)}),
-        deployment("web", selector, image=f"web:{number}", replicas=0),
-        deployment("api", {"app": "api", "part": "api"}, replicas=0),
+        scaled_deployment("web", selector, image=f"web:{number}", replicas=0),
+        scaled_deployment("api", {"app": "api", "part": "api"}, replicas=0),
     ]
     if fault == "overlap":
-        objects.append(deployment("greedy", {"app": "api"}, labels={"app": "api", "part": "other"}))
+        objects.append(scaled_deployment("greedy", {"app": "api"}, labels={"app": "api", "part": "other"}))
     return {"apps/all.yaml": objects}
 
 

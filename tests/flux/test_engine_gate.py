@@ -5,7 +5,15 @@ import subprocess
 import pytest
 
 from tests.flux.engine import from_presync, has_applied, printed_remedy, until, verdict_on
-from tests.flux.objects import RELEASE_1, RELEASE_2, deployment, helm_release, kustomization, make, shipped
+from tests.flux.objects import (
+    RELEASE_1,
+    RELEASE_2,
+    helm_release,
+    kustomization,
+    make,
+    scaled_deployment,
+    shipped,
+)
 from tests.flux.recording import Recording
 from tests.flux.upstream import files_of
 from tests.support.kubelet import kubelet
@@ -210,7 +218,7 @@ def test_presync_and_flux_agree_on_markers_force_and_clean_up(flux):
 
     def web(name, tier, **annotations):
         marks = {f"{prefix}/{key}": value for key, value in annotations.items()}
-        return deployment(name, {"app": name, "tier": tier}, space.name, replicas=0, annotations=marks)
+        return scaled_deployment(name, {"app": name, "tier": tier}, space.name, replicas=0, annotations=marks)
 
     def failure_after_override(revision):
         space.annotate({"presync/allow-revision": revision})

@@ -8,25 +8,26 @@ from prometheus_client import CollectorRegistry
 
 from presync.gates.flux import pins
 from presync.gates.flux.reconciler import Reconciler
-from tests.flux.objects import deployment, helm_release, kustomization, make, shipped
-from tests.flux.stage import config_map, reasons, rules
+from tests.flux.objects import helm_release, kustomization, make, scaled_deployment, shipped
+from tests.flux.stage import reasons, rules
+from tests.support.objects import config_map
 from tests.support.programs import eventually
 
-WEB = deployment("web", {"app": "web"}, replicas=0)
-BROKEN = deployment("web", {"app": "other"}, replicas=0)
+WEB = scaled_deployment("web", {"app": "web"}, replicas=0)
+BROKEN = scaled_deployment("web", {"app": "other"}, replicas=0)
 
 
 def good(number=0):
-    return {"apps/all.yaml": [WEB, config_map(number=str(number))]}
+    return {"apps/all.yaml": [WEB, config_map(data={"number": str(number)})]}
 
 
 def bad(number=0):
-    return {"apps/all.yaml": [BROKEN, config_map(number=str(number))]}
+    return {"apps/all.yaml": [BROKEN, config_map(data={"number": str(number)})]}
 
 
 @pytest.fixture
 def first(stage):
-    stage.synced(kustomization("apps", targetNamespace=stage.name), WEB, config_map(number="0"))
+    stage.synced(kustomization("apps", targetNamespace=stage.name), WEB, config_map(data={"number": "0"}))
     return stage.gate(good())
 
 
@@ -85,10 +86,10 @@ def test_replicas_that_race_and_restart_pin_only_good_commits_in_order(stage, fi
 def test_the_next_revision_waits_until_flux_has_applied_the_pinned_one(stage, first):
     stage.restart({"settleSeconds": 3600})
     stage.set_status("Kustomization", "apps", lastAttemptedRevision=f"main@sha1:{first}")
-    api = deployment("api", {"app": "api"}, replicas=0)
+    api = scaled_deployment("api", {"app": "api"}, replicas=0)
     stage.judge({"apps/all.yaml": [WEB, api]})
     second = stage.pin
-    stage.offer({"apps/all.yaml": [WEB, deployment("api", {"app": "renamed"}, replicas=0)]})
+    stage.offer({"apps/all.yaml": [WEB, scaled_deployment("api", {"app": "renamed"}, replicas=0)]})
     # Judged at any of these points, it would pass as a creation.
     for step in (
         lambda: None,
@@ -185,12 +186,13 @@ def test_the_source_that_installs_presync_is_not_gated(stage, first, by_helm):
         stage.synced(kustomization("apps"), helm_release("1.0.0", name="presync"))
         owner = {"helm.toolkit.fluxcd.io/name": "presync", "helm.toolkit.fluxcd.io/namespace": stage.name}
         stage.apply(
-            deployment("presync", labels, replicas=0) | make("Deployment", "presync", labels=labels | owner)
+            scaled_deployment("presync", labels, replicas=0)
+            | make("Deployment", "presync", labels=labels | owner)
         )
     else:
         stage.synced(
             kustomization("apps"),
-            deployment("presync", labels, replicas=0) | make("Deployment", "presync", labels=labels),
+            scaled_deployment("presync", labels, replicas=0) | make("Deployment", "presync", labels=labels),
         )
     stage.offer(good(1))
     stage.look()
@@ -200,7 +202,7 @@ def test_the_source_that_installs_presync_is_not_gated(stage, first, by_helm):
 
 
 def test_a_commit_cannot_switch_the_gate_off_by_looking_like_presync(stage, first):
-    lookalike = deployment("presync", {"app": "x"}) | make(
+    lookalike = scaled_deployment("presync", {"app": "x"}) | make(
         "Deployment", "presync", labels={"app.kubernetes.io/name": "presync"}
     )
     assert stage.judge({"apps/all.yaml": [BROKEN, lookalike]}).holds()

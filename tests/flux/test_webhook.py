@@ -7,16 +7,16 @@ import pytest
 import yaml
 
 from tests.flux.engine import verdict_on
-from tests.flux.objects import HMAC_KEY, deployment, kustomization, make
+from tests.flux.objects import HMAC_KEY, kustomization, make, scaled_deployment
 from tests.flux.recording import load
-from tests.flux.stage import config_map
 from tests.flux.upstream import digest, tarball
+from tests.support.objects import config_map
 from tests.support.programs import eventually
 from tests.support.service import TOKEN, serve
 
 ROUTE = "/v1/flux/events"
-WEB = deployment("web", {"app": "web"}, replicas=0)
-BROKEN = deployment("web", {"app": "other"}, replicas=0)
+WEB = scaled_deployment("web", {"app": "web"}, replicas=0)
+BROKEN = scaled_deployment("web", {"app": "other"}, replicas=0)
 
 
 def event(namespace, name="shop", kind="GitRepository", revision="", **fields):
@@ -123,7 +123,7 @@ def test_with_saved_state_and_only_a_key_an_event_gets_a_report(upstream, tmp_pa
     objects = [
         make("GitRepository", "shop", "prod", spec={}, status={"artifact": artifact}),
         kustomization("apps", "prod", targetNamespace="prod"),
-        deployment("web", {"app": "web"}, "prod"),
+        scaled_deployment("web", {"app": "web"}, "prod"),
     ]
     for number, obj in enumerate(objects):
         obj["metadata"]["uid"] = str(number)

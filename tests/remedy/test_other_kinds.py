@@ -5,8 +5,7 @@ import pytest
 
 from presync.model.paths import replaced
 from presync.model.secrets import encode
-from tests.support.apps import budget, claim, job, service, workload
-from tests.support.objects import config_map, manifest, secret
+from tests.support.objects import budget, claim, config_map, job, manifest, secret, service, workload
 from tests.support.programs import eventually, helm
 
 WEB = {"app": "web"}
@@ -16,9 +15,9 @@ CONTAINER = (*POD_SPEC, "containers", 0)
 
 
 def test_a_job_with_a_new_image_is_recreated_alone(app):
-    app.install([DEPLOYMENT, job("migrate", {}, "migrate:1")])
+    app.install([DEPLOYMENT, job(image="migrate:1")])
     eventually(lambda: app.list("jobs", "apis/batch/v1")[0]["status"].get("active"), "the Job to run")
-    outcome = app.follow([DEPLOYMENT, job("migrate", {}, "migrate:2")])
+    outcome = app.follow([DEPLOYMENT, job(image="migrate:2")])
     (finding,) = outcome.findings
     assert finding["field"] == "spec.template.spec.containers[0].image"
     assert all(way in finding["remedy"]["summary"] for way in ("new name", "hook", "this Job alone"))

@@ -3,9 +3,8 @@
 import pytest
 
 from presync.model.workloads import controller_of
-from tests.support.apps import claim, pod, service, workload
 from tests.support.checks import online
-from tests.support.objects import manifest
+from tests.support.objects import claim, manifest, pod, service, workload
 from tests.support.programs import eventually
 
 WEB = {"app": "web"}

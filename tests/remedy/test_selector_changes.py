@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.apps import service, workload
 from tests.support.checks import offline
+from tests.support.objects import service, workload
 from tests.support.programs import eventually
 
 KINDS = ["Deployment", "StatefulSet", "DaemonSet"]

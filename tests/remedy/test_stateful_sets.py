@@ -1,7 +1,6 @@
 import pytest
 
-from tests.support.apps import claim, service, workload
-from tests.support.objects import manifest
+from tests.support.objects import claim, service, storage_class, workload
 from tests.support.programs import eventually
 
 DB = {"app": "db"}
@@ -13,9 +12,8 @@ def database(*claims, selects=DB, **fields):
     return [workload("db", selects, kind="StatefulSet", **fields), service("db", DB)]
 
 
-def storage_class(app, expands):
-    made = manifest("storage.k8s.io/v1", "StorageClass", app.namespace, provisioner="storage.test")
-    app.sync([made | {"allowVolumeExpansion": expands}])
+def install_class(app, expands):
+    app.sync([storage_class(app.namespace, allowVolumeExpansion=expands)])
     return {"storageClassName": app.namespace}
 
 
@@ -29,7 +27,7 @@ def sizes(app):
 
 
 def test_claims_grow_with_no_restart_even_those_of_ordinals_scaled_away(app):
-    growing = storage_class(app, expands=True)
+    growing = install_class(app, expands=True)
     install(app, database(claim(**growing), replicas=3, **DELETES))
     install(app, database(claim(**growing), **DELETES))
     outcome = app.follow(database(claim(size="2Gi", **growing), **DELETES))
@@ -39,7 +37,7 @@ def test_claims_grow_with_no_restart_even_those_of_ordinals_scaled_away(app):
 
 
 def test_what_cannot_be_done_in_place_gets_no_commands(app):
-    fixed = storage_class(app, expands=False)
+    fixed = install_class(app, expands=False)
     install(app, database(claim(size="2Gi", **fixed), replicas=1))
     for changed, disruption, why in [
         (claim(size="3Gi", **fixed), "downtime", "lacks allowVolumeExpansion"),
@@ -81,7 +79,7 @@ def test_a_new_pod_management_policy_restarts_nothing(app):
 
 
 def test_several_changes_at_once_get_one_remedy(app):
-    growing = storage_class(app, expands=True)
+    growing = install_class(app, expands=True)
     install(app, database(claim(**growing), **DELETES))
     claims = (claim(size="2Gi", **growing), claim("logs"))
     outcome = app.follow(database(*claims, selects=DB | {"role": "main"}, serviceName="peers", **DELETES))

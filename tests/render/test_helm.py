@@ -11,7 +11,7 @@ from tests.support.charts import (
     archive,
     chart,
     chart_file,
-    config_map,
+    config_map_text,
     data_of,
     names,
     settings,
@@ -28,7 +28,7 @@ CRDS = "".join(
     f"kind: CustomResourceDefinition\nmetadata: {{name: {name}}}\n"
     for name in ("first", "second")
 )
-DATABASE = {"Chart.yaml": chart_file("db"), "templates/db.yaml": config_map("db")}
+DATABASE = {"Chart.yaml": chart_file("db"), "templates/db.yaml": config_map_text("db")}
 PACKAGED_DATABASE = archive({f"db/{name}": text for name, text in DATABASE.items()})
 
 
@@ -47,7 +47,7 @@ def test_templates_see_the_destination(tmp_path, major):
         "chart": "{{ .Chart.Version }}",
     }
     source = HelmSource(
-        chart(tmp_path, {"templates/a.yaml": config_map("a", **facts)}), "web", version="2.0.0+abc"
+        chart(tmp_path, {"templates/a.yaml": config_map_text("a", **facts)}), "web", version="2.0.0+abc"
     )
     assert data_of(source.render(target(major, upgrade=True, revision=7)), "a") == {
         "release": "web/prod/true/7",
@@ -62,7 +62,7 @@ def test_templates_see_the_destination(tmp_path, major):
 def test_values_take_effect_in_helm_s_order(tmp_path, major):
     files = {
         "values.yaml": "{a: chart, b: chart, c: chart, d: chart, e: chart, f: chart}",
-        "templates/a.yaml": config_map("a", all="{{ toJson .Values | quote }}"),
+        "templates/a.yaml": config_map_text("a", all="{{ toJson .Values | quote }}"),
         "prod.yaml": "{b: file, c: file, d: file, e: file, f: file, big: 1000000}",
         "note.txt": "text",
     }
@@ -81,9 +81,9 @@ def test_values_take_effect_in_helm_s_order(tmp_path, major):
 def test_crds_hooks_and_tests_come_unless_skipped(tmp_path, major):
     files = {
         "crds/all.yaml": CRDS,
-        "templates/a.yaml": config_map("a"),
-        "templates/hook.yaml": config_map("hook") + "  annotations: {helm.sh/hook: pre-install}",
-        "templates/test.yaml": config_map("test") + "  annotations: {helm.sh/hook: test}",
+        "templates/a.yaml": config_map_text("a"),
+        "templates/hook.yaml": config_map_text("hook") + "  annotations: {helm.sh/hook: pre-install}",
+        "templates/test.yaml": config_map_text("test") + "  annotations: {helm.sh/hook: test}",
     }
     directory = chart(tmp_path, files)
     render = HelmSource(directory).render(target(major))
@@ -107,7 +107,7 @@ def test_the_text_is_what_helm_prints_for_the_directory(tmp_path, major, rules):
     others = ["top.txt", "files/top.txt", "files/a.txt", "files/b.txt", "files/x.bak", "docs/a", "files/docs"]
     files = {
         ".helmignore": rules,
-        "templates/a.yaml": "\ufeff" + config_map("a", files=listing),
+        "templates/a.yaml": "\ufeff" + config_map_text("a", files=listing),
         "templates/.hidden.yaml": "{{ fail }}",
         "charts/_skipped/x": "",
         "charts/db-1.0.0.tgz": PACKAGED_DATABASE,
@@ -200,7 +200,7 @@ def test_a_schema_on_the_web_is_not_fetched_and_is_unchecked(tmp_path, web):
     host, asked = web({"s.json": "{}"})
     files = {
         "values.schema.json": json.dumps({"$ref": f"http://{host}/s.json"}),
-        "templates/a.yaml": config_map("a"),
+        "templates/a.yaml": config_map_text("a"),
     }
     render = HelmSource(chart(tmp_path / "chart", files)).render(target())
     assert (names(render), asked) == (["a"], [])
@@ -209,7 +209,7 @@ def test_a_schema_on_the_web_is_not_fetched_and_is_unchecked(tmp_path, web):
 
 def test_schema_validation_can_be_skipped(tmp_path):
     directory = chart(
-        tmp_path, {"values.schema.json": '{"required": ["x"]}', "templates/a.yaml": config_map("a")}
+        tmp_path, {"values.schema.json": '{"required": ["x"]}', "templates/a.yaml": config_map_text("a")}
     )
     assert "schema" in failure(HelmSource(directory)).message
     assert names(HelmSource(directory, skip_schema_validation=True).render(target())) == ["a"]
@@ -240,7 +240,7 @@ def test_a_local_dependency_must_lie_within_the_root(tmp_path):
 def test_a_link_may_reach_the_repository_but_not_its_git_directory_or_beyond(tmp_path):
     write(tmp_path, {"outside": "x", "repo/.git/config": "token", "repo/shared.txt": "shared"})
     directory = chart(
-        tmp_path / "repo/chart", {"templates/a.yaml": config_map("a", k='{{ .Files.Get "link" }}')}
+        tmp_path / "repo/chart", {"templates/a.yaml": config_map_text("a", k='{{ .Files.Get "link" }}')}
     )
     for destination in ("../../outside", "../.git/config", "."):
         (directory / "link").symlink_to(destination)
@@ -278,7 +278,7 @@ def test_a_nested_archive_counts_towards_the_size_limit(tmp_path):
             "timeoutSeconds",
         ),
         ('{{ repeat 900000000 "x" | len }}', {"max_memory_bytes": 400 << 20}, "maxMemoryBytes"),
-        (config_map("a", k='{{ repeat 200000 "x" }}'), {"max_output_bytes": 100_000}, "maxOutputBytes"),
+        (config_map_text("a", k='{{ repeat 200000 "x" }}'), {"max_output_bytes": 100_000}, "maxOutputBytes"),
     ],
     ids=["time", "memory", "output"],
 )
@@ -291,7 +291,7 @@ def test_a_runaway_template_is_stopped(tmp_path, template, limits, key):
 
 @both_helms
 def test_what_depends_on_lookup_or_the_revision_is_unknown_when_helm_applies(tmp_path, major):
-    template = '{{ $old := lookup "v1" "Service" "prod" "db" }}\n' + config_map(
+    template = '{{ $old := lookup "v1" "Service" "prod" "db" }}\n' + config_map_text(
         "a",
         address="{{ if $old }}{{ $old.spec.clusterIP }}{{ else }}none{{ end }}",
         revision="r{{ .Release.Revision }}",
@@ -314,14 +314,16 @@ def test_removed_apis_are_absent_when_helm_applies_and_present_as_under_argo_cd(
         "served": '{{ $root := . }}{{ "example.com/v1" | $root.Capabilities.APIVersions.Has | quote }}',
         "text": ".Capabilities.APIVersions",
     }
-    source = HelmSource(chart(tmp_path, {"templates/a.yaml": config_map("a", **has)}))
+    source = HelmSource(chart(tmp_path, {"templates/a.yaml": config_map_text("a", **has)}))
     expected = {"removed": "true", "served": "true", "text": has["text"]}
     assert data_of(source.render(target(major)), "a") == expected
     assert data_of(source.render(target(major, helm_applies=True)), "a") == expected | {"removed": "false"}
 
 
 def test_a_lookup_in_a_value_that_tpl_runs_is_unchecked(tmp_path):
-    directory = chart(tmp_path, {"templates/a.yaml": config_map("a", k="x{{ tpl .Values.text . | len }}")})
+    directory = chart(
+        tmp_path, {"templates/a.yaml": config_map_text("a", k="x{{ tpl .Values.text . | len }}")}
+    )
     source = HelmSource(directory, values=(b"""text: '{{ lookup "v1" "Secret" "prod" "db" }}'""",))
     assert source.render(target(helm_applies=True)).unchecked[0].reason.endswith("<values>:1")
 
@@ -329,7 +331,7 @@ def test_a_lookup_in_a_value_that_tpl_runs_is_unchecked(tmp_path):
 def test_a_chart_that_demands_a_looked_up_password_on_upgrade_still_renders(tmp_path):
     demand = '{{ $old := lookup "v1" "Secret" "prod" "db" }}'
     demand += '{{ if and .Release.IsUpgrade (not $old) }}{{ fail "give the password" }}{{ end }}'
-    source = HelmSource(chart(tmp_path, {"templates/a.yaml": demand + config_map("a")}))
+    source = HelmSource(chart(tmp_path, {"templates/a.yaml": demand + config_map_text("a")}))
     render = source.render(target(helm_applies=True, upgrade=True))
     assert names(render) == ["a"]
     assert any("rendered as an install" in entry.reason for entry in render.unchecked)
@@ -348,7 +350,7 @@ def test_the_release_size_is_that_of_helm_s_own_record(tmp_path, plane, namespac
     files = {
         "blob": os.urandom(200_000),
         "values.yaml": f"# {os.urandom(50_000).hex()}\nkey: k{os.urandom(20_000).hex()}",
-        "templates/a.yaml": config_map("a", key="{{ .Values.key }}"),
+        "templates/a.yaml": config_map_text("a", key="{{ .Values.key }}"),
         "charts/db/Chart.yaml": chart_file("db"),
         "charts/db/blob": os.urandom(100_000),
     }

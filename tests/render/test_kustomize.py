@@ -6,9 +6,9 @@ from presync.errors import RenderError
 from presync.render.hosts import require_allowed
 from presync.render.kustomize import KustomizeSource
 from presync.render.sources import PathSource
-from tests.support.charts import chart_file, config_map, data_of, names, settings, target, write
+from tests.support.charts import chart_file, config_map_text, data_of, names, settings, target, write
 
-BASE = {"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": config_map("a")}
+BASE = {"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": config_map_text("a")}
 OUT = "../../outside/file"
 PLUGIN = {"apiVersion": "builtin", "kind": "ConfigMapGenerator", "metadata": {"name": "p"}, "files": [OUT]}
 
@@ -65,7 +65,7 @@ def test_a_file_above_the_kustomization_needs_unrestricted_loading(tmp_path):
 
 @pytest.mark.parametrize("kustomization", LEAVING.values(), ids=LEAVING)
 def test_no_reference_leaves_the_root(tmp_path, kustomization):
-    write(tmp_path, {"outside/file": config_map("outside")})
+    write(tmp_path, {"outside/file": config_map_text("outside")})
     files = {
         "app/plugin.yaml": json.dumps(PLUGIN),
         "app/plugins/kustomization.yaml": "resources: [plugin.yaml]",
@@ -126,7 +126,7 @@ def test_a_remote_base_is_refused_before_kustomize_runs(tmp_path, reference):
 
 
 def test_a_remote_resource_is_fetched_only_from_an_allowed_host(tmp_path, web):
-    host, asked = web({"a.yaml": config_map("a")})
+    host, asked = web({"a.yaml": config_map_text("a")})
     source = KustomizeSource(overlay(tmp_path, {"resources": [f"http://{host}/a.yaml"]}), tmp_path)
     assert "render.allowedHosts" in refusal(source).message
     assert asked == []
@@ -170,7 +170,7 @@ def test_edits_leave_the_source_as_it_was(tmp_path):
 
 def test_charts_are_inflated_only_when_enabled(tmp_path):
     files = {"app/charts/shop/Chart.yaml": chart_file(), "app/charts/shop/values.yaml": "{}"}
-    files["app/charts/shop/templates/a.yaml"] = config_map("a")
+    files["app/charts/shop/templates/a.yaml"] = config_map_text("a")
     directory = overlay(tmp_path, {"helmCharts": [{"name": "shop", "releaseName": "shop"}]}, files)
     assert "enable-helm" in refusal(KustomizeSource(directory, tmp_path)).message
     render = KustomizeSource(directory, tmp_path, enable_helm=True).render(target())

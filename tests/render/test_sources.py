@@ -11,7 +11,7 @@ from tests.support.charts import (
     archive,
     chart,
     chart_file,
-    config_map,
+    config_map_text,
     data_of,
     names,
     settings,
@@ -28,7 +28,7 @@ def refusal(path, **options):
 
 def test_a_directory_is_read_at_any_depth_and_says_what_it_left_out(tmp_path):
     files = {
-        "b.yml": config_map("b"),
+        "b.yml": config_map_text("b"),
         "a/deep.json": '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}',
         "empty.yaml": "# nothing yet\n",
         "notes.md": "a: b: c",
@@ -45,18 +45,18 @@ def test_a_directory_is_read_at_any_depth_and_says_what_it_left_out(tmp_path):
     [
         ({"sub/bad.yaml": "a: 1\nb: c: d\n"}, "sub/bad.yaml", 2),
         ({"typo.yaml": "apiversion: v1\nkind: ConfigMap\nmetadata: {name: b}\n"}, "typo.yaml", 1),
-        ({"mixed.yaml": config_map("b") + "---\nstray: 1\n"}, "mixed.yaml", 6),
+        ({"mixed.yaml": config_map_text("b") + "---\nstray: 1\n"}, "mixed.yaml", 6),
         ({"shop/Chart.yaml": chart_file()}, "shop", None),
         ({"overlay/kustomization.yaml": ""}, "overlay", None),
     ],
 )
 def test_a_directory_is_never_read_in_part(tmp_path, files, file, line):
-    error = refusal(write(tmp_path, {"a.yaml": config_map("a"), **files}))
+    error = refusal(write(tmp_path, {"a.yaml": config_map_text("a"), **files}))
     assert (error.file, error.line) == (file, line)
 
 
 def test_a_directory_holds_no_link_out_and_no_pipe(tmp_path):
-    write(tmp_path, {"outside.yaml": config_map("outside"), "app/a.yaml": config_map("a")})
+    write(tmp_path, {"outside.yaml": config_map_text("outside"), "app/a.yaml": config_map_text("a")})
     odd = tmp_path / "app/odd.yaml"
     odd.symlink_to("../outside.yaml")
     assert str(refusal(tmp_path / "app")) == "odd.yaml: leads outside the source"
@@ -80,14 +80,14 @@ def test_a_missing_path_or_program_is_named(tmp_path):
 
 
 def test_values_for_what_is_no_chart_are_not_ignored(tmp_path):
-    write(tmp_path, {"a.yaml": config_map("a")})
+    write(tmp_path, {"a.yaml": config_map_text("a")})
     for path in (tmp_path, tmp_path / "a.yaml"):
         assert "is not a chart" in refusal(path, sets=("a=1",)).message
 
 
 def test_a_packaged_chart_takes_values_from_outside_it(tmp_path):
     packaged = archive(
-        {"shop/Chart.yaml": chart_file(), "shop/templates/a.yaml": config_map("a", k="{{ .Values.k }}")}
+        {"shop/Chart.yaml": chart_file(), "shop/templates/a.yaml": config_map_text("a", k="{{ .Values.k }}")}
     )
     write(tmp_path, {"shop.tgz": packaged, "prod.yaml": "k: prod"})
     render = PathSource(tmp_path / "shop.tgz", values=(tmp_path / "prod.yaml",)).render(target())
@@ -95,11 +95,11 @@ def test_a_packaged_chart_takes_values_from_outside_it(tmp_path):
 
 
 def test_an_archive_may_hold_links_that_stay_inside(tmp_path):
-    write(tmp_path, {"app.tar.gz": archive({"./real": config_map("a")}, {"a.yaml": "real"})})
+    write(tmp_path, {"app.tar.gz": archive({"./real": config_map_text("a")}, {"a.yaml": "real"})})
     assert names(PathSource(tmp_path / "app.tar.gz").render(target())) == ["a"]
 
 
-WHOLE = archive({"a.yaml": config_map("a"), "b.yaml": os.urandom(5000)})
+WHOLE = archive({"a.yaml": config_map_text("a"), "b.yaml": os.urandom(5000)})
 BAD_ARCHIVES = {
     "parent path": archive({"../escaped": "x"}),
     "absolute path": archive({"/escaped": "x"}),

@@ -35,7 +35,7 @@ def chart(directory, files):
     return write(directory, {"Chart.yaml": chart_file(), **files})
 
 
-def config_map(name, **data):
+def config_map_text(name, **data):
     """Its last line is 4 with no data, and the first datum is on line 6."""
     lines = "".join(f"  {key}: {value}\n" for key, value in data.items())
     return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n" + (

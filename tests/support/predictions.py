@@ -8,10 +8,12 @@ from presync.model.paths import replaced, spell
 from presync.model.version import KubeVersion
 from presync.state.reader import Reader
 from presync.state.saved import SavedState
+from tests.support.objects import claim, job, manifest, service, with_meta, with_spec, workload
 
 CLIENT, SERVER, HELM, REPLACE = Method.CLIENT, Method.SERVER, Method.HELM, Method.REPLACE
 POD = "spec.template.spec"
 APP = f"{POD}.containers.0"
+_APP = {"name": "app", "image": "app:1"}
 
 
 class _WholeState(SavedState):
@@ -27,12 +29,12 @@ def server(*, version="1.34", live=(), rendered=(), complete=False):
     return ApiServer(Reader(state), {key_of(obj): obj for obj in rendered})
 
 
-def stored(manifest, method=CLIENT, manager="gitops", on=None):
-    return (on or server()).stored(ApplyRequest(manifest, method, manager))
+def stored(desired, method=CLIENT, manager="gitops", on=None):
+    return (on or server()).stored(ApplyRequest(desired, method, manager))
 
 
-def predict(manifest, live=None, method=CLIENT, manager="gitops", on=None, **options):
-    return (on or server()).apply(ApplyRequest(manifest, method, manager, **options), live)
+def predict(desired, live=None, method=CLIENT, manager="gitops", on=None, **options):
+    return (on or server()).apply(ApplyRequest(desired, method, manager, **options), live)
 
 
 def faults(prediction):
@@ -46,31 +48,28 @@ def edit(obj, changes):
     return obj
 
 
+def in_prod(obj):
+    return with_meta(obj, namespace="prod")
+
+
 def make(api_version, kind, name="shop", **body):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "prod"}, **body}
+    return in_prod(manifest(api_version, kind, name, **body))
 
 
-def workload(kind="Deployment", **spec):
-    template = {
-        "metadata": {"labels": {"app": "shop", "tier": "web"}},
-        "spec": {"containers": [{"name": "app", "image": "app:1"}]},
-    }
-    return make(
-        "apps/v1", kind, spec={"selector": {"matchLabels": {"app": "shop"}}, "template": template, **spec}
-    )
+def shop_workload(kind="Deployment", **spec):
+    """Its Pods have one label more than it selects by. A StatefulSet names no Service."""
+    made = workload("shop", {"app": "shop"}, {"app": "shop", "tier": "web"}, container=_APP, **spec)
+    return in_prod(made | {"kind": kind})
 
 
-def job(**spec):
-    pod = {"restartPolicy": "Never", "containers": [{"name": "app", "image": "app:1"}]}
-    return make("batch/v1", "Job", spec={"template": {"spec": pod}, **spec})
+def shop_job(**spec):
+    return in_prod(with_spec(job("shop", container=_APP), **spec))
 
 
-def service(**spec):
-    return make(
-        "v1", "Service", spec={"selector": {"app": "shop"}, "ports": [{"name": "http", "port": 80}], **spec}
-    )
+def shop_service(**spec):
+    """Empty values in `spec` are kept."""
+    return in_prod(with_spec(service("shop", {"app": "shop"}, ports=[{"name": "http", "port": 80}]), **spec))
 
 
-def claim(size="2Gi", **spec):
-    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}, **spec}
-    return make("v1", "PersistentVolumeClaim", spec=spec)
+def shop_claim(size="2Gi", **spec):
+    return in_prod(claim("shop", size, **spec))

@@ -1,6 +1,17 @@
 """Small objects for the tests of the Reloader and registry rules."""
 
+from presync.model.objects import dig
 from tests.support.checks import offline
+from tests.support.objects import (
+    annotated,
+    config_map,
+    cron_job,
+    job,
+    manifest,
+    with_meta,
+    with_spec,
+    workload,
+)
 
 R = "reloader.stakater.com"
 AUTO = {f"{R}/auto": "true"}
@@ -9,56 +20,49 @@ MATCH = {f"{R}/match": "true"}
 ENV_FROM = {"envFrom": [{"configMapRef": {"name": "settings"}}]}
 SECRET_ENV = {"envFrom": [{"secretRef": {"name": "login"}}]}
 
-_VERSIONS = {"Job": "batch/v1", "CronJob": "batch/v1", "Rollout": "argoproj.io/v1alpha1"}
 
-
-def workload(
+def config_user(
     annotations=None, container=ENV_FROM, *, kind="Deployment", name="web", on_pods=None, pod=None, **spec
 ):
-    template = {
-        "metadata": {"labels": {"app": name}, "annotations": on_pods or {}},
-        "spec": {"containers": [{"name": "main", "image": "web:1", **container}], **(pod or {})},
-    }
-    if kind in ("Job", "CronJob"):
-        template["spec"]["restartPolicy"] = "Never"
-        job = {"template": template}
-        base = job if kind == "Job" else {"schedule": "0 3 * * *", "jobTemplate": {"spec": job}}
+    """A workload of any kind that reads the ConfigMap `settings`, unless `container` says otherwise."""
+    labels = {"app": name}
+    shared = {"image": "web:1", "container": container, "metadata": {"annotations": annotations or {}}}
+    path = ("spec", "template")
+    if kind == "CronJob":
+        made, path = (
+            cron_job(name, schedule="0 3 * * *", labels=labels, **shared),
+            ("spec", "jobTemplate", *path),
+        )
+    elif kind == "Job":
+        made = job(name, labels=labels, **shared)
     else:
-        base = {"selector": {"matchLabels": {"app": name}}, "template": template}
-    return {
-        "apiVersion": _VERSIONS.get(kind, "apps/v1"),
-        "kind": kind,
-        "metadata": {"name": name, "annotations": annotations or {}},
-        "spec": base | spec,
-    }
+        made = workload(name, labels, kind=kind, **shared)
+    template = dig(made, *path)
+    template["metadata"]["annotations"] = on_pods or {}
+    template["spec"] |= pod or {}
+    return with_spec(made, **spec)
 
 
-def config_map(annotations=None, name="settings", labels=None, **data):
-    metadata = {"name": name, "annotations": annotations or {}, "labels": labels or {}}
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data or {"mode": "old"}}
-
-
-def secret(annotations=None, name="login", **data):
-    metadata = {"name": name, "annotations": annotations or {}}
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}
+def settings_map(annotations=None, name="settings", labels=None, **data):
+    """The ConfigMap that `config_user` reads."""
+    metadata = {"annotations": annotations or {}, "labels": labels or {}}
+    return config_map(name, metadata=metadata, data=data or {"mode": "old"})
 
 
 def external_secret(annotations=None, key="db", **target):
-    return {
-        "apiVersion": "external-secrets.io/v1",
-        "kind": "ExternalSecret",
-        "metadata": {"name": "login", "annotations": annotations or {}},
-        "spec": {"target": target, "data": [{"secretKey": "password", "remoteRef": {"key": key}}]},
-    }
+    spec = {"target": target, "data": [{"secretKey": "password", "remoteRef": {"key": key}}]}
+    return annotated(
+        manifest("external-secrets.io/v1", "ExternalSecret", "login", spec=spec), annotations or {}
+    )
 
 
 def moved(obj, namespace):
-    return obj | {"metadata": obj["metadata"] | {"namespace": namespace}}
+    return with_meta(obj, namespace=namespace)
 
 
 def reloader(*args, image="stakater/reloader:v1.4.21", env=(), namespace="tools", name="reloader", **spec):
     container = {"image": image, "args": list(args), "env": list(env)}
-    return moved(workload(container=container, name=name, **spec), namespace)
+    return moved(config_user(container=container, name=name, **spec), namespace)
 
 
 def found(rule, desired, live=(), **options):

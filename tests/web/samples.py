@@ -1,6 +1,6 @@
 """Sources that the service's tests send."""
 
-from tests.support import objects
+from tests.support.objects import deployment
 from tests.support.programs import EXAMPLES
 
 RELEASE_1 = EXAMPLES / "selector-change" / "release-1"
@@ -23,14 +23,9 @@ def chart(template, values=""):
     }
 
 
-def deployment(name="web", namespace=None, *, image="web:1", **labels):
-    """It selects by its name and by `labels`."""
-    metadata = namespace and {"namespace": namespace}
-    return objects.deployment(name, selects={"app": name} | labels, image=image, metadata=metadata)
-
-
-def config_map(name="settings", **data):
-    return objects.config_map(name, data=data)
+def narrowed_deployment(name="web", **labels):
+    """It selects by `labels` as well as by its name."""
+    return deployment(name, selects={"app": name} | labels)
 
 
 def severities(verdict):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.checks import as_text, online
+from tests.support.objects import config_map, deployment
 from tests.support.service import pack, serve
 from tests.web.samples import (
     PATIENT,
@@ -10,8 +11,7 @@ from tests.web.samples import (
     RELEASE_2,
     assert_problem,
     chart,
-    config_map,
-    deployment,
+    narrowed_deployment,
     severities,
 )
 
@@ -34,7 +34,7 @@ def service(plane):
 
 
 def test_each_verdict_reads_the_cluster_afresh(service, plane, namespace):
-    changed = [deployment(tier="front")]
+    changed = [narrowed_deployment(tier="front")]
     plane.apply([deployment()], "-n", namespace)
 
     blocked = service.check(changed, namespace, revision="abc")
@@ -107,7 +107,7 @@ def test_an_upload_cannot_name_a_file_of_the_service(service, tmp_path, field, c
 def test_force_turns_a_refusal_into_a_replacement(service, plane, namespace):
     plane.apply([deployment()], "-n", namespace)
 
-    verdict = service.check([deployment(tier="front")], namespace, force=True)
+    verdict = service.check([narrowed_deployment(tier="front")], namespace, force=True)
 
     assert [rule for rule, _ in severities(verdict)] == ["destructive-replace"]
 

@@ -8,12 +8,13 @@ import threading
 
 import pytest
 
+from tests.support.objects import config_map, deployment
 from tests.support.programs import free_port
 from tests.support.proxies import api_proxy
 from tests.support.service import serve
-from tests.web.samples import config_map, deployment, severities
+from tests.web.samples import narrowed_deployment, severities
 
-REFUSED = [deployment("z-last", tier="front")]
+REFUSED = [narrowed_deployment("z-last", tier="front")]
 
 
 @pytest.fixture(scope="module")

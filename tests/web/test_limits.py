@@ -15,9 +15,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.checks import as_text
+from tests.support.objects import config_map
 from tests.support.programs import eventually
 from tests.support.service import TOKEN, pack, serve
-from tests.web.samples import ENDLESS_TEMPLATE, RELEASE_1, assert_problem, chart, config_map
+from tests.web.samples import ENDLESS_TEMPLATE, RELEASE_1, assert_problem, chart
 
 MIB = 1024 * 1024
 #: Address space that the worker may write to, thread stacks included.
@@ -145,7 +146,10 @@ def test_an_archive_of_many_chunks_is_taken(service):
 
 
 def test_punctuation_within_the_manifests_does_not_count_as_json_values(service):
-    assert service.check([config_map(text='\\",[{' * 40_000)], applyMode="server")["decision"] == "allow"
+    assert (
+        service.check([config_map(data={"text": '\\",[{' * 40_000})], applyMode="server")["decision"]
+        == "allow"
+    )
 
 
 def test_past_the_limit_on_checks_comes_429_while_all_else_is_served(service):
@@ -155,7 +159,7 @@ def test_past_the_limit_on_checks_comes_429_while_all_else_is_served(service):
     with unfinished_upload(service), unfinished_upload(service):
         eventually(lambda: running() == 2, "both slots to be taken")
 
-        refused = service.submit([config_map(text="x" * 4 * MIB)])
+        refused = service.submit([config_map(data={"text": "x" * 4 * MIB})])
 
         assert_problem(refused, 429)
         assert int(refused.headers["Retry-After"]) > 0

@@ -11,19 +11,12 @@ from pathlib import Path
 import pytest
 import urllib3
 
+from tests.support.objects import config_map
 from tests.support.postgres import postgres
 from tests.support.programs import eventually
 from tests.support.proxies import api_proxy
 from tests.support.service import pack, serve
-from tests.web.samples import (
-    ENDLESS_TEMPLATE,
-    PATIENT,
-    RELEASE_1,
-    RELEASE_2,
-    assert_problem,
-    chart,
-    config_map,
-)
+from tests.web.samples import ENDLESS_TEMPLATE, PATIENT, RELEASE_1, RELEASE_2, assert_problem, chart
 
 AGAINST = f"--against={RELEASE_1}"
 
@@ -143,7 +136,7 @@ def full_disk(service):
 
 
 def test_on_a_full_disk_verdicts_are_right_and_say_that_they_are_unsaved(plane, namespace):
-    refused = [config_map(number=1)]
+    refused = [config_map(data={"number": 1})]
     with serve(kubeconfig=plane.reader_kubeconfig) as service:
         earlier = service.check(refused, namespace)
         with full_disk(service):

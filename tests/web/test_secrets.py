@@ -6,8 +6,9 @@ import json
 import pytest
 
 from tests.support.checks import as_text, run_cli
+from tests.support.objects import job, manifest, secret, with_spec
 from tests.support.service import pack, serve
-from tests.web.samples import chart, deployment
+from tests.web.samples import chart
 
 PLANTED = "pl4nted-s3cret-v4lue"
 ENCODED = base64.b64encode(PLANTED.encode()).decode()
@@ -21,29 +22,22 @@ stringData:
 """
 
 
-def secret(name="login", **fields):
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}} | fields
+def encoded_secret(encoded, name="login", **fields):
+    return manifest("v1", "Secret", name, data={"password": encoded}, **fields)
 
 
-def with_password(workload, password):
-    workload["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "PASSWORD", "value": password}]
-    return workload
-
-
-def job(password):
-    template = with_password(deployment(), password)["spec"]["template"]
-    template["spec"]["restartPolicy"] = "Never"
-    spec = {"suspend": True, "template": template}
-    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "migrate"}, "spec": spec}
+def job_with_password(password):
+    container = {"env": [{"name": "PASSWORD", "value": password}]}
+    return with_spec(job(image="web:1", labels={"app": "web"}, container=container), suspend=True)
 
 
 #: Each is a source, the request's other fields, and the decision that shows that it met its fault.
 SOURCES = {
-    "the live value is replaced": ([secret(stringData={"password": "another"})], {}, "block"),
-    "the live value stays": ([secret(type="x/y", immutable=True, data={"password": ENCODED})], {}, "block"),
-    "it is not base64": ([secret("new", data={"password": PLANTED})], {}, "block"),
-    "it has the wrong shape": ([secret("new", stringData={"password": [PLANTED]})], {}, "block"),
-    "a changed field repeats it": ([secret("new", data={"password": ENCODED}), job(PLANTED)], {}, "block"),
+    "the live value is replaced": ([secret("another")], {}, "block"),
+    "the live value stays": ([encoded_secret(ENCODED, type="x/y", immutable=True)], {}, "block"),
+    "it is not base64": ([encoded_secret(PLANTED, "new")], {}, "block"),
+    "it has the wrong shape": ([secret([PLANTED], "new")], {}, "block"),
+    "a changed field repeats it": ([encoded_secret(ENCODED, "new"), job_with_password(PLANTED)], {}, "block"),
     "the YAML breaks on it": (f'kind: Secret\nstringData:\n  password: "{PLANTED}\\q"', {}, "error"),
     "it is taken for an alias": (f"kind: Secret\nstringData:\n  password: *{PLANTED}", {}, "error"),
     "it is taken for a tag": (f"kind: Secret\nstringData:\n  password: !!int {PLANTED}", {}, "error"),
@@ -74,7 +68,7 @@ SOURCES = {
 @pytest.fixture(scope="module")
 def planted(plane):
     namespace = plane.new_namespace()
-    plane.apply([secret(immutable=True, stringData={"password": PLANTED}), job("earlier")], "-n", namespace)
+    plane.apply([secret(PLANTED, immutable=True), job_with_password("earlier")], "-n", namespace)
     return namespace
 
 

@@ -8,8 +8,9 @@ from presync.config.service import ServiceSettings
 from presync.errors import ConfigError
 from presync.runtime.environment import Environment, state_directory
 from tests.support.checks import run_cli
+from tests.support.objects import config_map
 from tests.support.service import serve
-from tests.web.samples import RELEASE_1, RELEASE_2, assert_problem, config_map, severities
+from tests.web.samples import RELEASE_1, RELEASE_2, assert_problem, severities
 
 
 @pytest.fixture(autouse=True)

@@ -11,10 +11,11 @@ from presync.model.objects import Ref
 from presync.state.base import State
 from presync.web.app import create_app
 from presync.web.scope import Confined
+from tests.support.objects import config_map, deployment, with_meta
 from tests.support.proxies import api_proxy
 from tests.support.service import TOKEN, open_service, serve
 from tests.support.verdicts import finding, verdict
-from tests.web.samples import PATIENT, RELEASE_1, assert_problem, config_map, deployment, severities
+from tests.web.samples import PATIENT, RELEASE_1, assert_problem, narrowed_deployment, severities
 
 TEAM = "token-of-team-a"
 SCRAPER = "token-of-prometheus"
@@ -114,7 +115,10 @@ def probes(theirs):
     role = {"apiGroup": rbac, "kind": "ClusterRole"}
     storage = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": theirs}}
     return [
-        (deployment("web", theirs, team=PRIVATE), deployment("web", theirs)),
+        (
+            with_meta(narrowed_deployment(team=PRIVATE), namespace=theirs),
+            with_meta(deployment(), namespace=theirs),
+        ),
         (binding | {"roleRef": role | {"name": PRIVATE}}, binding | {"roleRef": role | {"name": "view"}}),
         (storage | {"provisioner": PRIVATE}, storage | {"provisioner": "guess"}),
     ]
@@ -126,7 +130,10 @@ def test_a_verdict_is_the_same_whether_or_not_objects_out_of_reach_exist(service
     reloaded = deployment("reloaded")
     reloaded["metadata"]["annotations"] = {"reloader.stakater.com/auto": "true"}
     disguised = [guess | {"metadata": guess["metadata"] | {"namespace": ours}} for guess in guesses[1:]]
-    climbing = [deployment("web", f"team-a-x/../{theirs}"), deployment(f"../../{theirs}/deployments/web")]
+    climbing = [
+        with_meta(deployment(), namespace=f"team-a-x/../{theirs}"),
+        deployment(f"../../{theirs}/deployments/web"),
+    ]
     their_namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": theirs}}
     sources = [[*guesses, reloaded, their_namespace], disguised, climbing]
 
@@ -138,7 +145,9 @@ def test_a_verdict_is_the_same_whether_or_not_objects_out_of_reach_exist(service
         ]
 
     before = as_team()
-    plane.apply([*live, deployment("reloader", theirs, image="stakater/reloader:v1.4.0")])
+    plane.apply(
+        [*live, deployment("reloader", image="stakater/reloader:v1.4.0", metadata={"namespace": theirs})]
+    )
     try:
         proxy.paths.clear()
         after = as_team()

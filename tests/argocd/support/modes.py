@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, field
 
 from presync.engines.argocd.annotations import HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS
-from presync.model.objects import with_metadata
 from presync.model.paths import replaced
+from tests.support.objects import annotated, claim, crd, job, manifest, with_spec, workload
 
 FORCE = {"syncStrategy": {"hook": {"force": True}}}
 SSA, REPLACE = "ServerSideApply=true", "Replace=true"
@@ -33,31 +33,29 @@ class Mode:
 
 
 def obj(api_version, kind, name="subject", **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
+    return manifest(api_version, kind, name, **fields)
 
 
-def workload(kind="Deployment", *, selector=("app",), containers=None, **spec):
+def idle_workload(kind="Deployment", *, selector=("app",), **spec):
     labels = {"app": "web", "tier": "front"}
-    template = {
-        "metadata": {"labels": labels},
-        "spec": {"containers": containers or [{"name": "web", "image": "web:1"}]},
-    }
-    matching = {"matchLabels": {key: labels[key] for key in selector}}
-    return obj("apps/v1", kind, spec={"replicas": 0, "selector": matching, "template": template, **spec})
+    selects = {key: labels[key] for key in selector}
+    return workload(
+        "subject", selects, labels, kind=kind, image="web:1", container={"name": "web"}, replicas=0, **spec
+    )
 
 
 def database(version, size="1Gi"):
-    claim = {
+    template = {
         "metadata": {"name": "data", "labels": {"version": version}},
-        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}},
+        "spec": claim(size=size)["spec"],
     }
-    return workload("StatefulSet", serviceName="web", volumeClaimTemplates=[claim])
+    return idle_workload("StatefulSet", serviceName="web", volumeClaimTemplates=[template])
 
 
-def job(image, *arguments):
-    container = {"name": "job", "image": image, "args": list(arguments)}
-    template = {"spec": {"restartPolicy": "Never", "containers": [container]}}
-    return obj("batch/v1", "Job", spec={"suspend": True, "template": template})
+def suspended_job(image, *arguments):
+    return with_spec(
+        job("subject", image=image, container={"name": "job", "args": list(arguments)}), suspend=True
+    )
 
 
 def fixed(value, kind="ConfigMap"):
@@ -69,20 +67,8 @@ def binding(role):
     return obj("rbac.authorization.k8s.io/v1", "RoleBinding", roleRef=reference)
 
 
-def definition(scope):
-    version = {
-        "name": "v1",
-        "served": True,
-        "storage": True,
-        "schema": {"openAPIV3Schema": {"type": "object"}},
-    }
-    names = {"kind": "Mode", "plural": "modes"}
-    spec = {"group": "argocd.test", "scope": scope, "names": names, "versions": [version]}
-    return obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", "modes.argocd.test", spec=spec)
-
-
-def annotated(target, annotations):
-    return with_metadata(target, annotations=annotations)
+def scoped_crd(scope):
+    return crd("argocd.test", "Mode", scope=scope, root={"type": "object"})
 
 
 def unnamed(target):
@@ -97,7 +83,11 @@ def both(make):
     return [make(fixed("one"))], [make(fixed("two"))]
 
 
-BROAD, NARROW, OTHER = workload(), workload(selector=("app", "tier")), obj("v1", "ConfigMap", "other")
+BROAD, NARROW, OTHER = (
+    idle_workload(),
+    idle_workload(selector=("app", "tier")),
+    obj("v1", "ConfigMap", "other"),
+)
 SELECTOR = ignoring("Deployment", jsonPointers=["/spec/selector"])
 CLAIM_LABELS = ignoring("StatefulSet", jqPathExpressions=[".spec.volumeClaimTemplates[]?.metadata.labels"])
 JOB_IMAGE = ignoring(
@@ -109,7 +99,7 @@ SEALED = {"immutable": True, "data": {"key": "theirs"}}
 
 MODES = [
     Mode("default", *IMMUTABLE, *REFUSED),
-    Mode("mutable", [BROAD], [workload(minReadySeconds=5)], "synced"),
+    Mode("mutable", [BROAD], [idle_workload(minReadySeconds=5)], "synced"),
     Mode("server-side", *IMMUTABLE, *REFUSED, options=(SSA,)),
     Mode("replace", *IMMUTABLE, *REFUSED, options=(REPLACE,)),
     Mode("force", *IMMUTABLE, *DESTROYS, operation=FORCE),
@@ -119,7 +109,7 @@ MODES = [
     Mode("force-server-side", [BROAD], [BROAD], "failed", "invalid-object", (SSA,), FORCE),
     Mode("force-replace", [BROAD], [BROAD], *DESTROYS, options=(REPLACE,), operation=FORCE),
     Mode(
-        "force-replace-crd", [definition("Namespaced")], [definition("Cluster")], *REFUSED, (REPLACE,), FORCE
+        "force-replace-crd", [scoped_crd("Namespaced")], [scoped_crd("Cluster")], *REFUSED, (REPLACE,), FORCE
     ),
     Mode(
         "force-replace-namespace",
@@ -148,10 +138,21 @@ MODES = [
         "respect-list", [database("1")], [database("2", "2Gi")], "synced", "", (RESPECT,), ignore=CLAIM_LABELS
     ),
     Mode(
-        "respect-item", [job("job:1", "a")], [job("job:2", "a")], "synced", "", (RESPECT,), ignore=JOB_IMAGE
+        "respect-item",
+        [suspended_job("job:1", "a")],
+        [suspended_job("job:2", "a")],
+        "synced",
+        "",
+        (RESPECT,),
+        ignore=JOB_IMAGE,
     ),
     Mode(
-        "respect-item-only", [job("job:1", "a")], [job("job:2", "b")], *REFUSED, (RESPECT,), ignore=JOB_IMAGE
+        "respect-item-only",
+        [suspended_job("job:1", "a")],
+        [suspended_job("job:2", "b")],
+        *REFUSED,
+        (RESPECT,),
+        ignore=JOB_IMAGE,
     ),
     Mode(
         "respect-manager",

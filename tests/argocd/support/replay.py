@@ -18,22 +18,14 @@ from tests.argocd.support.applications import (
 )
 from tests.argocd.support.hooks import run_container
 from tests.argocd.support.recordings import recorded_api
+from tests.support.objects import ANY_SHAPE, crd
 from tests.support.service import serve
 
 REVISION = "5" * 40
 
-_ANY_SHAPE = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
-
-def definition(kind):
-    version = {"name": "v1alpha1", "served": True, "storage": True, "schema": {"openAPIV3Schema": _ANY_SHAPE}}
-    names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{names['plural']}.argoproj.io"},
-        "spec": {"group": "argoproj.io", "scope": "Namespaced", "names": names, "versions": [version]},
-    }
+def argo_crd(kind):
+    return crd("argoproj.io", kind, version="v1alpha1", root=ANY_SHAPE)
 
 
 def syncing(app, revision=REVISION, **operation):
@@ -94,7 +86,7 @@ def _was_applied(obj):
 
 @contextlib.contextmanager
 def replaying(plane):
-    plane.apply([definition("Application"), definition("ApplicationSet")])
+    plane.apply([argo_crd("Application"), argo_crd("ApplicationSet")])
     await_served(plane, "Application", "ApplicationSet")
     create_namespace(plane, HOME)
     kubeconfig = plane.account("argocd-door", RIGHTS)

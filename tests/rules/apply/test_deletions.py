@@ -1,9 +1,9 @@
 import pytest
 
 from presync.engines.kubectl import KubectlApplier
-from tests.support.apps import INSTANCE, claim, from_cluster, job, service, summary, with_meta, workload
+from tests.support.apps import INSTANCE, from_cluster, summary
 from tests.support.checks import offline
-from tests.support.objects import config_map, crd, manifest
+from tests.support.objects import claim, config_map, crd, job, manifest, service, with_meta, workload
 
 SHOP = {"app": "shop"}
 SERVER = SHOP | {"component": "server"}
@@ -30,7 +30,7 @@ DELETES = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}
         (workload("web", SHOP, SERVER, replicas=0), workload("web", SERVER), "warn", "is lost"),
         (database(**DELETES), database(SERVER, **DELETES), "block", "deletes its claims"),
         (claim(), claim(volumeMode="Block"), "block", "the data on it"),
-        (job("migrate", {}, "a"), job("migrate", {}, "b"), "warn", "runs again"),
+        (job(image="a"), job(image="b"), "warn", "runs again"),
         (
             service("web", SHOP, clusterIP="10.0.0.1"),
             service("web", SHOP, clusterIP="None"),

@@ -12,9 +12,9 @@ from presync.model.paths import replaced
 from presync.pipeline import Request, check
 from presync.plan.applier import Objection
 from presync.rules.apply.invalid_object import LARGEST_RELEASE
-from tests.support.apps import claim, job, of_release, service, summary, workload
+from tests.support.apps import of_release, summary
 from tests.support.checks import offline, saved
-from tests.support.objects import annotated, config_map, manifest
+from tests.support.objects import annotated, claim, config_map, job, manifest, service, workload
 
 SHOP = {"app": "shop"}
 SERVER = SHOP | {"component": "server"}
@@ -173,7 +173,7 @@ def test_another_managers_field_blocks_only_an_unforced_apply(forced, severity):
 
 
 def test_a_hook_that_is_deleted_first_may_change_but_must_be_valid():
-    old, new = (job("migrate", {}, image, annotations={"helm.sh/hook": "pre-upgrade"}) for image in "ab")
+    old, new = (annotated(job(image=image), {"helm.sh/hook": "pre-upgrade"}) for image in "ab")
     assert summary(offline([new], [old])) == []
     invalid = replaced(new, ("spec", "template", "metadata", "labels"), {"run": 1})
     assert summary(offline([invalid], [old])) == [("block", "invalid-object", "migrate")]

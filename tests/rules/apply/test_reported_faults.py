@@ -7,9 +7,9 @@ import pytest
 
 from presync.model.paths import replaced
 from presync.state.client import ApiError
-from tests.support.apps import budget, claim, pod, service, workload
 from tests.support.checks import found
 from tests.support.kubelet import is_ready
+from tests.support.objects import budget, claim, pod, service, workload
 from tests.support.programs import eventually
 from tests.support.rehearsal import rehearsal
 

@@ -8,7 +8,7 @@ from presync.engines.kubectl import KubectlApplier
 from presync.pipeline import Request, check
 from presync.render.helm import HelmSource
 from presync.render.sources import TextSource
-from tests.support.charts import archive, chart, chart_file, config_map, settings, target
+from tests.support.charts import archive, chart, chart_file, config_map_text, settings, target
 from tests.support.checks import saved
 from tests.support.programs import EXAMPLES
 
@@ -16,7 +16,7 @@ both_helms = pytest.mark.parametrize("major", [3, 4])
 
 WRITE = '{{ $_ := set .Values.a "k" "new" }}\n'
 VALUES = "a: {k: old}\n"
-READER = config_map("reader", k="{{ .Values.a.k }}")
+READER = config_map_text("reader", k="{{ .Values.a.k }}")
 PASSWORD = """apiVersion: v1
 kind: Secret
 metadata: {name: db}
@@ -73,8 +73,8 @@ def test_only_a_file_that_runs_after_the_write_leaks(tmp_path, major):
 def test_a_checksum_include_leaks_into_the_rest_of_its_file(tmp_path):
     checksum = '{{ include (print $.Template.BasePath "/configmap.yaml") . | sha256sum | quote }}'
     files = {
-        "templates/configmap.yaml": WRITE + config_map("writer"),
-        "templates/deployment.yaml": config_map("reader", sum=checksum, k="{{ .Values.a.k }}"),
+        "templates/configmap.yaml": WRITE + config_map_text("writer"),
+        "templates/deployment.yaml": config_map_text("reader", sum=checksum, k="{{ .Values.a.k }}"),
     }
     leak = ("values-mutation-leak", "warn", "templates/deployment.yaml", "data[k]")
     assert leak in found(judge_chart(tmp_path, files))
@@ -94,13 +94,13 @@ def test_a_write_that_a_later_file_undoes_still_leaks(tmp_path):
 def test_a_file_that_cannot_render_without_the_write_leaks(tmp_path):
     files = {
         "templates/z.yaml": '{{ $_ := set .Values "b" (dict "k" "x") }}',
-        "templates/a.yaml": config_map("reader", k="{{ .Values.b.k }}"),
+        "templates/a.yaml": config_map_text("reader", k="{{ .Values.b.k }}"),
     }
     assert ("values-mutation-leak", "warn", "templates/a.yaml", "") in found(judge_chart(tmp_path, files))
 
 
 def test_a_random_field_is_no_leak(tmp_path):
-    files = {"templates/z.yaml": WRITE, "templates/a.yaml": config_map("a", k="x{{ randAlphaNum 20 }}")}
+    files = {"templates/z.yaml": WRITE, "templates/a.yaml": config_map_text("a", k="x{{ randAlphaNum 20 }}")}
     assert {each.rule for each in judge_chart(tmp_path, files).findings} == {
         "values-mutation",
         "unstable-render",
@@ -113,7 +113,7 @@ def test_a_write_in_a_packaged_aliased_dependency_is_a_note(tmp_path, major):
     files = {
         "Chart.yaml": chart_file(more="dependencies: [{name: db, version: 1.0.0, alias: store}]"),
         "charts/db-1.0.0.tgz": archive(subchart),
-        "templates/a.yaml": config_map("reader", k="{{ .Values.store.a.k }}"),
+        "templates/a.yaml": config_map_text("reader", k="{{ .Values.store.a.k }}"),
     }
     assert set(found(judge_chart(tmp_path, files, major))) == {
         ("values-mutation", "note", "charts/store/templates/w.yaml:1", ".Values.store.a.k"),
@@ -125,7 +125,7 @@ def test_a_write_to_a_global_is_reported_once(tmp_path):
     files = {
         "values.yaml": "global: {g: {deep: {k: old}}}",
         "charts/db/Chart.yaml": chart_file("db"),
-        "templates/a.yaml": '{{ $_ := set .Values.global.g.deep "k" "new" }}\n' + config_map("a"),
+        "templates/a.yaml": '{{ $_ := set .Values.global.g.deep "k" "new" }}\n' + config_map_text("a"),
     }
     assert [each[:3] for each in found(judge_chart(tmp_path, files))] == [
         ("values-mutation", "warn", "templates/a.yaml:1")
@@ -136,7 +136,7 @@ def test_a_write_to_a_global_is_reported_once(tmp_path):
 def test_a_write_in_a_values_string_is_found_through_tpl(tmp_path, major):
     files = {
         "values.yaml": f"{VALUES}text: '{WRITE.strip()}'",
-        "templates/a.yaml": "{{ tpl .Values.text . }}\n" + config_map("a"),
+        "templates/a.yaml": "{{ tpl .Values.text . }}\n" + config_map_text("a"),
     }
     assert found(judge_chart(tmp_path, files, major)) == [
         ("values-mutation", "warn", "values.yaml:2", ".Values.a.k")
@@ -159,7 +159,7 @@ def test_replacing_the_values_of_the_root_context_is_a_write(tmp_path, major):
 def test_an_alias_kept_in_the_root_context_is_followed_into_later_files(tmp_path, major):
     files = {
         "templates/z.yaml": '{{ $_ := set $ "kept" .Values.a }}',
-        "templates/a.yaml": '{{ $_ := set $.kept "k" "new" }}\n' + config_map("a"),
+        "templates/a.yaml": '{{ $_ := set $.kept "k" "new" }}\n' + config_map_text("a"),
     }
     assert found(judge_chart(tmp_path, files, major)) == [
         ("values-mutation", "warn", "templates/a.yaml:1", ".Values.a.k")
@@ -167,13 +167,13 @@ def test_an_alias_kept_in_the_root_context_is_followed_into_later_files(tmp_path
 
 
 def test_helmignore_cannot_drop_the_probes(tmp_path):
-    files = {".helmignore": "z/\n*presync*\n", "templates/a.yaml": WRITE + config_map("a")}
+    files = {".helmignore": "z/\n*presync*\n", "templates/a.yaml": WRITE + config_map_text("a")}
     assert found(judge_chart(tmp_path, files))[0][3] == ".Values.a.k"
 
 
 def test_a_cycle_in_the_values_is_unchecked_and_not_clean(tmp_path):
     verdict = judge_chart(
-        tmp_path, {"templates/a.yaml": '{{ $_ := set .Values.a "ctx" $ }}\n' + config_map("a")}
+        tmp_path, {"templates/a.yaml": '{{ $_ := set .Values.a "ctx" $ }}\n' + config_map_text("a")}
     )
     assert [finding.location for finding in verdict.findings] == ["templates/a.yaml:1"]
     assert any(entry.reason.startswith("values-mutation:") for entry in verdict.unchecked)
@@ -194,14 +194,14 @@ def test_fields_that_differ_between_renders_are_named(tmp_path, major):
     }
     files = {
         "values.yaml": "m: {a: 1, b: 2}\ntext: '{{ uuidv4 }}'",
-        "templates/a.yaml": config_map("a", **unstable, **steady),
+        "templates/a.yaml": config_map_text("a", **unstable, **steady),
     }
     render = HelmSource(chart(tmp_path, files)).render(target(major))
     assert set(render.manifests[0].unstable) == {("data", key) for key in unstable}
 
 
 def test_a_random_name_warns_and_that_of_a_helm_test_does_not(tmp_path):
-    named = config_map("a-{{ randAlpha 12 | lower }}")
+    named = config_map_text("a-{{ randAlpha 12 | lower }}")
     files = {
         "templates/a.yaml": named,
         "templates/test.yaml": named + "  annotations: {helm.sh/hook: test}\n",
@@ -244,8 +244,8 @@ def test_a_chart_s_output_alone_leaves_these_rules_unchecked_in_one_entry():
     def entries(text):
         return [entry for entry in judge(TextSource(text)).unchecked if "values-mutation" in entry.reason]
 
-    assert len(entries("---\n# Source: shop/templates/a.yaml\n" + config_map("a"))) == 1
-    assert entries(config_map("a")) == []
+    assert len(entries("---\n# Source: shop/templates/a.yaml\n" + config_map_text("a"))) == 1
+    assert entries(config_map_text("a")) == []
 
 
 @pytest.mark.parametrize(
@@ -256,6 +256,6 @@ def test_extra_renders_need_a_reason(tmp_path, action, renders):
     counting = tmp_path / "helm"
     counting.write_text(f'#!/bin/sh\necho >> {tmp_path}/runs\nexec {settings().helm} "$@"\n')
     counting.chmod(0o755)
-    files = {"values.yaml": VALUES, "templates/a.yaml": f"# {{{{ {action} }}}}\n" + config_map("a")}
+    files = {"values.yaml": VALUES, "templates/a.yaml": f"# {{{{ {action} }}}}\n" + config_map_text("a")}
     HelmSource(chart(tmp_path / "chart", files)).render(target(limits={"helm": str(counting)}))
     assert (tmp_path / "runs").read_text().count("\n") == renders

@@ -9,7 +9,7 @@ import re
 import pytest
 
 from presync.render.helm import HelmSource
-from tests.support.charts import chart, config_map, target
+from tests.support.charts import chart, config_map_text, target
 
 BRANCH = {
     "a": {"k": "old", "empty": "", "off": False, "n": {"k": "old"}},
@@ -121,7 +121,7 @@ def mutations(request, tmp_path_factory):
         actions[name] = f'include "{name}" {argument}'
         files[f"templates/_{name}.tpl"] = f'{{{{ define "{name}" }}}}{template(name, body)}{{{{ end }}}}'
     files |= {f"templates/{name}.yaml": template(name, action) for name, action in actions.items()}
-    files["templates/main.yaml"] = config_map("main")
+    files["templates/main.yaml"] = config_map_text("main")
     files["values.yaml"] = json.dumps({branch(name): BRANCH for name in actions})
     render = HelmSource(chart(tmp_path_factory.mktemp("chart"), files)).render(target(request.param))
     assert render.inspection.gaps == ()

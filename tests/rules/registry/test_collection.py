@@ -3,8 +3,9 @@ import json
 import pytest
 
 from tests.support.checks import offline, online, run_cli
+from tests.support.objects import secret
 from tests.support.programs import EXAMPLES
-from tests.support.reloading import config_map, found, moved, secret, severities, workload
+from tests.support.reloading import config_user, found, moved, settings_map, severities
 
 CACHE, WRITABLE = "registry-gc-with-cache", "registry-gc-while-writable"
 V2, V3 = "/etc/docker/registry", "/etc/distribution"
@@ -14,7 +15,7 @@ ON_DISK = {"filesystem": {"rootdirectory": "/var/lib/registry"}}
 
 def config(cache="inmemory", store=ON_DISK, name="registry", **more):
     storage = store | ({"cache": {"blobdescriptor": cache}} if cache else {}) | more
-    return config_map(name=name, **{"config.yml": json.dumps({"version": 0.1, "storage": storage})})
+    return settings_map(name=name, **{"config.yml": json.dumps({"version": 0.1, "storage": storage})})
 
 
 def parts(claim="blobs", at=V3, source=None, env=None, image="registry:3.0.0", **container):
@@ -31,12 +32,12 @@ def parts(claim="blobs", at=V3, source=None, env=None, image="registry:3.0.0", *
 
 def server(**options):
     container, pod = parts(**options)
-    return workload(container=container, pod=pod, name="registry")
+    return config_user(container=container, pod=pod, name="registry")
 
 
 def collector(script=COLLECT, kind="CronJob", name="gc", spec=None, **options):
     container, pod = parts(command=["/bin/sh", "-c", script], **options)
-    return workload(container=container, pod=pod, kind=kind, name=name, **(spec or {}))
+    return config_user(container=container, pod=pod, kind=kind, name=name, **(spec or {}))
 
 
 def remote(script):
@@ -95,7 +96,10 @@ def test_the_servers_effective_config_decides(settings, serving, expected):
 
 def test_variables_come_through_env_from_too():
     serving = server(envFrom=[{"secretRef": {"name": "login"}, "prefix": "REGISTRY_"}])
-    assert found(CACHE, [config(), secret(STORAGE_CACHE_BLOBDESCRIPTOR="none"), serving, collector()]) == []
+    assert (
+        found(CACHE, [config(), secret("none", key="STORAGE_CACHE_BLOBDESCRIPTOR"), serving, collector()])
+        == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -149,7 +153,7 @@ def test_one_config_and_a_private_volume_each_is_only_a_warning():
 
 
 def test_a_mounted_script_is_read():
-    script = config_map(name="scripts", **{"gc.sh": f"#!/bin/sh\nset -e\n{COLLECT}\n"})
+    script = settings_map(name="scripts", **{"gc.sh": f"#!/bin/sh\nset -e\n{COLLECT}\n"})
     job = collector("sh /scripts/gc.sh", at="/scripts", source={"configMap": {"name": "scripts"}})
     assert severities(CACHE, [config(), server(), script, job]) == ["block"]
 
@@ -192,7 +196,7 @@ HAZARD = [config(), server(), collector()]
         ([config(), server(image="registry:3.1.0"), collector()], HAZARD, [("warn", "Deployment")]),
         ([config("redis"), server(), collector()], HAZARD, [("block", "Deployment")]),
         ([collector(kind="Job", name="now")], HAZARD, [("block", "Job")]),
-        ([config_map(mode="new"), workload()], [*HAZARD, config_map()], []),
+        ([settings_map(mode="new"), config_user()], [*HAZARD, settings_map()], []),
         ([config(None), server(), collector()], HAZARD, []),
     ],
 )

@@ -4,8 +4,9 @@ import pytest
 
 from presync.state.client import Client
 from tests.support.checks import online
+from tests.support.objects import secret
 from tests.support.programs import eventually
-from tests.support.reloading import AUTO, SEARCH, SECRET_ENV, config_map, reloader, secret, workload
+from tests.support.reloading import AUTO, SEARCH, SECRET_ENV, config_user, reloader, settings_map
 
 RULES = [f"--rule={rule}" for rule in ("config-change-no-restart", "reloader-inactive")]
 
@@ -50,8 +51,8 @@ def restricted(plane, namespace, resources):
 
 
 def test_annotations_work_once_reloader_is_installed(plane, namespace, reads):
-    plane.apply([config_map(), workload(AUTO)], "-n", namespace)
-    changed = [config_map(mode="new"), workload(AUTO)]
+    plane.apply([settings_map(), config_user(AUTO)], "-n", namespace)
+    changed = [settings_map(mode="new"), config_user(AUTO)]
     verdict = online(plane, changed, namespace, *RULES)
     assert outcome(verdict) == [("config-change-no-restart", "warn"), ("reloader-inactive", "warn")]
 
@@ -70,8 +71,10 @@ def test_annotations_work_once_reloader_is_installed(plane, namespace, reads):
 
 
 def test_an_ordinary_sync_reads_no_other_namespace(plane, namespace, reads):
-    plane.apply([config_map(), workload(on_pods={"checksum/config": "a"})], "-n", namespace)
-    verdict = online(plane, [config_map(mode="new"), workload(on_pods={"checksum/config": "b"})], namespace)
+    plane.apply([settings_map(), config_user(on_pods={"checksum/config": "a"})], "-n", namespace)
+    verdict = online(
+        plane, [settings_map(mode="new"), config_user(on_pods={"checksum/config": "b"})], namespace
+    )
     assert verdict["decision"] == "allow"
     assert [
         path for path, _ in reads if path.endswith(("deployments", "cronjobs")) and namespace not in path
@@ -79,10 +82,10 @@ def test_an_ordinary_sync_reads_no_other_namespace(plane, namespace, reads):
 
 
 def test_no_permission_means_unknown(plane, namespace):
-    consumers = [workload(AUTO), workload(SEARCH, SECRET_ENV, name="api")]
-    plane.apply([config_map(), secret(password="old-one"), *consumers], "-n", namespace)
+    consumers = [config_user(AUTO), config_user(SEARCH, SECRET_ENV, name="api")]
+    plane.apply([settings_map(), secret("old-one"), *consumers], "-n", namespace)
     account = restricted(plane, namespace, "configmaps,deployments,statefulsets,daemonsets")
-    desired = [config_map(mode="new"), secret(password="new-one"), *consumers]
+    desired = [settings_map(mode="new"), secret("new-one"), *consumers]
     verdict = online(plane, desired, namespace, account, *RULES)
     assert outcome(verdict) == [("reloader-inactive", "note")]
     reasons = {entry["object"]["name"]: entry["reason"] for entry in verdict["unchecked"]}
@@ -94,8 +97,8 @@ def test_no_permission_means_unknown(plane, namespace):
 
 
 def test_the_remedy_replaces_the_pods(plane, namespace):
-    plane.apply([config_map(), workload()], "-n", namespace)
-    changed = [config_map(mode="new"), workload()]
+    plane.apply([settings_map(), config_user()], "-n", namespace)
+    changed = [settings_map(mode="new"), config_user()]
     (finding,) = online(plane, changed, namespace, *RULES)["findings"]
 
     def replica_sets():
@@ -108,8 +111,8 @@ def test_the_remedy_replaces_the_pods(plane, namespace):
 
 
 def test_what_reloader_wrote_is_no_change_of_template(plane, namespace):
-    plane.apply([config_map(), workload()], "-n", namespace)
+    plane.apply([settings_map(), config_user()], "-n", namespace)
     written = ("STAKATER_SETTINGS_CONFIGMAP=0a1b", "--field-manager=Reloader")
     plane.kubectl("set", "env", "deployment/web", *written, "-n", namespace)
-    verdict = online(plane, [config_map(mode="new"), workload()], namespace, *RULES)
+    verdict = online(plane, [settings_map(mode="new"), config_user()], namespace, *RULES)
     assert outcome(verdict) == [("config-change-no-restart", "warn")]

@@ -3,20 +3,20 @@
 import pytest
 
 from tests.support.checks import offline
+from tests.support.objects import secret
 from tests.support.reloading import (
     AUTO,
     MATCH,
     SEARCH,
     SECRET_ENV,
     R,
-    config_map,
+    config_user,
     external_secret,
     found,
     moved,
     reloader,
-    secret,
+    settings_map,
     severities,
-    workload,
 )
 
 RULE = "config-change-no-restart"
@@ -41,7 +41,7 @@ def items(key):
 
 
 def on_change(consumer, *cluster, marks=None, labels=None, after=None):
-    old, new = (config_map(marks, labels=labels, mode=mode, other="same") for mode in ("old", "new"))
+    old, new = (settings_map(marks, labels=labels, mode=mode, other="same") for mode in ("old", "new"))
     return severities(RULE, [new, after or consumer], [old, consumer, *cluster])
 
 
@@ -52,25 +52,25 @@ def init(**more):
 @pytest.mark.parametrize(
     ("consumer", "expected"),
     [
-        (workload(), ["warn"]),
-        (workload(kind="StatefulSet"), ["warn"]),
-        (workload(kind="DaemonSet"), ["warn"]),
-        (workload(kind="Rollout"), ["warn"]),
-        (workload(kind="CronJob"), []),
-        (workload(replicas=0), []),
-        (workload(container=variable("mode")), ["warn"]),
-        (workload(container=variable("other")), []),
-        (workload(container=mount(), pod=VOLUME), ["note"]),
-        (workload(container={}, pod=VOLUME), []),
-        (workload(container=mount(subPath="mode"), pod=VOLUME), ["warn"]),
-        (workload(container=mount(subPath="other"), pod=VOLUME), []),
-        (workload(container=mount(subPathExpr="$(FILE)"), pod=VOLUME), ["warn"]),
-        (workload(container=mount(subPath="web.conf"), pod=items("mode")), ["warn"]),
-        (workload(container=mount(), pod=items("other")), []),
-        (workload(container={}, pod=init()), ["warn"]),
-        (workload(container=mount(), pod=init()), ["note"]),
-        (workload(container={}, pod=init(restartPolicy="Always")), ["note"]),
-        (workload(on_pods={"checksum/config": "never-changes"}), ["warn"]),
+        (config_user(), ["warn"]),
+        (config_user(kind="StatefulSet"), ["warn"]),
+        (config_user(kind="DaemonSet"), ["warn"]),
+        (config_user(kind="Rollout"), ["warn"]),
+        (config_user(kind="CronJob"), []),
+        (config_user(replicas=0), []),
+        (config_user(container=variable("mode")), ["warn"]),
+        (config_user(container=variable("other")), []),
+        (config_user(container=mount(), pod=VOLUME), ["note"]),
+        (config_user(container={}, pod=VOLUME), []),
+        (config_user(container=mount(subPath="mode"), pod=VOLUME), ["warn"]),
+        (config_user(container=mount(subPath="other"), pod=VOLUME), []),
+        (config_user(container=mount(subPathExpr="$(FILE)"), pod=VOLUME), ["warn"]),
+        (config_user(container=mount(subPath="web.conf"), pod=items("mode")), ["warn"]),
+        (config_user(container=mount(), pod=items("other")), []),
+        (config_user(container={}, pod=init()), ["warn"]),
+        (config_user(container=mount(), pod=init()), ["note"]),
+        (config_user(container={}, pod=init(restartPolicy="Always")), ["note"]),
+        (config_user(on_pods={"checksum/config": "never-changes"}), ["warn"]),
     ],
 )
 def test_the_way_of_use_sets_the_severity(consumer, expected):
@@ -87,9 +87,9 @@ def test_the_way_of_use_sets_the_severity(consumer, expected):
     ],
 )
 def test_a_checksum_or_reloader_restarts_only_a_workload_that_rolls(spec, expected):
-    old, new = (workload(on_pods={"checksum/config": digest}, **spec) for digest in "ab")
+    old, new = (config_user(on_pods={"checksum/config": digest}, **spec) for digest in "ab")
     assert on_change(old, after=new) == expected
-    assert on_change(workload(AUTO, **spec), reloader()) == expected
+    assert on_change(config_user(AUTO, **spec), reloader()) == expected
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_a_checksum_or_reloader_restarts_only_a_workload_that_rolls(spec, expect
     ],
 )
 def test_reloaders_decision_on_annotations(own, on_pods, marks, restarts):
-    assert on_change(workload(own, on_pods=on_pods), reloader(), marks=marks) == (
+    assert on_change(config_user(own, on_pods=on_pods), reloader(), marks=marks) == (
         [] if restarts else ["warn"]
     )
 
@@ -154,77 +154,79 @@ def test_reloaders_decision_on_annotations(own, on_pods, marks, restarts):
     ],
 )
 def test_the_installed_instances_flags_count(instance, own, restarts):
-    assert on_change(workload(own), instance, labels={"tier": "web"}) == ([] if restarts else ["warn"])
+    assert on_change(config_user(own), instance, labels={"tier": "web"}) == ([] if restarts else ["warn"])
 
 
 def test_any_of_several_instances_is_enough():
     elsewhere = reloader("--namespaces=dev", name="for-dev")
-    assert on_change(workload(AUTO), elsewhere) == ["warn"]
-    assert on_change(workload(AUTO), elsewhere, reloader()) == []
+    assert on_change(config_user(AUTO), elsewhere) == ["warn"]
+    assert on_change(config_user(AUTO), elsewhere, reloader()) == []
 
 
 def test_a_rollout_needs_its_flag():
-    rollout = workload(AUTO, kind="Rollout")
+    rollout = config_user(AUTO, kind="Rollout")
     assert on_change(rollout, reloader()) == ["warn"]
     assert on_change(rollout, reloader("--is-Argo-Rollouts=true")) == []
 
 
 def test_a_deployment_that_lends_its_template_to_a_rollout_is_running():
-    rollout = workload(kind="Rollout", workloadRef={"kind": "Deployment", "name": "web"}, template=None)
-    assert on_change(workload(replicas=0), rollout) == ["warn"]
+    rollout = config_user(kind="Rollout", workloadRef={"kind": "Deployment", "name": "web"}, template=None)
+    assert on_change(config_user(replicas=0), rollout) == ["warn"]
 
 
 def test_reloader_sees_only_the_first_volume_that_names_an_object():
     pod = {"volumes": [{"name": "spare", "configMap": {"name": "settings"}}, *VOLUME["volumes"]]}
-    assert on_change(workload(AUTO, mount(subPath="mode"), pod=pod), reloader()) == ["warn"]
+    assert on_change(config_user(AUTO, mount(subPath="mode"), pod=pod), reloader()) == ["warn"]
 
 
 def test_annotations_are_inert_with_no_reloader():
-    (finding,) = found(RULE, [config_map(mode="new"), workload(AUTO)], [config_map(), workload(AUTO)])
+    (finding,) = found(
+        RULE, [settings_map(mode="new"), config_user(AUTO)], [settings_map(), config_user(AUTO)]
+    )
     assert finding.severity == "warn"
     assert "annotations do nothing" in finding.notes[-1]
 
 
 def test_an_annotation_from_the_same_sync_is_too_late():
-    live = [config_map(), workload(), reloader()]
-    (finding,) = found(RULE, [config_map(mode="new"), workload(AUTO)], live)
+    live = [settings_map(), config_user(), reloader()]
+    (finding,) = found(RULE, [settings_map(mode="new"), config_user(AUTO)], live)
     assert "before the annotation" in finding.notes[-1]
 
 
 def test_another_apps_consumer_counts_only_in_the_same_namespace():
-    live = [config_map(), workload(name="near"), moved(workload(name="far"), "dev")]
-    (finding,) = found(RULE, [config_map(mode="new")], live)
+    live = [settings_map(), config_user(name="near"), moved(config_user(name="far"), "dev")]
+    (finding,) = found(RULE, [settings_map(mode="new")], live)
     assert finding.object.name == "near"
     assert finding.field == "spec.template.spec.containers[0].envFrom[0]"
     assert finding.remedy.after == (("kubectl", "rollout", "restart", "deployment/near", "--namespace=prod"),)
 
 
 def test_a_change_of_metadata_alone_is_no_change():
-    assert found(RULE, [config_map({"a": "b"}), workload()], [config_map(), workload()]) == []
+    assert found(RULE, [settings_map({"a": "b"}), config_user()], [settings_map(), config_user()]) == []
 
 
 def test_a_changed_secret_is_named_without_its_values():
-    consumer = workload(container=SECRET_ENV)
-    live = [secret(password="first-planted"), consumer]
+    consumer = config_user(container=SECRET_ENV)
+    live = [secret("first-planted"), consumer]
     assert found(RULE, live, live) == []
-    verdict = offline([secret(password="second-planted"), consumer], live, rules=[RULE])
+    verdict = offline([secret("second-planted"), consumer], live, rules=[RULE])
     assert "password from Secret prod/login" in verdict.findings[0].notes[0]
     assert "planted" not in str(verdict.to_json())
 
 
 def test_an_external_secret_changes_the_secret_that_it_produces():
-    consumer = workload(container=SECRET_ENV)
+    consumer = config_user(container=SECRET_ENV)
     assert severities(RULE, [external_secret(key="db-2"), consumer], [external_secret(), consumer]) == [
         "warn"
     ]
     assert severities(RULE, [external_secret({"a": "b"}), consumer], [external_secret(), consumer]) == []
-    searching = workload(SEARCH, SECRET_ENV)
+    searching = config_user(SEARCH, SECRET_ENV)
     live = [external_secret(MATCH), searching, reloader()]
     assert severities(RULE, [external_secret(MATCH, key="db-2"), searching], live) == []
 
 
 def test_a_different_bulk_fetch_is_unchecked():
-    consumer, new = workload(container=SECRET_ENV), external_secret()
+    consumer, new = config_user(container=SECRET_ENV), external_secret()
     new["spec"]["dataFrom"] = [{"extract": {"key": "all"}}]
     verdict = offline([new, consumer], [external_secret(), consumer], rules=[RULE])
     assert not verdict.findings

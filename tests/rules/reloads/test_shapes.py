@@ -5,7 +5,16 @@ import pytest
 from presync.model.paths import replaced
 from presync.rules import registry, reloads
 from tests.support.checks import offline
-from tests.support.reloading import AUTO, MATCH, SEARCH, R, config_map, external_secret, reloader, workload
+from tests.support.reloading import (
+    AUTO,
+    MATCH,
+    SEARCH,
+    R,
+    config_user,
+    external_secret,
+    reloader,
+    settings_map,
+)
 
 CONTAINER = {
     "image": "registry:3",
@@ -19,11 +28,11 @@ CONTAINER = {
 SOURCE = {"name": "settings", "items": [{"key": "mode", "path": "a/config.yml"}]}
 POD = {"volumes": [{"name": "files", "configMap": SOURCE}]}
 APP = [
-    workload(SEARCH | {f"secret.{R}/reload": "log.*"}, CONTAINER, pod=POD, on_pods=AUTO),
-    workload(
+    config_user(SEARCH | {f"secret.{R}/reload": "log.*"}, CONTAINER, pod=POD, on_pods=AUTO),
+    config_user(
         AUTO, CONTAINER | {"args": ["garbage-collect", "/etc/registry/config.yml"]}, kind="Job", pod=POD
     ),
-    config_map(MATCH, mode="cache: {blobdescriptor: redis}"),
+    settings_map(MATCH, mode="cache: {blobdescriptor: redis}"),
     external_secret(MATCH, template={"data": {"url": "{{ .password }}"}}),
     reloader("--namespace-selector=!a"),
 ]
@@ -42,7 +51,7 @@ def paths(value, path=()):
 @pytest.mark.parametrize("junk", [None, 7, [{"a": []}]], ids=repr)
 def test_junk_in_any_field(junk):
     rules = [rule.id for rule in reloads.RULES + registry.RULES]
-    live = [*APP[:2], config_map(), *APP[3:]]
+    live = [*APP[:2], settings_map(), *APP[3:]]
     for index, obj in enumerate(APP):
         for path in paths(obj):
             error = offline(replaced(APP, (index, *path), junk), live, rules=rules).error

@@ -1,7 +1,8 @@
 import json
 
-from tests.support.apps import budget, of_release, service, workload
+from tests.support.apps import of_release
 from tests.support.checks import as_text, found, run_cli
+from tests.support.objects import budget, service, workload
 
 TIER = {"tier": "web"}
 OVERLAPPING = [

@@ -1,8 +1,9 @@
 import pytest
 
 from presync.engines.kubectl import KubectlApplier
-from tests.support.apps import budget, cron_job, from_cluster, of_release, summary, workload
+from tests.support.apps import from_cluster, of_release, summary
 from tests.support.checks import offline
+from tests.support.objects import budget, cron_job, workload
 
 SHOP = {"app": "shop"}
 WEB, NODE = (SHOP | {"component": name} for name in ("web", "node"))
@@ -45,7 +46,7 @@ def test_a_budget_that_needs_a_replica_count_is_blocked_over_a_daemon_set(limit)
     assert check([SERVER, AGENT, wide]) == [("block", "all")]
     assert check([AGENT], of_release("platform", wide)) == [("block", "all")]
     assert check([SERVER, AGENT, wide], [SERVER, AGENT, wide]) == [("warn", "all")]
-    assert check([SERVER, cron_job("tidy", SHOP), wide]) == [("warn", "all")]
+    assert check([SERVER, cron_job("tidy", labels=SHOP), wide]) == [("warn", "all")]
     assert check([SERVER, wide]) == []
 
 

@@ -10,19 +10,9 @@ from presync.model.paths import replaced
 from presync.model.selectors import Requirement
 from presync.pipeline import Request, check, judge, make_plan
 from presync.render.sources import TextSource
-from tests.support.apps import (
-    autoscaler,
-    budget,
-    from_cluster,
-    of_release,
-    owned_by,
-    pod,
-    service,
-    summary,
-    workload,
-)
+from tests.support.apps import from_cluster, of_release, owned_by, summary
 from tests.support.checks import as_text, offline, saved
-from tests.support.objects import manifest
+from tests.support.objects import autoscaler, budget, manifest, pod, service, workload
 
 WEB = {"app": "web"}
 SERVICE, BUDGET = service("web", WEB), budget("web", WEB, maxUnavailable=1)

@@ -4,9 +4,9 @@ import pytest
 
 from presync.engines.kubectl import KubectlApplier
 from presync.model.objects import with_metadata
-from tests.support.apps import INSTANCE, service, summary, with_meta, workload
+from tests.support.apps import INSTANCE, summary
 from tests.support.checks import offline
-from tests.support.objects import manifest
+from tests.support.objects import manifest, service, with_meta, workload
 
 SHOP = {"app": "shop"}
 

@@ -2,21 +2,9 @@ import pytest
 
 from presync.engines.kubectl import KubectlApplier
 from presync.model.paths import replaced
-from tests.support.apps import (
-    INSTANCE,
-    autoscaler,
-    cron_job,
-    from_cluster,
-    job,
-    of_release,
-    owned_by,
-    pod,
-    summary,
-    with_meta,
-    workload,
-)
+from tests.support.apps import INSTANCE, from_cluster, of_release, owned_by, summary
 from tests.support.checks import offline
-from tests.support.objects import manifest
+from tests.support.objects import autoscaler, cron_job, job, manifest, pod, with_meta, workload
 
 SHOP = {"app": "shop"}
 SERVER, WORKER = (SHOP | {"component": name} for name in ("server", "worker"))
@@ -56,10 +44,17 @@ def test_match_expressions(expression, expected):
 
 def test_a_selector_can_exclude_a_job_by_the_label_that_its_controller_adds():
     no_jobs = {"matchLabels": SHOP, "matchExpressions": [{"key": "job-name", "operator": "DoesNotExist"}]}
-    assert overlaps([workload("server", no_jobs, SHOP), job("migrate", SHOP), cron_job("tidy", SHOP)]) == []
+    assert (
+        overlaps(
+            [workload("server", no_jobs, SHOP), job("migrate", labels=SHOP), cron_job("tidy", labels=SHOP)]
+        )
+        == []
+    )
 
 
-@pytest.mark.parametrize("other", [job("migrate", SHOP), cron_job("tidy", SHOP), TEST_POD, pod("bare", SHOP)])
+@pytest.mark.parametrize(
+    "other", [job("migrate", labels=SHOP), cron_job("tidy", labels=SHOP), TEST_POD, pod("bare", SHOP)]
+)
 def test_pods_that_a_deployment_will_not_harm_only_warn(other):
     assert overlaps([BROAD, other]) == [("warn", "server")]
 

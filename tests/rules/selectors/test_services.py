@@ -1,21 +1,9 @@
 import pytest
 
 from presync.engines.kubectl import KubectlApplier
-from tests.support.apps import (
-    HTTP,
-    INSTANCE,
-    cron_job,
-    from_cluster,
-    job,
-    of_release,
-    owned_by,
-    pod,
-    service,
-    summary,
-    workload,
-)
+from tests.support.apps import HTTP, INSTANCE, from_cluster, of_release, owned_by, summary
 from tests.support.checks import offline
-from tests.support.objects import manifest
+from tests.support.objects import cron_job, job, manifest, pod, service, workload
 
 TIER = {"tier": "web"}
 OURS, THEIRS = TIER | {"app": "shop"}, TIER | {"app": "billing"}
@@ -64,7 +52,9 @@ def test_pods_of_no_known_app_never_block():
 
 def test_pods_without_the_named_target_port_get_no_traffic():
     assert (
-        check([SHOP, service("web", TIER, "http"), job("migrate", TIER)], of_release("billing", BILLING))
+        check(
+            [SHOP, service("web", TIER, "http"), job("migrate", labels=TIER)], of_release("billing", BILLING)
+        )
         == []
     )
 
@@ -72,8 +62,8 @@ def test_pods_without_the_named_target_port_get_no_traffic():
 @pytest.mark.parametrize(
     "other",
     [
-        job("migrate", OURS),
-        cron_job("tidy", OURS),
+        job("migrate", labels=OURS),
+        cron_job("tidy", labels=OURS),
         pod("ping", OURS, annotations={"helm.sh/hook": "test"}),
         workload("worker", OURS | {"component": "worker"}),
     ],

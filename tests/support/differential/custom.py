@@ -1,6 +1,7 @@
 """Custom resources as subjects, with the CRDs that define them."""
 
 from tests.support.differential.subject import kind, under
+from tests.support.objects import crd
 
 GROUP = "trial.example.com"
 TEXT, NUMBER, FLAG = {"type": "string", "maxLength": 32}, {"type": "integer"}, {"type": "boolean"}
@@ -31,20 +32,8 @@ def entry(**fields):
     return struct(name=TEXT, **fields) | {"required": ["name"]}
 
 
-def definition(name, spec, group=GROUP):
-    root = struct(spec=spec, status=struct(phase=TEXT))
-    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{name.lower()}s.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": name, "plural": f"{name.lower()}s"},
-            "versions": [version | {"schema": {"openAPIV3Schema": root}}],
-        },
-    }
+def crd_with_status(name, spec, group=GROUP):
+    return crd(group, name, root=struct(spec=spec, status=struct(phase=TEXT)), status=True)
 
 
 LISTS = [["a"], ["a", "b"], ["b", "a"], ["b"], ["a", "a"], []]
@@ -159,7 +148,7 @@ def definitions(version):
 
     for name, (rules, fields) in KINDS.items():
         spec = struct(**{field: usable(schema) for field, (schema, _) in fields.items() if schema})
-        yield definition(name, ruled(spec, *rules))
+        yield crd_with_status(name, ruled(spec, *rules))
 
 
 SUBJECTS = [

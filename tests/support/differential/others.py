@@ -1,7 +1,8 @@
 """Subjects without a pod spec: Services, storage, configuration and the cluster's own kinds."""
 
 from tests.support.differential.subject import ABSENT, kind, under
-from tests.support.differential.workloads import claim, named
+from tests.support.differential.workloads import named
+from tests.support.objects import claim
 
 RBAC, STORAGE, NETWORKING = "rbac.authorization.k8s.io/v1", "storage.k8s.io/v1", "networking.k8s.io/v1"
 

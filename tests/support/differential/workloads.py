@@ -1,6 +1,7 @@
 """Subjects that hold a pod spec."""
 
 from tests.support.differential.subject import ABSENT, kind, under
+from tests.support.objects import claim
 
 
 def named(*names, **fields):
@@ -12,9 +13,8 @@ def node_affinity(*keys):
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
 
 
-def claim(name="data", size="1Gi", **spec):
-    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}, **spec}
-    return {"metadata": {"name": name}, "spec": spec}
+def volume_claim_template(name="data", size="1Gi", **spec):
+    return {"metadata": {"name": name}, "spec": claim(name, size, **spec)["spec"]}
 
 
 APP, SIDE = {"name": "app", "image": "app:1"}, {"name": "side", "image": "side"}
@@ -246,7 +246,7 @@ SUBJECTS = [
     *with_template(
         "apps/v1",
         "StatefulSet",
-        RUNNING | {"serviceName": "db", "volumeClaimTemplates": [claim()]},
+        RUNNING | {"serviceName": "db", "volumeClaimTemplates": [volume_claim_template()]},
         {
             **SELECTOR,
             **REPLICAS,
@@ -257,12 +257,12 @@ SUBJECTS = [
             "spec.persistentVolumeClaimRetentionPolicy": [{"whenDeleted": "Delete"}],
             "spec.updateStrategy": [{"type": "OnDelete"}, {"type": "RollingUpdate"}, rolling(partition=1)],
             "spec.volumeClaimTemplates": [
-                [claim(size="1024Mi")],
-                [claim(size="2Gi")],
-                [claim(), claim("logs")],
-                [claim("logs"), claim()],
+                [volume_claim_template(size="1024Mi")],
+                [volume_claim_template(size="2Gi")],
+                [volume_claim_template(), volume_claim_template("logs")],
+                [volume_claim_template("logs"), volume_claim_template()],
                 [
-                    claim(volumeMode="Filesystem")
+                    volume_claim_template(volumeMode="Filesystem")
                     | {"kind": "PersistentVolumeClaim", "status": {"phase": "Pending"}}
                 ],
                 [],
