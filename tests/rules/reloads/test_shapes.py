@@ -4,7 +4,8 @@ import pytest
 
 from presync.model.paths import replaced
 from presync.rules import registry, reloads
-from tests.support.checks import offline
+from tests.support.checks import saved
+from tests.support.junk import paths, run_rules
 from tests.support.reloading import (
     AUTO,
     MATCH,
@@ -36,23 +37,14 @@ APP = [
     external_secret(MATCH, template={"data": {"url": "{{ .password }}"}}),
     reloader("--namespace-selector=!a"),
 ]
-
-
-def paths(value, path=()):
-    children = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    for key, child in children:
-        if (*path, key) not in (("apiVersion",), ("kind",), ("metadata",), ("metadata", "name")):
-            yield (*path, key)
-        yield from paths(child, (*path, key))
+IDENTITY = {("apiVersion",), ("kind",), ("metadata",), ("metadata", "name")}
 
 
 @pytest.mark.parametrize("junk", [None, 7, [{"a": []}]], ids=repr)
 def test_junk_in_any_field(junk):
     rules = [rule.id for rule in reloads.RULES + registry.RULES]
-    live = [*APP[:2], settings_map(), *APP[3:]]
+    state = saved([*APP[:2], settings_map(), *APP[3:]])
     for index, obj in enumerate(APP):
         for path in paths(obj):
-            error = offline(replaced(APP, (index, *path), junk), live, rules=rules).error
-            assert error is None or "presync failed" not in error.message, path
+            if path not in IDENTITY:
+                assert run_rules(replaced(APP, (index, *path), junk), state, rules), path

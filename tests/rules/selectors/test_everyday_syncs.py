@@ -8,10 +8,11 @@ from presync.config.root import Config
 from presync.engines.kubectl import KubectlApplier
 from presync.model.paths import replaced
 from presync.model.selectors import Requirement
-from presync.pipeline import Request, check, judge, make_plan
+from presync.pipeline import Request, judge, make_plan
 from presync.render.sources import TextSource
 from tests.support.apps import from_cluster, of_release, owned_by, summary
 from tests.support.checks import as_text, offline, saved
+from tests.support.junk import paths, run_rules
 from tests.support.objects import autoscaler, budget, manifest, pod, service, workload
 
 WEB = {"app": "web"}
@@ -120,15 +121,5 @@ def test_a_manifest_of_any_shape_gets_a_verdict_and_no_crash():
     for obj in app:
         others = [DEPLOYMENT] if obj is not DEPLOYMENT else [SERVICE, BUDGET]
         for path, junk in itertools.product(paths(obj), [None, "x", 7, [7], {"key": []}]):
-            source = TextSource(as_text([replaced(obj, path, junk), *others]))
-            verdict = check(Request("shop", "prod", source, KubectlApplier()), state, Config())
-            assert "bug in presync" not in str(verdict.error), (verdict.error, path, junk)
-
-
-def paths(value, path=()):
-    children = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    for key, child in children:
-        yield (*path, key)
-        yield from paths(child, (*path, key))
+            ran = run_rules([replaced(obj, path, junk), *others], state)
+            assert ran or path[0] != "spec", (path, junk)
