@@ -1,5 +1,6 @@
 """The example's release 2 at the hook, replayed on a real control plane."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from presync.engines.argocd.self_heal import PAUSED
@@ -10,6 +11,7 @@ from tests.argocd.support.applications import create_namespace, objects_of, prin
 from tests.argocd.support.hooks import run_container
 from tests.argocd.support.story import SELF_HEALING, live_objects, ready_pods, settled
 from tests.support.kubelet import kubelet
+from tests.support.programs import eventually
 
 
 def test_release_2_is_held_and_the_printed_remedy_lets_it_sync(replay):
@@ -49,6 +51,13 @@ def test_release_2_is_held_and_the_printed_remedy_lets_it_sync(replay):
     assert PAUSED not in annotations_of(restored)
 
 
+def application_reads(plane):
+    """How many times the API server has been asked for Applications."""
+    lines = plane.kubectl("get", "--raw=/metrics").stdout.splitlines()
+    reads = re.compile(r'apiserver_request_total\{.*\bresource="applications".*verb="(?:GET|LIST)".* (\S+)')
+    return sum(float(match[1]) for line in lines if (match := reads.fullmatch(line)))
+
+
 def test_a_native_app_with_several_sources_is_held_once_its_revisions_are_known(replay):
     recording = recordings.load("sources")
     create_namespace(replay.plane, "native")
@@ -59,9 +68,11 @@ def test_a_native_app_with_several_sources_is_held_once_its_revisions_are_known(
     replay.applications.put(replaced(running, (*state, "syncResult"), None))
 
     with ThreadPoolExecutor(1) as pool:
+        before = application_reads(replay.plane)
         asked = pool.submit(replay.ask, "native", replay.token("native"))
-        create_namespace(replay.plane, "native")
-        assert not asked.done()
+        # One read finds the Application. More show that presync saw no revisions and is looking again.
+        eventually(lambda: asked.done() or application_reads(replay.plane) >= before + 4, "presync to poll")
+        assert not asked.done(), asked.result().data
         replay.applications.put(running)
         verdict = asked.result().json()
 
