@@ -3,7 +3,7 @@
 import contextlib
 import gzip
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
@@ -22,6 +22,17 @@ from tests.support.charts import archive, settings
 SETTINGS = settings()
 TAR = gzip.decompress(archive({"chart/Chart.yaml": "name: a", "chart/" + "long/" * 30 + "a": "x" * 600}))
 
+ORDINARY = """\
+  labels: {}
+  containers:
+  # The only one.
+  - name: "web"
+    args: [a, 1]
+    ports:
+      - 8080
+    script: |
+      run
+"""
 STARTS = [
     "a:",
     "b:",
@@ -96,12 +107,21 @@ block_texts = st.lists(lines, min_size=1, max_size=6).map(
 fuzz = hypothesis_settings(deadline=None, max_examples=max(300, hypothesis_settings().max_examples))
 
 
-@fuzz
-@given(block_texts)
-def test_the_fast_reader_agrees_with_libyaml_or_declines(text):
-    with contextlib.suppress(UnusualError):
-        fast = BlockReader(Budget(SETTINGS)).parse("top:\n" + text)
-        assert repr(fast) == repr(events.parse("top:\n" + text, Budget(SETTINGS)))
+def test_the_fast_reader_agrees_with_libyaml_or_declines():
+    read = []
+
+    @fuzz
+    @given(block_texts)
+    @example(ORDINARY)
+    def compare(text):
+        with contextlib.suppress(UnusualError):
+            fast = BlockReader(Budget(SETTINGS)).parse("top:\n" + text)
+            assert repr(fast) == repr(events.parse("top:\n" + text, Budget(SETTINGS)))
+            read.append(text)
+
+    compare()
+    assert ORDINARY in read
+    assert len(read) >= 15, "too few texts were read for the comparison to mean anything"
 
 
 @fuzz
