@@ -61,6 +61,7 @@ def test_against_the_same_chart_the_values_are_the_change(write):
     _, verdict = verdict_of(
         RELEASE_2, "--against", RELEASE_2, "--set=image=shop:2", "--against-values", earlier
     )
+    assert verdict["decision"] != "error", verdict["error"]
     assert "update" not in verdict["actions"]
 
 

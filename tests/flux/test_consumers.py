@@ -263,7 +263,8 @@ def test_an_object_without_a_namespace_is_refused(stage):
 def test_a_chart_in_git_is_judged_only_when_flux_would_package_it_anew(stage):
     released(stage, local_release(), WEB)
     stage.gate(chart("1.0.0", WEB))
-    assert stage.judge(chart("1.0.0", BROKEN)).actions == {}
+    same_version = stage.judge(chart("1.0.0", BROKEN))
+    assert (same_version.error, same_version.actions) == (None, {})
     assert rules(stage.judge(chart("1.0.1", BROKEN))) == ["immutable-field"]
 
 

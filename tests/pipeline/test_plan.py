@@ -56,7 +56,7 @@ def test_only_the_apps_own_applied_objects_are_pruned(plane, namespace):
         "create", "-n", namespace, "-f", "-", stdin=json.dumps(of_app(config_map("generated"), "shop"))
     )
     assert online(plane, [deployment()], namespace, "--app=shop", "--prune")["actions"]["prune"] == 1
-    assert "prune" not in online(plane, [deployment()], namespace, "--app=shop")["actions"]
+    assert online(plane, [deployment()], namespace, "--app=shop")["actions"] == {"create": 1}
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import pytest
 from presync.config.root import Config, load_config
 from presync.errors import ConfigError
 from presync.pipeline.policy import require_known_rules
+from tests.support.apps import summary
 from tests.support.checks import offline
 from tests.support.objects import annotated, job
 from tests.support.programs import ROOT
@@ -69,7 +70,10 @@ def test_the_annotation_waives_with_a_reason_where_it_is_honoured(annotation, ho
 
 
 def test_only_the_named_rules_run():
-    assert offline([CHANGED], [job()], rules=["selector-overlap"]).findings == ()
+    assert summary(offline([CHANGED], [job()], rules=["immutable-field"])) == [
+        ("block", "immutable-field", "migrate")
+    ]
+    assert summary(offline([CHANGED], [job()], rules=["selector-overlap"])) == []
     assert "did you mean immutable-field?" in offline([CHANGED], rules=["immutable-fields"]).error.message
 
 

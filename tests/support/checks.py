@@ -55,6 +55,7 @@ def online(plane, desired, namespace, *arguments):
 
 def found(verdict, severity=None):
     """A JSON verdict's findings as (rule, object name), optionally of one severity."""
+    assert verdict["decision"] != "error", verdict["error"]
     return [
         (finding["rule"], finding["object"].get("name"))
         for finding in verdict["findings"]

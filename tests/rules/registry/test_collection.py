@@ -179,6 +179,7 @@ def test_a_bucket_is_shared_across_namespaces(root, expected):
     live = [config(store={"s3": {"bucket": "planted", "rootdirectory": "/images"}}), server(claim=None)]
     job = [config(None, {"s3": {"bucket": "planted", "rootdirectory": root}}), collector(claim=None)]
     verdict = offline(job, [moved(obj, "registry") for obj in live], rules=[CACHE])
+    assert verdict.error is None
     assert [finding.severity for finding in verdict.findings] == expected
     assert "planted" not in str(verdict.to_json())
 

@@ -12,6 +12,7 @@ RULES = [f"--rule={rule}" for rule in ("config-change-no-restart", "reloader-ina
 
 
 def outcome(verdict):
+    assert verdict["decision"] != "error", verdict["error"]
     return sorted((finding["rule"], finding["severity"]) for finding in verdict["findings"])
 
 

@@ -11,6 +11,7 @@ FAULTY, FIXED, CLUSTER = (EXAMPLES / "reloader" / name for name in ("faulty", "f
 def check(chart, *against, flags=()):
     states = [f"--against={path}" for path in against]
     verdict = json.loads(run_cli("check", chart, "-n", "prod", "-o", "json", *states, *flags).stdout)
+    assert verdict["decision"] != "error", verdict["error"]
     return verdict["decision"], {finding["rule"] for finding in verdict["findings"]}
 
 
