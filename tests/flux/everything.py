@@ -9,7 +9,8 @@ from presync.engines.flux.api import GIT_REPOSITORY, inventory
 from presync.engines.flux.cache import Cache
 from presync.engines.flux.consumers import walk
 from presync.engines.flux.helmrelease.release import Release
-from presync.engines.flux.inputs import Inputs, RenderContext
+from presync.engines.flux.inputs import Inputs
+from presync.gates.flux.context import LiveRenderContext
 from presync.manifests.documents import load_documents
 from presync.manifests.source import Target
 from presync.model.hooks import helm_hook
@@ -27,7 +28,7 @@ def assert_render_is_what_was_applied(plane, directory, unrecorded=()):
     config = Config()
     state = Cluster(ClusterSettings(name="test", kubeconfig=plane.reader_kubeconfig), config.state).read()
     source = Key(*GIT_REPOSITORY, "everything", "shop")
-    shop = RenderContext.open(state, config, directory, Cache(), threading.Event())
+    shop = LiveRenderContext.open(state, config, directory, Cache(), threading.Event())
     consumers = walk(Inputs(shop, source, state.get(source))).consumers.values()
     assert len(consumers) == 10
 
