@@ -1,5 +1,15 @@
 """The failures that end a check with the decision `error`, or stop presync from starting."""
 
+import contextlib
+import errno
+import logging
+import os
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
 
 class PresyncError(Exception):
     """A failure whose message is fit to show to the user as it is."""
@@ -38,3 +48,38 @@ class ForbiddenError(StateError):
 
 class NotSavedError(ForbiddenError):
     """A snapshot does not cover this read, so the object may or may not exist."""
+
+
+class InternalError(PresyncError):
+    """presync itself failed. The message says where, and never quotes the exception."""
+
+
+@contextlib.contextmanager
+def contained(work: str) -> Iterator[None]:
+    """Log any unexpected exception of this `work`, and raise it again as a `PresyncError`."""
+    try:
+        yield
+    except PresyncError:
+        raise
+    except Exception as error:
+        raise explained(error, work) from None
+
+
+def explained(error: Exception, work: str) -> PresyncError:
+    """`error` as a failure that is fit to show. An unexpected one is logged.
+
+    An exception's own text may quote a Secret or a token, so only its type and place are told.
+    """
+    if isinstance(error, PresyncError):
+        return error
+    frames = traceback.extract_tb(error.__traceback__)
+    if isinstance(error, OSError) and error.errno and error.errno in errno.errorcode:
+        failure = PresyncError(f"{work} failed: {os.strerror(error.errno)}")
+    else:
+        place = f" at {'/'.join(Path(frames[-1].filename).parts[-2:])}:{frames[-1].lineno}" if frames else ""
+        failure = InternalError(
+            f"presync failed with {type(error).__name__}{place}, in {work}. This is a bug in presync"
+        )
+    stack = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames]
+    log.error("%s", failure, extra={"exception": type(error).__name__, "stack": stack})
+    return failure

@@ -52,7 +52,7 @@ def _nothing(write: Write) -> tuple[()]:
 
 @dataclass(frozen=True, slots=True)
 class KindRules:
-    """A kind's registry strategy: `PrepareForCreate` or `PrepareForUpdate`, `Validate` and `ValidateUpdate`."""
+    """A kind's registry strategy: `PrepareForUpdate`, `Validate` and `ValidateUpdate`."""
 
     #: Fills in and clears fields, before anything is validated.
     prepare: Callable[[Write], Iterable[Refusal] | None] = _nothing

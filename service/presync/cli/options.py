@@ -1,7 +1,5 @@
 """The options that several commands share, and what they open."""
 
-import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,17 +7,12 @@ from typing import Any, TypeVar
 
 import click
 
-from presync.apiserver.tables import builtin_catalog
 from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config, load_config
-from presync.engines.offline import OfflineApply, saved_state
-from presync.errors import RenderError, StateError
-from presync.manifests.documents import load_mapping
-from presync.manifests.source import Manifest, Source, Target
-from presync.model.version import NEWEST_MEASURED
+from presync.engines.offline import OfflineApply, assumed_destination
+from presync.manifests.source import Source
 from presync.pipeline.policy import require_known_rules
-from presync.render.files import read_named
-from presync.render.sources import EmptySourceError, PathSource, TextSource
+from presync.render.sources import PathSource, TextSource
 from presync.state.live import Cluster
 from presync.state.saved import SavedDestination
 
@@ -80,39 +73,3 @@ def saved_destination(
     against: Sequence[Path], config: Config, namespace: str = "default"
 ) -> SavedDestination:
     return assumed_destination([source_at(path) for path in against], config, OfflineApply(namespace))
-
-
-def assumed_destination(
-    sources: Sequence[Source], config: Config, assumption: OfflineApply
-) -> SavedDestination:
-    version = assumption.version or NEWEST_MEASURED
-    apis = builtin_catalog(version).api_versions()
-    target = Target(assumption.namespace, version, apis, config.render, inspect=False)
-    manifests: list[Manifest] = []
-    for source in sources:
-        try:
-            manifests += source.render(target).manifests
-        except EmptySourceError as error:
-            if _is_blank(source):
-                advice = "is empty, as after a failed export. For an empty cluster, use --against /dev/null"
-                raise StateError(advice, file=error.file) from error
-        except RenderError as error:
-            raise StateError(f"{error.message} (in --against)", file=error.file, line=error.line) from error
-    return SavedDestination(saved_state(manifests, assumption))
-
-
-def _is_blank(source: Source) -> bool:
-    if isinstance(source, PathSource):
-        return source.path.is_file() and source.path.stat().st_size == 0
-    return isinstance(source, TextSource) and not source.text
-
-
-def chart_name(path: Path, config: Config) -> str:
-    """The name of the chart at `path`. Empty if there is none."""
-    if archive := re.fullmatch(r"(.+?)(-v?\d+\.\d+.*)?\.(tgz|tar\.gz)", path.name):
-        return archive[1]
-    file = path if path.name == "Chart.yaml" else path / "Chart.yaml"
-    if not os.path.isfile(file):
-        return ""
-    chart = load_mapping(read_named(file, config.render), str(file), config.render)
-    return str(chart.get("name") or path.resolve().name)

@@ -8,7 +8,7 @@ import click
 from presync.cli import options
 from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config
-from presync.engines.offline import OfflineApply
+from presync.engines.offline import OfflineApply, assumed_destination
 from presync.render.sources import PathSource
 from presync.state.base import State
 from presync.state.clusters import Clusters
@@ -62,7 +62,7 @@ class _Against:
     def __init__(self, paths: tuple[Path, ...], config: Config) -> None:
         self._config = config
         self._sources = [options.source_at(path) for path in paths]
-        self.destination = options.assumed_destination(self._sources, config, OfflineApply("default"))
+        self.destination = assumed_destination(self._sources, config, OfflineApply("default"))
 
     def assume(self, release: str, assumption: OfflineApply) -> State:
         if not (state := self.destination.read()).assumed:
@@ -70,7 +70,7 @@ class _Against:
         sources = [
             replace(each, release=release) if isinstance(each, PathSource) else each for each in self._sources
         ]
-        return options.assumed_destination(sources, self._config, assumption).read()
+        return assumed_destination(sources, self._config, assumption).read()
 
 
 def _with_local_cluster(config: Config, kubeconfig: Path | None, context: str | None) -> Config:

@@ -10,6 +10,7 @@ from presync.model.apply import ApplyRequest, Method, Recreate, Role
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
 from presync.model.hooks import ON_INSTALL, ON_UPGRADE, Hook, helm_hook
+from presync.model.markers import helm_keeps
 from presync.model.objects import Key, Obj, Ref, annotations_of, key_of, labels_of, ref_of, with_metadata
 from presync.model.owners import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, Owner
 from presync.plan.applier import Applier, Objection
@@ -121,7 +122,7 @@ class HelmApplier(Applier):
         return iter(self.baseline)
 
     def prunes(self, live: Obj) -> bool:
-        return annotations_of(live).get("helm.sh/resource-policy") != "keep"
+        return not helm_keeps(live)
 
     def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
         obj = manifest.object

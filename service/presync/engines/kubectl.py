@@ -7,7 +7,8 @@ from presync.errors import ForbiddenError
 from presync.manifests.source import Manifest
 from presync.model import kinds
 from presync.model.apply import ApplyRequest, Method, Recreate, Role
-from presync.model.hooks import ON_INSTALL, ON_UPGRADE, any_hook
+from presync.model.hooks import argocd_hook
+from presync.model.markers import argocd_keeps, flux_keeps
 from presync.model.objects import (
     LAST_APPLIED,
     GroupKind,
@@ -26,7 +27,6 @@ from presync.model.workloads import template_labels
 from presync.plan.applier import Applier
 from presync.state.base import Query, State
 
-_ALWAYS_TRACKED = (*kinds.WORKLOADS, kinds.SERVICE, kinds.BUDGET, kinds.AUTOSCALER)
 _TRACKED_FOR_PRUNING = (kinds.CONFIG_MAP, kinds.CLAIM, GroupKind("networking.k8s.io", "Ingress"))
 _CLUSTER_KINDS_WITH_DATA = (kinds.NAMESPACE, kinds.VOLUME, kinds.CRD)
 
@@ -59,10 +59,10 @@ class KubectlApplier(Applier):
 
     def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
         treatment = replace(self._ordinary, manifest=manifest.object)
-        hook = any_hook(manifest.object)
+        hook = argocd_hook(manifest.object)
         if hook is None:
             return treatment
-        if hook.events & (ON_INSTALL | ON_UPGRADE):
+        if hook.runs_in_a_sync:
             recreate = Recreate.ROUTINE if hook.deleted_first else treatment.recreate
             return replace(treatment, role=Role.HOOK, recreate=recreate)
         return replace(treatment, role=Role.TEST if hook.is_test else Role.HOOK, skip=True)
@@ -83,16 +83,11 @@ class KubectlApplier(Applier):
                     yield key_of(obj)
 
     def prunes(self, live: Obj) -> bool:
-        annotations = annotations_of(live)
-        return self._prune and not (
-            any_hook(live)
-            or "Prune=false" in str(annotations.get("argocd.argoproj.io/sync-options"))
-            or annotations.get("kustomize.toolkit.fluxcd.io/prune") == "disabled"
-        )
+        return self._prune and not (argocd_hook(live) or argocd_keeps(live) or flux_keeps(live))
 
     def _queries(self, state: State, rendered: Sequence[Obj]) -> list[Query]:
         namespaces = sorted({namespace_of(obj) for obj in rendered} - {""})
-        wanted = set(_ALWAYS_TRACKED)
+        wanted = set(kinds.AROUND_PODS)
         queries = []
         if self._prune:
             wanted |= {*_TRACKED_FOR_PRUNING, *(group_kind_of(obj) for obj in rendered if namespace_of(obj))}
@@ -105,7 +100,7 @@ class KubectlApplier(Applier):
 
 def _app_names(obj: Obj) -> set[str]:
     """An engine's mark says more than the instance label, which several apps may share."""
-    marks = {owner.name.rpartition("/")[2].rpartition("_")[2] for owner in owners_of(obj)}
+    marks = {owner.short_name for owner in owners_of(obj)}
     return marks or {_instance(obj)} - {""}
 
 

@@ -6,12 +6,14 @@ from functools import reduce
 
 from presync.apiserver.server import ApiServer
 from presync.apiserver.tables import builtin_catalog
+from presync.config.root import Config
 from presync.engines.helm import HelmApplier
 from presync.engines.kubectl import KubectlApplier
-from presync.manifests.source import Manifest
+from presync.errors import RenderError, StateError
+from presync.manifests.source import Manifest, Source, Target
 from presync.model.apply import Role
 from presync.model.catalog import Catalog, Resource
-from presync.model.hooks import any_hook
+from presync.model.hooks import argocd_hook
 from presync.model.kinds import CRD
 from presync.model.objects import (
     LAST_APPLIED,
@@ -26,10 +28,11 @@ from presync.model.objects import (
 from presync.model.version import NEWEST_MEASURED, KubeVersion
 from presync.plan.applier import Applier
 from presync.plan.placement import placed
+from presync.render.sources import EmptySourceError, PathSource, TextSource
 from presync.state import releases
 from presync.state.coverage import Coverage, is_header
 from presync.state.reader import Reader
-from presync.state.saved import SavedState
+from presync.state.saved import SavedDestination, SavedState
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def _applied(manifests: Sequence[Manifest], applier: Applier, state: SavedState)
     stored, released = [], []
     for manifest in manifests:
         treatment = applier.treat(manifest, None)
-        hook = any_hook(manifest.object)
+        hook = argocd_hook(manifest.object)
         if not treatment.skip and (hook is None or hook.stays):
             stored.append(server.stored(treatment))
         if treatment.role is Role.RESOURCE and not manifest.chart_crd:
@@ -105,3 +108,28 @@ def _applied(manifests: Sequence[Manifest], applier: Applier, state: SavedState)
         )
         stored.append(record)
     return stored
+
+
+def assumed_destination(
+    sources: Sequence[Source], config: Config, assumption: OfflineApply
+) -> SavedDestination:
+    version = assumption.version or NEWEST_MEASURED
+    apis = builtin_catalog(version).api_versions()
+    target = Target(assumption.namespace, version, apis, config.render, inspect=False)
+    manifests: list[Manifest] = []
+    for source in sources:
+        try:
+            manifests += source.render(target).manifests
+        except EmptySourceError as error:
+            if _is_blank(source):
+                advice = "is empty, as after a failed export. For an empty cluster, use --against /dev/null"
+                raise StateError(advice, file=error.file) from error
+        except RenderError as error:
+            raise StateError(f"{error.message} (in --against)", file=error.file, line=error.line) from error
+    return SavedDestination(saved_state(manifests, assumption))
+
+
+def _is_blank(source: Source) -> bool:
+    if isinstance(source, PathSource):
+        return source.path.is_file() and source.path.stat().st_size == 0
+    return isinstance(source, TextSource) and not source.text

@@ -1,6 +1,8 @@
-"""The three apply modes that the command line and the HTTP API offer."""
+"""How an app is applied, where no engine's own settings say so."""
 
 from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
 
 from presync.config.render import RenderSettings
 from presync.engines.helm import HelmApplier
@@ -11,40 +13,46 @@ from presync.plan.applier import Applier
 ApplyMode = Literal["client", "server", "helm"]
 
 
-def applier_for(
-    mode: ApplyMode,
-    *,
-    app: str,
-    namespace: str,
-    settings: RenderSettings,
-    release: str = "",
-    field_manager: str = "",
-    force: bool = False,
-    prune: bool = False,
-    force_conflicts: bool | None = None,
-    take_ownership: bool = False,
-    create_namespace: bool | None = None,
-) -> Applier:
-    """Server mode forces conflicts by default, as both engines do, and Helm does not."""
-    if mode == "helm":
-        from presync.render.helm import helm_major
+class ApplyOptions(BaseModel):
+    """How the engine applies the app. Each field is the flag of `presync check` with the same name."""
 
-        return HelmApplier(
-            release or app,
-            namespace,
-            major=helm_major(settings),
-            manager=field_manager or "helm",
-            force_replace=force,
-            force_conflicts=bool(force_conflicts),
-            take_ownership=take_ownership,
-            creates_namespace=create_namespace,
-        )
-    return KubectlApplier(
-        Method(mode),
-        app=app,
-        manager=field_manager,
-        force=force,
-        force_conflicts=force_conflicts is not False,
-        prune=prune,
-        creates_namespace=create_namespace,
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    apply_mode: ApplyMode = "client"
+    field_manager: str = ""
+    release: str = ""
+    force: bool = Field(default=False, description="The engine recreates an object whose update is refused.")
+    prune: bool = Field(default=False, description="The engine deletes objects that are no longer rendered.")
+    force_conflicts: bool | None = Field(
+        default=None, description="Server-side apply takes fields over. By default only `server` mode does."
     )
+    take_ownership: bool = Field(default=False, description="Helm adopts objects that are not its own.")
+    create_namespace: bool | None = Field(
+        default=None,
+        description="Whether the engine creates a missing namespace. Left out, one is a warning.",
+    )
+
+    def applier(self, app: str, namespace: str, settings: RenderSettings) -> Applier:
+        """A new applier for one verdict. Server mode forces conflicts by default, as both engines do."""
+        if self.apply_mode == "helm":
+            from presync.render.helm import helm_major
+
+            return HelmApplier(
+                self.release or app,
+                namespace,
+                major=helm_major(settings),
+                manager=self.field_manager or "helm",
+                force_replace=self.force,
+                force_conflicts=bool(self.force_conflicts),
+                take_ownership=self.take_ownership,
+                creates_namespace=self.create_namespace,
+            )
+        return KubectlApplier(
+            Method(self.apply_mode),
+            app=app,
+            manager=self.field_manager,
+            force=self.force,
+            force_conflicts=self.force_conflicts is not False,
+            prune=self.prune,
+            creates_namespace=self.create_namespace,
+        )

@@ -36,3 +36,5 @@ WORKLOADS = (
     ROLLOUT,
     POD,
 )
+#: Kinds whose objects make Pods or select them.
+AROUND_PODS = (*WORKLOADS, SERVICE, BUDGET, AUTOSCALER)

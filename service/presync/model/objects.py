@@ -44,6 +44,10 @@ class Ref(NamedTuple):
     namespace: str = ""
     name: str = ""
 
+    @property
+    def key(self) -> Key:
+        return Key(group_of(self.api_version), self.kind, self.namespace, self.name)
+
     def __str__(self) -> str:
         if not self.name:
             return f"{self.kind} in {self.namespace}" if self.namespace else self.kind

@@ -29,6 +29,11 @@ class Owner(NamedTuple):
     def flux(cls, namespace: str, name: str) -> "Owner":
         return cls("Flux Kustomization", f"{namespace}/{name}")
 
+    @property
+    def short_name(self) -> str:
+        """The name without the namespace that Helm and Flux put before a slash, and Argo CD before `_`."""
+        return self.name.rpartition("/")[2].rpartition("_")[2]
+
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from presync.config.root import Config
 from presync.errors import ConfigError
 from presync.model.findings import Finding, Severity
-from presync.model.objects import Key, Ref, annotations_of, group_of
+from presync.model.objects import Ref, annotations_of
 from presync.plan.plan import Plan
 from presync.rules.base import Rule
 from presync.rules.index import RULES
@@ -72,7 +72,7 @@ def _ignored(finding: Finding, plan: Plan, honoured: bool) -> Finding:
 
 def _ignore_annotation(ref: Ref | None, plan: Plan) -> str:
     """From the manifest or, for an object that is no longer rendered, from the live object."""
-    step = plan.by_key.get(Key(group_of(ref.api_version), ref.kind, ref.namespace, ref.name)) if ref else None
+    step = plan.by_key.get(ref.key) if ref else None
     obj = step and (step.manifest.object if step.manifest else step.live)
     return str(annotations_of(obj).get(IGNORE) or "") if obj else ""
 

@@ -12,7 +12,7 @@ from presync.manifests.source import Manifest, Render
 from presync.model.apply import ApplyRequest, Refusal, Role
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
-from presync.model.objects import GroupKind, Key, Obj, Ref, group_of, key_of, ref_of
+from presync.model.objects import GroupKind, Key, Obj, Ref, key_of, ref_of
 from presync.plan.applier import Applier
 from presync.state.base import Query
 from presync.state.reader import Reader
@@ -114,7 +114,7 @@ class Plan:
         return others + [obj for obj in own if obj is not None]
 
     def manifest_of(self, ref: Ref) -> Manifest | None:
-        step = self.by_key.get(Key(group_of(ref.api_version), ref.kind, ref.namespace, ref.name))
+        step = self.by_key.get(ref.key)
         return step.manifest if step else None
 
     def object_after(self, key: Key) -> Obj | None:

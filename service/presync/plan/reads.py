@@ -12,12 +12,10 @@ _MOST_GETS = 16
 # A list at cluster scope holds every app's objects, so its cost follows the cluster.
 _MOST_GETS_AT_CLUSTER_SCOPE = 200
 
-_NEIGHBOURS = (*kinds.WORKLOADS, kinds.SERVICE, kinds.BUDGET, kinds.AUTOSCALER)
-
 
 def neighbours(namespace: str) -> list[Query]:
     """What selects or makes Pods in a namespace, whichever app it belongs to."""
-    return [Query(kind, namespace) for kind in _NEIGHBOURS]
+    return [Query(kind, namespace) for kind in kinds.AROUND_PODS]
 
 
 def counterparts(wanted: Iterable[tuple[Key, str]]) -> Iterator[Query]:
@@ -26,10 +24,12 @@ def counterparts(wanted: Iterable[tuple[Key, str]]) -> Iterator[Query]:
     for key, api_version in wanted:
         if key.name:
             groups[key.group_kind, key.namespace, api_version].append(key.name)
-    for namespace in {namespace for kind, namespace, _ in groups if kind in _NEIGHBOURS}:
+    for namespace in {namespace for kind, namespace, _ in groups if kind in kinds.AROUND_PODS}:
         yield from neighbours(namespace)
     for (kind, namespace, api_version), names in groups.items():
-        if kind in _NEIGHBOURS or len(names) > (_MOST_GETS if namespace else _MOST_GETS_AT_CLUSTER_SCOPE):
+        if kind in kinds.AROUND_PODS or len(names) > (
+            _MOST_GETS if namespace else _MOST_GETS_AT_CLUSTER_SCOPE
+        ):
             yield Query(kind, namespace, api_version=api_version)
         else:
             yield from (Query(kind, namespace, name, api_version=api_version) for name in names)

@@ -1,12 +1,14 @@
 """The sources that the command line and the HTTP API take: text, or a path of any sort."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from presync.config.render import RenderSettings
+from presync.config.root import Config
 from presync.errors import RenderError
-from presync.manifests.documents import came_from_chart, in_file, load_documents
+from presync.manifests.documents import came_from_chart, in_file, load_documents, load_mapping
 from presync.manifests.source import Render, Target
 from presync.render.files import SourceTree, enclosing_repository, os_errors, printable, read_named
 from presync.render.layout import is_chart, kustomization_file, only_directory
@@ -108,3 +110,14 @@ class PathSource:
     def _refuse_values(self) -> None:
         if self.values or self.sets:
             raise RenderError("is not a chart, so values cannot be set for it", file=self._name())
+
+
+def chart_name(path: Path, config: Config) -> str:
+    """The name of the chart at `path`. Empty if there is none."""
+    if archive := re.fullmatch(r"(.+?)(-v?\d+\.\d+.*)?\.(tgz|tar\.gz)", path.name):
+        return archive[1]
+    file = path if path.name == "Chart.yaml" else path / "Chart.yaml"
+    if not os.path.isfile(file):
+        return ""
+    chart = load_mapping(read_named(file, config.render), str(file), config.render)
+    return str(chart.get("name") or path.resolve().name)

@@ -74,3 +74,43 @@ class State(ABC):
     def openapi(self, api_version: str) -> Obj | None:
         """The cluster's OpenAPI v3 document for one API version, where there is a cluster to ask."""
         return None
+
+
+class ForwardingState(State):
+    """A view that answers as another state does. A subclass overrides what it changes."""
+
+    def __init__(self, state: State) -> None:
+        self.inner = state
+
+    @property
+    def version(self) -> KubeVersion:
+        return self.inner.version
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.inner.catalog
+
+    @property
+    def complete(self) -> bool:
+        return self.inner.complete
+
+    @property
+    def assumed(self) -> Collection[Key]:
+        return self.inner.assumed
+
+    @property
+    def caveat(self) -> str:
+        return self.inner.caveat
+
+    @property
+    def client(self) -> "Client | None":
+        return self.inner.client
+
+    def find(self, query: Query) -> list[Obj]:
+        return self.inner.find(query)
+
+    def prefetch(self, queries: Iterable[Query]) -> None:
+        self.inner.prefetch(queries)
+
+    def openapi(self, api_version: str) -> Obj | None:
+        return self.inner.openapi(api_version)

@@ -5,18 +5,16 @@ from functools import partial
 from typing import Annotated, Any
 
 from flask import Flask, Response, request
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from presync import pipeline
 from presync.config.clusters import LOCAL_NAME
-from presync.config.render import RenderSettings
 from presync.engines.offline import OfflineApply
-from presync.engines.options import ApplyMode, applier_for
+from presync.engines.options import ApplyOptions
 from presync.errors import PresyncError
 from presync.manifests.source import Render, Source, Target
 from presync.model.verdict import Failure, Verdict
-from presync.plan.applier import Applier
 from presync.render.archive import unpack
 from presync.render.layout import only_directory
 from presync.render.sandbox import sandbox
@@ -37,7 +35,7 @@ _MOST_VALUES = 100_000
 OneLine = Annotated[str, Field(max_length=512, pattern=r"^[^\x00-\x1f]*$")]
 
 
-class CheckOptions(BaseModel):
+class CheckOptions(ApplyOptions):
     """What both forms of the request have. A field that is null counts as left out."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, alias_generator=to_camel)
@@ -48,23 +46,12 @@ class CheckOptions(BaseModel):
         pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$",
         description="The destination, for objects that name no namespace.",
     )
-    apply_mode: ApplyMode = "client"
     field_manager: OneLine = ""
     revision: OneLine = ""
     cluster: OneLine = Field(
         default="", description=f"A name from the config. The default is `{LOCAL_NAME}`."
     )
     release: OneLine = Field(default="", description="The Helm release. The default is `app`.")
-    force: bool = Field(default=False, description="The engine recreates an object whose update is refused.")
-    prune: bool = Field(default=False, description="The engine deletes objects that are no longer rendered.")
-    force_conflicts: bool | None = Field(
-        default=None, description="Server-side apply takes fields over. By default only `server` mode does."
-    )
-    take_ownership: bool = Field(default=False, description="Helm adopts objects that are not its own.")
-    create_namespace: bool | None = Field(
-        default=None,
-        description="Whether the engine creates a missing namespace. Left out, one is a warning.",
-    )
     rules: list[OneLine] = Field(default=[], max_length=100, description="Run only these rules.")
 
     @model_validator(mode="before")
@@ -141,7 +128,7 @@ def _check(service: Service, caller: Caller, options: CheckOptions, source: Sour
     cluster = options.cluster or LOCAL_NAME
     caller.require(cluster, options.namespace)
     try:
-        applier = _applier(options, service.config.render)
+        applier = options.applier(options.app, options.namespace, service.config.render)
         state = _state(service, cluster, options)
     except PresyncError as error:
         return Verdict(
@@ -158,31 +145,15 @@ def _check(service: Service, caller: Caller, options: CheckOptions, source: Sour
         engine=ENGINE,
         cluster=cluster,
         rules=tuple(options.rules),
-        # A dry run has the service's rights, and its answer could quote anything.
         confirm=False if caller.confined else None,
     )
     return service.check(request, state)
-
-
-def _applier(options: CheckOptions, settings: RenderSettings) -> Applier:
-    return applier_for(
-        options.apply_mode,
-        app=options.app,
-        namespace=options.namespace,
-        settings=settings,
-        release=options.release,
-        field_manager=options.field_manager,
-        force=options.force,
-        prune=options.prune,
-        force_conflicts=options.force_conflicts,
-        take_ownership=options.take_ownership,
-        create_namespace=options.create_namespace,
-    )
 
 
 def _state(service: Service, cluster: str, options: CheckOptions) -> State:
     destination = service.clusters.resolve(name=cluster)
     if service.assume is None:
         return destination.read()
-    assumption = OfflineApply(options.namespace, partial(_applier, options, service.config.render))
+    applier = partial(options.applier, options.app, options.namespace, service.config.render)
+    assumption = OfflineApply(options.namespace, applier)
     return service.assume(options.release or options.app, assumption)

@@ -1,31 +1,24 @@
 """Keeps a token's checks, and what it sees of others' verdicts, within its namespaces."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from presync.errors import ForbiddenError
 from presync.manifests.source import Render, Source, Target
-from presync.model.catalog import Catalog
 from presync.model.findings import Finding, Unchecked
-from presync.model.objects import GroupKind, Key, Obj, Ref, group_kind_of, name_of, namespace_of
+from presync.model.kinds import CRD, NAMESPACE, STORAGE_CLASS
+from presync.model.objects import GroupKind, Obj, Ref, group_kind_of, name_of, namespace_of
 from presync.model.verdict import Verdict
-from presync.model.version import KubeVersion
-from presync.state.base import Query, State
+from presync.state.base import ForwardingState, Query, State
 from presync.store.records import Record
 from presync.web.access import Caller
 
-_NAMESPACE = GroupKind("", "Namespace")
 #: They belong to no team, and say how a team's own objects behave.
-_SHARED = frozenset(
-    {
-        GroupKind("apiextensions.k8s.io", "CustomResourceDefinition"),
-        GroupKind("storage.k8s.io", "StorageClass"),
-    }
-)
+_SHARED = frozenset({CRD, STORAGE_CLASS})
 _WITHHELD = "This is about an object outside the namespaces of your token."
 
 
-class Confined(State):
+class Confined(ForwardingState):
     """A source and its destination, as a caller with only some namespaces may see them.
 
     A read out of reach is forbidden before the cluster is asked, so the verdict is the same whether or
@@ -33,9 +26,9 @@ class Confined(State):
     """
 
     def __init__(self, caller: Caller, source: Source, state: State) -> None:
+        super().__init__(state)
         self._caller = caller
         self._source = source
-        self._state = state
         self._shared = _SHARED
 
     def render(self, target: Target) -> Render:
@@ -45,40 +38,22 @@ class Confined(State):
         return render
 
     @property
-    def version(self) -> KubeVersion:
-        return self._state.version
-
-    @property
-    def catalog(self) -> Catalog:
-        return self._state.catalog
-
-    @property
-    def complete(self) -> bool:
-        return self._state.complete
-
-    @property
-    def assumed(self) -> Collection[Key]:
-        return self._state.assumed
-
-    @property
-    def caveat(self) -> str:
-        return self._state.caveat
+    def client(self) -> None:
+        """A dry run has the service's rights, and its answer could quote anything."""
+        return None
 
     def find(self, query: Query) -> list[Obj]:
         if not self._allows(query):
             raise ForbiddenError(
                 f"this token may not read {query.kind} in {query.namespace or 'the cluster'}"
             )
-        return [obj for obj in self._state.find(query) if self._shows(query.kind, obj)]
+        return [obj for obj in self.inner.find(query) if self._shows(query.kind, obj)]
 
     def prefetch(self, queries: Iterable[Query]) -> None:
-        self._state.prefetch(query for query in queries if self._allows(query))
-
-    def openapi(self, api_version: str) -> Obj | None:
-        return self._state.openapi(api_version)
+        self.inner.prefetch(query for query in queries if self._allows(query))
 
     def _allows(self, query: Query) -> bool:
-        if query.kind == _NAMESPACE:
+        if query.kind == NAMESPACE:
             return self._caller.reaches_namespace(query.name)
         if query.kind in self._shared:
             return True
@@ -87,7 +62,7 @@ class Confined(State):
         return resource is None or (resource.namespaced and self._caller.reaches_namespace(query.namespace))
 
     def _shows(self, kind: GroupKind, obj: Obj) -> bool:
-        namespace = name_of(obj) if kind == _NAMESPACE else namespace_of(obj)
+        namespace = name_of(obj) if kind == NAMESPACE else namespace_of(obj)
         return kind in self._shared or self._caller.reaches_namespace(namespace)
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from presync.apiserver.schema import ANY, builtin_types
 from presync.apiserver.server import ApiServer
 from presync.apiserver.tables import nearest_minor
-from presync.engines.argocd import annotations
 from presync.engines.argocd.application import Application, Sync, key_in
 from presync.engines.argocd.ignore_differences import IgnoreDifferences
 from presync.engines.argocd.installation import Installation
@@ -17,6 +16,8 @@ from presync.manifests.source import Manifest, Target
 from presync.model import kinds
 from presync.model.apply import ApplyRequest, Method, Recreate, Role
 from presync.model.findings import Unchecked
+from presync.model.hooks import Hook, argocd_hook
+from presync.model.markers import argocd_keeps, sync_options
 from presync.model.objects import (
     LAST_APPLIED,
     Key,
@@ -47,7 +48,7 @@ _BOOKKEEPING = (("metadata", "managedFields"), ("metadata", "annotations", LAST_
 
 
 class ArgocdApplier(Applier):
-    """Applies an Application's manifests with the options of one sync, as gitops-engine's `syncContext` does."""
+    """Applies an Application's manifests with the options of one sync, as gitops-engine does."""
 
     def __init__(
         self, application: Application, sync: Sync, installation: Installation, self_heal: SelfHeal
@@ -75,8 +76,8 @@ class ArgocdApplier(Applier):
         if self._awaits_its_api(obj):
             self._awaiting[Ref(obj["apiVersion"], obj["kind"])] = None
             return ApplyRequest(obj, Method.CLIENT, MANAGER, skip=True)
-        if annotations.is_hook(obj):
-            return self._treat_hook(obj, live)
+        if hook := argocd_hook(obj):
+            return self._treat_hook(obj, hook, live)
         if not self._sync.selects(key_of(obj)):
             return ApplyRequest(obj, Method.CLIENT, MANAGER, skip=True)
         if live and "ApplyOutOfSyncOnly=true" in self._sync.options and self._is_in_sync(obj, live):
@@ -103,12 +104,11 @@ class ArgocdApplier(Applier):
                 yield from (key for key in listed if key[:3] == (*query.kind, query.namespace))
 
     def prunes(self, live: Obj) -> bool:
-        options = [*annotations.sync_options(live), *self._sync.options]
-        setting = next((option for option in options if option.startswith("Prune=")), "")
-        return self._sync.prune and self._sync.selects(key_of(live)) and setting != "Prune=false"
+        sync = self._sync
+        return sync.prune and sync.selects(key_of(live)) and not argocd_keeps(live, sync.options)
 
     def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
-        if "FailOnSharedResource=true" not in self._sync.options or annotations.is_hook(manifest.object):
+        if "FailOnSharedResource=true" not in self._sync.options or argocd_hook(manifest.object):
             return ""
         other = self._tracking.app_of(live)
         if other in ("", self._application.instance):
@@ -140,22 +140,22 @@ class ArgocdApplier(Applier):
         """As when an operator of this same sync installs the CRD."""
         if self._catalog.preferred(group_kind_of(obj)):
             return False
-        return "SkipDryRunOnMissingResource=true" in (*self._sync.options, *annotations.sync_options(obj))
+        return "SkipDryRunOnMissingResource=true" in (*self._sync.options, *sync_options(obj))
 
-    def _treat_hook(self, hook: Obj, live: Obj | None) -> ApplyRequest:
-        if not (self._sync.runs_hooks and annotations.runs_in_a_sync(hook)):
-            return ApplyRequest(hook, Method.CLIENT, MANAGER, Role.HOOK, skip=True)
-        if not name_of(hook):
+    def _treat_hook(self, obj: Obj, hook: Hook, live: Obj | None) -> ApplyRequest:
+        if not (self._sync.runs_hooks and hook.runs_in_a_sync):
+            return ApplyRequest(obj, Method.CLIENT, MANAGER, Role.HOOK, skip=True)
+        if not name_of(obj):
             # Argo CD names it after the revision and the time, so it is new in every sync.
-            prefix = dig(hook, "metadata", "generateName") or ""
-            hook = replaced(hook, ("metadata", "name"), f"{prefix}0000000-presync-0000000000")
-        if annotations.is_deleted_first(hook):
-            return replace(self._send(hook, None), role=Role.HOOK, recreate=Recreate.ROUTINE)
-        return replace(self._send(hook, live), role=Role.HOOK)
+            prefix = dig(obj, "metadata", "generateName") or ""
+            obj = replaced(obj, ("metadata", "name"), f"{prefix}0000000-presync-0000000000")
+        if hook.deleted_first:
+            return replace(self._send(obj, None), role=Role.HOOK, recreate=Recreate.ROUTINE)
+        return replace(self._send(obj, live), role=Role.HOOK)
 
     def _send(self, obj: Obj, live: Obj | None) -> ApplyRequest:
-        options, own = self._sync.options, annotations.sync_options(obj)
-        either = own + annotations.sync_options(live)
+        options, own = self._sync.options, sync_options(obj)
+        either = own + sync_options(live)
         # `Force=true` among the app's options does nothing.
         force = self._sync.force or "Force=true" in either
         strict = "Validate=false" not in (*options, *own)
@@ -197,7 +197,7 @@ class ArgocdApplier(Applier):
 
     def _is_own(self, live: Obj) -> bool:
         """Controllers copy marks to what they make, and no sync prunes an old hook."""
-        if dig(live, "metadata", "ownerReferences") or annotations.is_hook(live):
+        if dig(live, "metadata", "ownerReferences") or argocd_hook(live):
             return False
         return self._tracking.app_of(live) == self._application.instance
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from presync.engines.argocd.annotations import SYNC_OPTIONS
 from presync.engines.argocd.tracking import Tracking
 from presync.model.findings import Command, Finding
+from presync.model.markers import ARGOCD_NO_PRUNE, ARGOCD_SYNC_OPTIONS
 
 _ORPHANS = {
     "deployment": "replicaset",
@@ -25,7 +25,7 @@ def with_orphans_spared(finding: Finding, tracking: Tracking, app: str) -> Findi
             case ("kubectl", "delete", target, *flags, "-n", namespace) if "--cascade=orphan" in flags:
                 # By label and not by name, since Pods may come and go before the command is run.
                 orphans = (_ORPHANS.get(target.partition("/")[0], "pod"), "-l", f"{tracking.label}={app}")
-                mark = f"{SYNC_OPTIONS}=Prune=false"
+                mark = f"{ARGOCD_SYNC_OPTIONS}={ARGOCD_NO_PRUNE}"
                 commands.append(("kubectl", "annotate", *orphans, mark, "--overwrite", "-n", namespace))
         commands.append(command)
     return replace(finding, remedy=replace(finding.remedy, commands=tuple(commands)))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from presync.model.markers import flux_keeps, helm_keeps, is_excluded, marked
 from presync.model.objects import (
     GroupKind,
     Key,
@@ -113,18 +114,6 @@ def managers_of(obj: Obj, *path: str) -> set[str]:
     return {text(entry, "manager") for entry in entries if dig(entry, "fieldsV1", *fields) is not None}
 
 
-def marked(obj: Obj | None, marker: str, value: str) -> bool:
-    """Whether `obj` has one of kustomize-controller's markers, as a label or an annotation."""
-    key = f"{KUSTOMIZE_GROUP}/{marker}"
-    return obj is not None and any(
-        text(each, key).lower() == value for each in (labels_of(obj), annotations_of(obj))
-    )
-
-
-def is_excluded(obj: Obj | None) -> bool:
-    return marked(obj, "reconcile", "disabled") or marked(obj, "ssa", "ignore")
-
-
 def is_skipped(desired: Obj, live: Obj | None) -> bool:
     """Whether kustomize-controller leaves this object as it finds it."""
     create_only = live is not None and marked(desired, "ssa", "ifnotpresent")
@@ -134,9 +123,8 @@ def is_skipped(desired: Obj, live: Obj | None) -> bool:
 def is_prunable(live: Obj, consumer: Key) -> bool:
     """Whether this consumer, if it prunes at all, deletes `live` once it stops rendering it."""
     if consumer.group_kind == HELM_RELEASE:
-        return annotations_of(live).get("helm.sh/resource-policy") != "keep"
-    kept = is_excluded(live) or marked(live, "prune", "disabled")
-    return not kept and applied_by(live, KUSTOMIZATION) == consumer
+        return not helm_keeps(live)
+    return not flux_keeps(live) and applied_by(live, KUSTOMIZATION) == consumer
 
 
 def inventory(consumer: Obj | None) -> list[Key]:

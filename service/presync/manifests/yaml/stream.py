@@ -7,9 +7,10 @@ import codecs
 import json
 import re
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Any, NamedTuple, NoReturn
+
+from cachetools import LRUCache
 
 from presync.config.render import MIB, RenderSettings
 from presync.errors import LimitError, RenderError
@@ -38,6 +39,20 @@ class Document(NamedTuple):
 
     line: int
     value: Any
+
+
+class _Parsed(NamedTuple):
+    value: Any
+    #: What it counts against a budget.
+    values: int
+    #: Roughly the bytes that it takes.
+    size: int
+
+
+_SMALLEST_CACHED = 8 * 1024
+#: The CRDs read most recently. They are most of a large chart's text, and they seldom change.
+_crds: LRUCache[tuple[str, RenderSettings], _Parsed] = LRUCache(16 * MIB, lambda parsed: parsed.size)
+_crds_lock = threading.Lock()
 
 
 def decode(data: bytes | str) -> str:
@@ -100,15 +115,20 @@ class YamlReader:
             raise
 
     def _remembered(self, text: str) -> Any:
-        if len(text) < _Definitions.SMALLEST or "\nkind: CustomResourceDefinition\n" not in text:
+        if len(text) < _SMALLEST_CACHED or "\nkind: CustomResourceDefinition\n" not in text:
             return self._parse(text)
         key = (text, self._budget.settings)
-        if known := _DEFINITIONS.get(key):
-            self._budget.spend(known[1])
-            return known[0]
+        with _crds_lock:
+            known = _crds.get(key)
+        if known:
+            self._budget.spend(known.values)
+            return known.value
         before = self._budget.values
         value = self._parse(text)
-        _DEFINITIONS.put(key, value, self._budget.values - before)
+        values = self._budget.values - before
+        if (size := max(len(text), 64 * values)) <= _crds.maxsize:
+            with _crds_lock:
+                _crds[key] = _Parsed(value, values, size)
         return value
 
     def _parse(self, text: str) -> Any:
@@ -172,36 +192,4 @@ def _punctuation(text: str) -> int:
     return text.count(",") + text.count("{") + text.count("[")
 
 
-class _Definitions:
-    """The CRDs read most recently. They are most of a large chart's text, and they seldom change."""
-
-    SMALLEST = 8 * 1024
-    _CAPACITY = 16 * MIB
-
-    def __init__(self) -> None:
-        self._entries: OrderedDict[tuple[str, RenderSettings], tuple[Any, int]] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: tuple[str, RenderSettings]) -> tuple[Any, int] | None:
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-            return self._entries.get(key)
-
-    def put(self, key: tuple[str, RenderSettings], value: Any, values: int) -> None:
-        with self._lock:
-            if key not in self._entries:
-                self._entries[key] = (value, values)
-                self._size += self._weight(key[0], values)
-            while self._size > self._CAPACITY:
-                (text, _), (_, count) = self._entries.popitem(last=False)
-                self._size -= self._weight(text, count)
-
-    @staticmethod
-    def _weight(text: str, values: int) -> int:
-        return max(len(text), 64 * values)
-
-
-_DEFINITIONS = _Definitions()
 _JSON = json.JSONDecoder(parse_constant=_refuse_constant)

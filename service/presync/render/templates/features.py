@@ -6,6 +6,8 @@ import threading
 from dataclasses import dataclass
 from functools import partial
 
+from cachetools import LRUCache, cached
+
 from presync.config.render import MIB
 from presync.model.paths import Path
 from presync.render.chart.model import Chart
@@ -25,10 +27,10 @@ UNORDERED = frozenset(("keys", "values"))
 
 _BLIND_TO_ORDER = frozenset(("sortAlpha", "len", "has", "mustHas", "empty", "fail"))
 _KEEPS_ORDER = frozenset(("uniq", "compact", "without", "concat", "toStrings", "join", "printf"))
+#: Room for 64 charts with few writes and lookups, and for fewer with many.
+_CACHED_FACTS = 320_000
 _MAX_ACTIONS = 200_000
 _MAX_TEMPLATE_BYTES = 32 * MIB
-_REMEMBERED_SURVEYS = 64
-_REMEMBERED_FACTS = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,23 +53,6 @@ class TemplateFeatures:
     gap: str = ""
 
 
-_surveys: dict[bytes, TemplateFeatures] = {}
-_lock = threading.Lock()
-
-
-def features_of(chart: Chart) -> TemplateFeatures:
-    """Remembered by content, since most revisions of an app change its values and not its templates."""
-    key = _fingerprint(chart)
-    known = _surveys.get(key) or _survey(chart)
-    if len(known.writes) + len(known.looked_up) + len(known.lookup_files) < _REMEMBERED_FACTS:
-        with _lock:
-            _surveys.pop(key, None)
-            _surveys[key] = known
-            if len(_surveys) > _REMEMBERED_SURVEYS:
-                del _surveys[next(iter(_surveys))]
-    return known
-
-
 def find_call(functions: frozenset[str], text: bytes) -> int | None:
     """The line at which a text that is no template, such as a values file, has an action that calls one."""
     names = "|".join(sorted(functions))
@@ -84,7 +69,13 @@ def _fingerprint(chart: Chart) -> bytes:
     return digest.digest()
 
 
-def _survey(chart: Chart) -> TemplateFeatures:
+def _size(features: TemplateFeatures) -> int:
+    return _CACHED_FACTS // 64 + len(features.writes) + len(features.looked_up) + len(features.lookup_files)
+
+
+@cached(LRUCache(_CACHED_FACTS, _size), key=_fingerprint, lock=threading.Lock())
+def features_of(chart: Chart) -> TemplateFeatures:
+    """Cached by content, since most revisions of an app change its values and not its templates."""
     texts = [text for each in chart.family() for text in each.templates.values()]
     if sum(map(len, texts)) > _MAX_TEMPLATE_BYTES or sum(text.count(b"{{") for text in texts) > _MAX_ACTIONS:
         return _unread("the templates are too large to scan")

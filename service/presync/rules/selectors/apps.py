@@ -67,7 +67,9 @@ class Apps:
     def _named_by(self, root: Obj) -> OwningApp | None:
         if marks := owners_of(root):
             return (
-                THIS_APP if self._is_ours(marks, self._marks) else OwningApp(_short(marks[0]), str(marks[0]))
+                THIS_APP
+                if self._is_ours(marks, self._marks)
+                else OwningApp(marks[0].short_name, str(marks[0]))
             )
         instance = next(_instances(root), None)
         if instance is None:
@@ -79,7 +81,7 @@ class Apps:
         engines = {mark.kind for mark in ours}
         if comparable := [mark for mark in marks if mark.kind in engines]:
             return any(mark in ours for mark in comparable)
-        return any(_short(mark) in self._names for mark in marks)
+        return any(mark.short_name in self._names for mark in marks)
 
     @cached_property
     def _marks(self) -> set[Owner]:
@@ -98,7 +100,7 @@ class Apps:
         return {
             mark
             for mark, count in self._live_marks.items()
-            if count > most or any(f"-{name}-" in f"-{_short(mark)}-" for name in self._names)
+            if count > most or any(f"-{name}-" in f"-{mark.short_name}-" for name in self._names)
         }
 
     @cached_property
@@ -106,15 +108,10 @@ class Apps:
         rendered = (step.manifest.object for step in self._plan.steps if step.manifest)
         names = {self._plan.app, *(instance for obj in rendered for instance in _instances(obj))}
         owner = self._plan.applier.owner
-        return names | {_short(owner)} if owner else names
+        return names | {owner.short_name} if owner else names
 
 
 def _instances(obj: Obj) -> Iterator[str]:
     for labels in (labels_of(obj), template_labels(obj)):
         if instance := labels.get(INSTANCE):
             yield str(instance)
-
-
-def _short(mark: Owner) -> str:
-    """The name without the namespace that Helm and Flux put before a slash, and Argo CD before `_`."""
-    return mark.name.rpartition("/")[2].rpartition("_")[2]

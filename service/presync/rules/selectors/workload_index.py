@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 from presync.lazy import cached_property
 from presync.model import kinds, workloads
-from presync.model.objects import GroupKind, Key, Obj, annotations_of, dig, dig_map, dig_maps, group_of
+from presync.model.hooks import argocd_hook
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, dig_maps, group_of
 from presync.model.selectors import LabelIndex, Labels, Selector
 
-KINDS = (*kinds.WORKLOADS, kinds.SERVICE, kinds.BUDGET, kinds.AUTOSCALER)
+KINDS = kinds.AROUND_PODS
 
 #: Kinds that a built-in controller makes from another workload's template.
 _MADE = (kinds.POD, kinds.REPLICA_SET, kinds.JOB)
 _GROUPS = {kind: group for group, kind in kinds.WORKLOADS}
 _FLAGGER_CANARY = GroupKind("flagger.app", "Canary")
-_HOOK_ANNOTATIONS = ("helm.sh/hook", "argocd.argoproj.io/hook")
 
 
 @dataclass(eq=False, slots=True)
@@ -46,7 +46,7 @@ class Workload:
 
     @property
     def is_hook(self) -> bool:
-        return any(name in annotations_of(self.object) for name in _HOOK_ANNOTATIONS)
+        return argocd_hook(self.object) is not None
 
     @property
     def is_transient(self) -> bool:

@@ -8,7 +8,6 @@ from presync.engines.flux.api import (
     inventory,
     is_prunable,
     is_skipped,
-    marked,
 )
 from presync.engines.flux.consumers import Consumer
 from presync.engines.flux.controllers import Controllers
@@ -18,6 +17,7 @@ from presync.manifests.source import Manifest, Target
 from presync.model.apply import ApplyRequest, Method, Recreate
 from presync.model.findings import Unchecked
 from presync.model.kinds import CRD
+from presync.model.markers import marked
 from presync.model.objects import Key, Obj, dig_map, group_kind_of, namespace_of, ref_of
 from presync.model.owners import Owner
 from presync.model.paths import spell

@@ -1,6 +1,7 @@
 """The hook's Pod. `config/argocd/hook` is the same Pod as a chart, and a test keeps the two alike."""
 
-from presync.engines.argocd.annotations import HOOK, HOOK_DELETE_POLICY
+from presync.model.hooks import ARGOCD_DELETE_POLICY, ARGOCD_HOOK
+from presync.model.markers import ARGOCD_SYNC_OPTIONS
 from presync.model.objects import Obj, labels_of
 
 AUDIENCE = "presync"
@@ -42,11 +43,11 @@ def hook_pod(app: str, *, url: str, image: str, ca: str = "", namespace: str = "
                 "kuma.io/sidecar-injection": "disabled",
             },
             "annotations": {
-                HOOK: "PreSync",
-                HOOK_DELETE_POLICY: "BeforeHookCreation",
+                ARGOCD_HOOK: "PreSync",
+                ARGOCD_DELETE_POLICY: "BeforeHookCreation",
                 "argocd.argoproj.io/sync-wave": "-1000000",
                 # An app may sync with Force and server-side apply, which together fail any object.
-                "argocd.argoproj.io/sync-options": "ServerSideApply=false",
+                ARGOCD_SYNC_OPTIONS: "ServerSideApply=false",
                 "sidecar.istio.io/inject": "false",
                 "linkerd.io/inject": "disabled",
                 "consul.hashicorp.com/connect-inject": "false",

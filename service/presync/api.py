@@ -1,0 +1,146 @@
+"""`presync.check`: one verdict on one source, for programs and for the command line."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from presync import pipeline
+from presync.config.clusters import LOCAL_NAME, ClusterSettings
+from presync.config.root import Config, load_config
+from presync.engines.offline import OfflineApply, assumed_destination
+from presync.engines.options import ApplyOptions
+from presync.errors import PresyncError, contained
+from presync.manifests.source import Source
+from presync.model.findings import Command
+from presync.model.verdict import Failure, Verdict
+from presync.model.version import KubeVersion
+from presync.pipeline.policy import require_known_rules
+from presync.render.sources import PathSource, TextSource, chart_name
+from presync.state.base import State
+from presync.state.live import Cluster
+
+File = str | os.PathLike[str]
+#: The path of a chart, a kustomization, a directory or a file; YAML or JSON as bytes; or objects.
+Manifests = File | bytes | Sequence[Mapping[str, Any]]
+
+
+def check(
+    source: Manifests,
+    *,
+    namespace: str | None = None,
+    app: str | None = None,
+    revision: str = "",
+    values: Sequence[File] = (),
+    sets: Sequence[str] = (),
+    apply: ApplyOptions | None = None,
+    against: File | Sequence[Manifests] = (),
+    against_values: Sequence[File] = (),
+    kube_version: str | None = None,
+    kubeconfig: File | None = None,
+    context: str | None = None,
+    confirm: bool | None = None,
+    rules: Sequence[str] = (),
+    config: Config | File | None = None,
+) -> Verdict:
+    """The verdict on syncing `source`, against the saved state in `against` or else against a cluster.
+
+    Each argument is the flag of `presync check` with that name. A failure is the decision `error`, and
+    never an exception.
+    """
+    apply = apply or ApplyOptions()
+    app = app or apply.release
+    try:
+        with contained("the check"):
+            if not isinstance(config, Config):
+                config = load_config(Path(config) if config else None)
+            require_known_rules(config)
+            app = app or _chart_name(source, config) or _name_of(source)
+            release = apply.release or app
+            desired = _source(source, release, values, sets)
+            state: State
+            if against:
+                namespace = namespace or "default"
+                earlier = [
+                    _earlier(each, source, release, against_values, (values, sets), config)
+                    for each in ([against] if isinstance(against, str | os.PathLike) else against)
+                ]
+                version = KubeVersion.parse(kube_version) if kube_version else None
+                applied = OfflineApply(
+                    namespace, partial(apply.applier, app, namespace, config.render), version
+                )
+                state = assumed_destination(earlier, config, applied).read()
+            else:
+                file = Path(kubeconfig) if kubeconfig else None
+                settings = ClusterSettings(name=LOCAL_NAME, kubeconfig=file, context=context)
+                cluster = Cluster(settings, config.state)
+                namespace = namespace or cluster.client.namespace or "default"
+                state = cluster.read()
+            applier = apply.applier(app, namespace, config.render)
+    except PresyncError as error:
+        return Verdict(app or _name_of(source), revision, namespace=namespace or "", error=Failure.of(error))
+    request = pipeline.Request(
+        app, namespace, desired, applier, revision, rules=tuple(rules), confirm=confirm
+    )
+    return _in_context(pipeline.check(request, state, config), context)
+
+
+def _source(
+    given: Manifests, release: str = "", values: Sequence[File] = (), sets: Sequence[str] = ()
+) -> Source:
+    if isinstance(given, str | os.PathLike):
+        return PathSource(Path(given), release, tuple(map(Path, values)), tuple(sets))
+    if isinstance(given, bytes):
+        return TextSource(given)
+    items = [given] if isinstance(given, Mapping) else list(given)
+    return TextSource(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}), "<objects>")
+
+
+def _earlier(
+    given: Manifests,
+    source: Manifests,
+    release: str,
+    own_values: Sequence[File],
+    same_values: tuple[Sequence[File], Sequence[str]],
+    config: Config,
+) -> Source:
+    """An earlier chart gets the same values. Against the very same chart, the values are the change."""
+    if not _chart_name(given, config):
+        return _source(given)
+    if own_values or _real_path(given) == _real_path(source):
+        return _source(given, release, own_values)
+    return _source(given, release, *same_values)
+
+
+def _real_path(given: Manifests) -> Path | None:
+    return Path(os.path.realpath(given)) if isinstance(given, str | os.PathLike) else None
+
+
+def _chart_name(given: Manifests, config: Config) -> str:
+    return chart_name(Path(given), config) if isinstance(given, str | os.PathLike) else ""
+
+
+def _name_of(given: Manifests) -> str:
+    if path := _real_path(given):
+        return path.stem
+    return "stdin" if isinstance(given, bytes) else "app"
+
+
+def _in_context(verdict: Verdict, context: str | None) -> Verdict:
+    """Commands pasted into a shell must reach the cluster that was checked, not the current one."""
+    if not context:
+        return verdict
+
+    def aim(commands: tuple[Command, ...]) -> tuple[Command, ...]:
+        return tuple((*each, f"--context={context}") if each[0] == "kubectl" else each for each in commands)
+
+    findings = (
+        replace(finding, remedy=replace(remedy, commands=aim(remedy.commands), after=aim(remedy.after)))
+        if (remedy := finding.remedy)
+        else finding
+        for finding in verdict.findings
+    )
+    return replace(verdict, findings=tuple(findings))
