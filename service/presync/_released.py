@@ -179,6 +179,7 @@ MOVED = {
     "render.chart.model:Scope": "render.chart.model:ChartScope",
     "render.documents": "manifests.documents",
     "render.files:Tree": "render.files:SourceTree",
+    "render.redact": "model.masking.messages",
     "render.sandbox:Outcome": "render.sandbox:CompletedRun",
     "render.templates.scan:Variables": "render.templates.scan:TemplateVariables",
     "render.templates.scan:Write": "render.templates.scan:ValuesWrite",

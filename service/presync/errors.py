@@ -46,7 +46,15 @@ class ForbiddenError(StateError):
     """The account may not do this. For a read, the object may or may not exist."""
 
 
-class NotSavedError(ForbiddenError):
+class TimedOutError(StateError):
+    """The API server did not answer in time."""
+
+
+class OutOfReachError(ForbiddenError):
+    """No right of the account would allow this read, so the object may or may not exist."""
+
+
+class NotSavedError(OutOfReachError):
     """A snapshot does not cover this read, so the object may or may not exist."""
 
 

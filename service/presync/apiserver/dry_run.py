@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+from presync.errors import StateError
 from presync.model import secrets
 from presync.model.apply import ApplyRequest, Cause, Method, Prediction, Refusal
 from presync.model.objects import Obj, dig, dig_maps, name_of, namespace_of
@@ -38,6 +39,8 @@ class DryRun:
             self._send(path, treatment, live, prediction.object)
         except ApiError as error:
             return self._refused(error, obj, prediction)
+        except StateError as error:
+            return _unconfirmed(prediction, error.message)
         if not prediction.refusals:
             return prediction
         if live and not _sent_as_is(treatment):

@@ -6,11 +6,12 @@ from presync.apiserver.handler import Handler
 from presync.apiserver.schema import OBJECT_META, Schema, Types, builtin_types
 from presync.apiserver.tables import nearest_minor
 from presync.apiserver.write import RelatedObjects
-from presync.errors import ForbiddenError
 from presync.lazy import cached_property
 from presync.model.catalog import defined_kind
 from presync.model.kinds import CRD
-from presync.model.objects import GroupKind, Key, Obj, group_of
+from presync.model.objects import GroupKind, Obj, group_of
+from presync.state.base import Query
+from presync.state.reader import Answer
 
 
 class Handlers:
@@ -49,24 +50,21 @@ class Handlers:
             return BuiltinHandler(
                 kind, schema, lenient=self._state.version[:2] != (1, nearest_minor(self._state.version))
             )
-        crd = self._brought.get(kind) or self._live_crd(kind)
-        has_no_crd = crd is None and not self._around.reader.was_forbidden(CRD, "")
-        if has_no_crd and (schema := self._served_schema(api_version, name)):
+        crd = Answer([self._brought[kind]]) if kind in self._brought else self._live_crd(kind)
+        if not (crd.objects or crd.gap) and (schema := self._served_schema(api_version, name)):
             return BuiltinHandler(kind, schema)
-        return CustomHandler.of(crd, api_version, self._builtin.named(OBJECT_META))
+        return CustomHandler.of(crd.first, api_version, self._builtin.named(OBJECT_META))
 
-    def _live_crd(self, kind: GroupKind) -> Obj | None:
+    def _live_crd(self, kind: GroupKind) -> Answer:
         resource = self._state.catalog.preferred(kind)
-        return self._around.reader.get(Key(*CRD, "", f"{resource.plural}.{kind.group}")) if resource else None
+        if resource is None:
+            return Answer([])
+        return self._around.reader.read(Query(CRD, name=f"{resource.plural}.{kind.group}"))
 
     def _served_schema(self, api_version: str, kind: str) -> Schema | None:
         if api_version not in self._served:
-            try:
-                document = (
-                    self._state.openapi(api_version) if self._state.catalog.exact(api_version, kind) else None
-                )
-            except ForbiddenError:
-                document = None
+            is_served = self._state.catalog.exact(api_version, kind)
+            document = self._around.reader.openapi(api_version) if is_served else None
             self._served[api_version] = Types.served(document, self._builtin) if document else None
         types = self._served[api_version]
         return types.of_kind(api_version, kind) if types else None

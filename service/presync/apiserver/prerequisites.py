@@ -8,6 +8,7 @@ from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
 from presync.model.kinds import NAMESPACE
 from presync.model.objects import Key, Obj, Ref, dig, group_kind_of, group_of, namespace_of, ref_of
+from presync.state.base import Query
 from presync.state.reader import Reader
 
 _NOT_FOUND = 404
@@ -60,8 +61,7 @@ class Prerequisites:
         if dig(live, "metadata", "deletionTimestamp"):
             detail = f"the namespace {name} is being deleted"
             return Refusal(Cause.INVALID, ("metadata", "namespace"), detail, status=_FORBIDDEN)
-        unsure = not self._reader.state.complete or self._reader.was_forbidden(NAMESPACE, "")
-        if live or unsure or namespace_key(name) in self._rendered:
+        if namespace_key(name) in self._rendered or not self._reader.lacks(Query(NAMESPACE, name=name)):
             return None
         if name == self._destination and self._creates_destination:
             return None

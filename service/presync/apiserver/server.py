@@ -13,6 +13,7 @@ from presync.apiserver.refusals import UnmergeableError, invalid, unindexed
 from presync.apiserver.write import RelatedObjects, Write
 from presync.model.apply import ApplyRequest, Cause, Method, Prediction, Refusal
 from presync.model.kinds import SECRET
+from presync.model.masking.verdicts import without_values
 from presync.model.objects import Key, Obj, dig, group_kind_of
 from presync.model.paths import differences, overlaps, replaced, spell
 from presync.state.reader import Reader
@@ -34,7 +35,7 @@ class ApiServer:
         """The outcome of a create, if `live` is None, or else of an update. Unchanged, it is `live`."""
         prediction = self._create(treatment) if live is None else self._update_any(treatment, live)
         if (prediction.refusals or prediction.takeovers) and group_kind_of(treatment.manifest) == SECRET:
-            refusals, takeovers = _without_values(prediction.refusals), _without_values(prediction.takeovers)
+            refusals, takeovers = without_values(prediction.refusals), without_values(prediction.takeovers)
             return replace(prediction, refusals=refusals, takeovers=takeovers)
         return prediction
 
@@ -174,10 +175,3 @@ def _one_per_path(refusals: Iterable[Refusal]) -> tuple[Refusal, ...]:
     for refusal in refusals:
         first.setdefault((refusal.cause, refusal.path), refusal)
     return tuple(first.values())
-
-
-def _without_values(refusals: Iterable[Refusal]) -> tuple[Refusal, ...]:
-    def is_public(refusal: Refusal) -> bool:
-        return refusal.path in (("type",), ("immutable",)) or refusal.path[:2] == ("metadata", "labels")
-
-    return tuple(each if is_public(each) else replace(each, old=None, new=None) for each in refusals)

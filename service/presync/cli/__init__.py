@@ -1,14 +1,19 @@
 """The command line. Each command is the `command` of the module of its name."""
 
 import atexit
+import contextlib
 import gc
 import importlib
+import logging
+import os
 import sys
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from presync import __version__
-from presync.errors import PresyncError
+from presync.errors import explained
 
 _COMMANDS = ("check", "audit", "snapshot", "explain", "serve", "argocd")
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
@@ -30,14 +35,31 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"presync.cli.{cmd_name}").command
         return command
 
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        with _never_status_1():
+            return super().make_context(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _never_status_1():
             return super().invoke(ctx)
-        except PresyncError as error:
-            raise Failed(str(error)) from None
-        except KeyboardInterrupt:
-            # Click would exit with 1, which means `block`.
-            sys.exit(130)
+
+
+@contextlib.contextmanager
+def _never_status_1() -> Iterator[None]:
+    """Python and Click end with status 1 on a failure, and that means `block`."""
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        sys.exit(130)
+    except UnicodeEncodeError as error:
+        advice = "Set PYTHONIOENCODING=utf-8, or use -o json"
+        raise Failed(
+            f"the output has characters that its encoding, {sys.stdout.encoding}, lacks. {advice}"
+        ) from error
+    except Exception as error:
+        raise Failed(str(explained(error, "the command"))) from None
 
 
 @click.group(
@@ -52,4 +74,21 @@ def main() -> None:
     # Imports and manifests make many objects and hardly any cycles, so looking for those is wasted time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
-    cli(prog_name="presync")
+    # A command says what failed in its own output. Only `serve` writes a log.
+    logging.getLogger().addHandler(logging.NullHandler())
+    try:
+        cli(prog_name="presync")
+    except OSError:
+        # Not even the message could be written.
+        sys.exit(Failed.exit_code)
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes once more as it ends, and would change the exit status if that failed."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -4,27 +4,46 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from presync.engines import helm_refusals
-from presync.errors import ForbiddenError
 from presync.manifests.source import Manifest, Target
 from presync.model.apply import ApplyRequest, Method, Recreate, Role
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
 from presync.model.hooks import ON_INSTALL, ON_UPGRADE, Hook, helm_hook
+from presync.model.kinds import CONFIG_MAP, SECRET
 from presync.model.markers import helm_keeps
-from presync.model.objects import Key, Obj, Ref, annotations_of, key_of, labels_of, ref_of, with_metadata
+from presync.model.objects import (
+    GroupKind,
+    Key,
+    Obj,
+    Ref,
+    annotations_of,
+    key_of,
+    labels_of,
+    ref_of,
+    with_metadata,
+)
 from presync.model.owners import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, Owner
 from presync.plan.applier import Applier, Objection
 from presync.plan.placement import placed
 from presync.state import releases
 from presync.state.base import State
+from presync.state.reader import Purpose, Reader, Weight
 
 _MANAGED_BY = {"app.kubernetes.io/managed-by": "Helm"}
+_WITHOUT_RECORD = (
+    "it cannot tell whether the release is pending, nor which objects and fields the upgrade removes"
+)
 
 
 class HelmApplier(Applier):
-    """`server_side=None` is Helm 4's `auto`: server-side for an install, and as before for an upgrade."""
+    """Installs or upgrades one release.
+
+    `server_side=None` is Helm 4's `auto`: server-side for an install, and as before for an upgrade.
+    """
 
     stores_release = True
+    #: The kinds in which Helm may keep its records, as `HELM_DRIVER` chooses.
+    stores: tuple[GroupKind, ...] = (SECRET, CONFIG_MAP)
 
     def __init__(
         self,
@@ -58,6 +77,7 @@ class HelmApplier(Applier):
         self.baseline: dict[Key, Obj] = {}
         self.upgrading = False
         self._record_unread = False
+        self._has_live_objects = False
         self._catalog = Catalog(())
         self._catalog_is_complete = False
         self._was_server_side = False
@@ -65,12 +85,8 @@ class HelmApplier(Applier):
         self._leftover_hooks: list[Ref] = []
 
     def begin(self, state: State, target: Target) -> Target:
-        try:
-            secrets = state.find(releases.history_query(self.release, self.storage_namespace))
-        except ForbiddenError:
-            secrets, self._record_unread = [], True
         self._catalog, self._catalog_is_complete = state.catalog, state.complete
-        self.revisions = releases.history(secrets)
+        self.revisions = releases.history(self._records(Reader(state)))
         self.upgrading = bool(self.revisions) and self.revisions[0].status != "uninstalled"
         if self.upgrading and (base := releases.baseline(self.revisions)):
             objects = (placed(obj, self.namespace, state.catalog) for obj in base.objects(target.settings))
@@ -105,6 +121,8 @@ class HelmApplier(Applier):
         if hook := helm_hook(manifest.object):
             return self._treat_hook(treatment, hook, live)
         self._templated.append(manifest.object)
+        if live and self._marks.items() <= annotations_of(live).items():
+            self._has_live_objects = True
         stamped = with_metadata(manifest.object, labels=_MANAGED_BY, annotations=self._marks)
         if self.force_replace and not server_side:
             return replace(treatment, manifest=stamped, method=Method.REPLACE)
@@ -152,13 +170,27 @@ class HelmApplier(Applier):
                 yield helm_refusals.replace_with_server_side(ref_of(self.revisions[0].secret))
 
     def unchecked(self) -> Iterator[Unchecked]:
-        if self._record_unread:
+        if self._has_live_objects and not (self.revisions or self._record_unread):
             yield Unchecked(
                 Ref("v1", "Secret", self.storage_namespace),
-                f"presync may not read Helm's record of {self.release}, so it cannot tell whether the "
-                "release is pending, nor which objects and fields the upgrade removes",
+                f"objects of {self.release} are live, but presync sees no record of that release, as when "
+                f"Helm keeps it in SQL or the saved state lacks it, so {_WITHOUT_RECORD}",
                 warns=True,
             )
+
+    def _records(self, reader: Reader) -> list[Obj]:
+        """The release's records."""
+        query = releases.history_query(self.release, self.storage_namespace)
+        queries = [query._replace(kind=kind) for kind in self.stores]
+        reader.state.prefetch(queries)
+        allowed = [query for query in queries if reader.may_read(query)]
+        purpose = Purpose(Weight.ESSENTIAL, f"without Helm's record of {self.release}, {_WITHOUT_RECORD}")
+        answers = [reader.read(query, purpose) for query in allowed]
+        if not any(answer.objects for answer in answers):
+            # With one store unread, finding nothing in the other does not make this an install.
+            answers = [reader.read(query, purpose) for query in queries]
+            self._record_unread = any(answer.gap for answer in answers)
+        return releases.in_use([record for answer in answers for record in answer.objects])
 
     @property
     def _marks(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Builds the saved state for `--against`, predicting what its plain manifests became once applied."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -28,7 +29,7 @@ from presync.model.objects import (
 from presync.model.version import NEWEST_MEASURED, KubeVersion
 from presync.plan.applier import Applier
 from presync.plan.placement import placed
-from presync.render.sources import EmptySourceError, PathSource, TextSource
+from presync.render.sources import BlankSourceError, EmptySourceError, PathSource
 from presync.state import releases
 from presync.state.coverage import Coverage, is_header
 from presync.state.reader import Reader
@@ -58,7 +59,7 @@ def saved_state(manifests: Sequence[Manifest], assumption: OfflineApply) -> Save
     live = [placed(obj, assumption.namespace, catalog) for obj in live]
     plain = [replace(each, object=placed(each.object, assumption.namespace, catalog)) for each in plain]
     applied = _applied(plain, assumption.applier(), SavedState(live, catalog, version)) if plain else []
-    assumed = (key_of(obj) for obj in applied if obj.get("type") != releases.RELEASE_TYPE)
+    assumed = (key_of(obj) for obj in applied if not releases.is_record(obj))
     return SavedState(live + applied, catalog, version, assumed=assumed, coverage=coverage)
 
 
@@ -68,7 +69,7 @@ def _was_in_a_cluster(obj: Obj) -> bool:
         any(dig(obj, "metadata", mark) for mark in marks)
         or LAST_APPLIED in annotations_of(obj)
         or _says_something(obj.get("status"))
-        or obj.get("type") == releases.RELEASE_TYPE
+        or releases.is_record(obj)
     )
 
 
@@ -113,15 +114,16 @@ def _applied(manifests: Sequence[Manifest], applier: Applier, state: SavedState)
 def assumed_destination(
     sources: Sequence[Source], config: Config, assumption: OfflineApply
 ) -> SavedDestination:
+    """The saved state that these sources describe: snapshots, exported objects or earlier manifests."""
     version = assumption.version or NEWEST_MEASURED
     apis = builtin_catalog(version).api_versions()
-    target = Target(assumption.namespace, version, apis, config.render, inspect=False)
+    target = Target(assumption.namespace, version, apis, config.render, inspect=False, saved=True)
     manifests: list[Manifest] = []
     for source in sources:
         try:
             manifests += source.render(target).manifests
         except EmptySourceError as error:
-            if _is_blank(source):
+            if isinstance(error, BlankSourceError) and not _is_null_device(source):
                 advice = "is empty, as after a failed export. For an empty cluster, use --against /dev/null"
                 raise StateError(advice, file=error.file) from error
         except RenderError as error:
@@ -129,7 +131,5 @@ def assumed_destination(
     return SavedDestination(saved_state(manifests, assumption))
 
 
-def _is_blank(source: Source) -> bool:
-    if isinstance(source, PathSource):
-        return source.path.is_file() and source.path.stat().st_size == 0
-    return isinstance(source, TextSource) and not source.text
+def _is_null_device(source: Source) -> bool:
+    return isinstance(source, PathSource) and str(source.path) == os.devnull

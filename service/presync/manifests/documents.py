@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from presync.config.render import RenderSettings
@@ -10,9 +11,10 @@ from presync.errors import RenderError
 from presync.manifests.source import Manifest
 from presync.manifests.yaml import events
 from presync.manifests.yaml.budget import Budget
-from presync.manifests.yaml.stream import Document, YamlReader, decode
+from presync.manifests.yaml.stream import Document, YamlReader, decode, split
 from presync.model.objects import Obj
 
+_KIND = re.compile(r"^kind:(?!\S)", re.MULTILINE)
 _HELM_COMMENT = re.compile(r"# Source: [^\s/]+/(?:charts/[^\s/]+/)*templates/")
 
 
@@ -37,6 +39,19 @@ def load_mapping(data: bytes | str, name: str, settings: RenderSettings) -> Obj:
         if not isinstance(value, dict | None):
             raise RenderError("expected a mapping at the top level")
         return value or {}
+
+
+def refuse_appended(data: bytes | str, name: str) -> None:
+    """Exports that were appended with no `---` between them read as one document, of which the last wins."""
+    with in_file(name):
+        text = decode(data)
+        for chunk in () if text.lstrip().startswith("{") else split(text):
+            if second := next(islice(_KIND.finditer(chunk.text), 1, None), None):
+                raise RenderError(
+                    "`kind` is given twice, as when one export is appended to another. "
+                    "Put a line with `---` between them, or name each file by itself",
+                    line=chunk.line + chunk.text.count("\n", 0, second.start()),
+                )
 
 
 def came_from_chart(data: bytes | str) -> bool:

@@ -26,6 +26,8 @@ class Target:
     revision: int = 1
     #: Also gather what the chart rules need, which may take extra renders.
     inspect: bool = True
+    #: The source stands for what is live, so an object that is lost in reading it would pass for absent.
+    saved: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from presync.errors import OutOfReachError
 from presync.model.objects import GroupKind, Obj, dig, dig_maps, group_of
 
 
@@ -44,6 +45,12 @@ class Catalog:
 
     def preferred(self, kind: GroupKind) -> Resource | None:
         return self._preferred.get(kind)
+
+    def require_discovered(self, kind: GroupKind) -> None:
+        """A kind that is not listed has no objects, unless the server of its group is down."""
+        down = sorted(version for version in self.unsure if group_of(version) == kind.group)
+        if down and kind not in self._preferred:
+            raise OutOfReachError(f"the server of {down[0]} does not answer discovery")
 
     def api_versions(self) -> tuple[str, ...]:
         """Both forms that charts ask about: `apps/v1` and `apps/v1/Deployment`."""

@@ -38,3 +38,11 @@ WORKLOADS = (
 )
 #: Kinds whose objects make Pods or select them.
 AROUND_PODS = (*WORKLOADS, SERVICE, BUDGET, AUTOSCALER)
+#: No sync applies these and no rule reads them, while they change all the time or cannot be listed cheaply.
+EPHEMERAL = (
+    GroupKind("", "ComponentStatus"),
+    GroupKind("", "Event"),
+    GroupKind("events.k8s.io", "Event"),
+    GroupKind("metrics.k8s.io", "NodeMetrics"),
+    GroupKind("metrics.k8s.io", "PodMetrics"),
+)

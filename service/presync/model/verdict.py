@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 
@@ -27,7 +27,7 @@ class Decision(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """Why there is no render or no state."""
+    """Why a check, or a part of it that the decision rests on, could not be made."""
 
     message: str
     file: str | None = None
@@ -80,14 +80,27 @@ class Verdict:
 
     @property
     def decision(self) -> Decision:
-        if self.error:
-            return Decision.ERROR
         severities = {finding.severity for finding in self.findings}
         if Severity.BLOCK in severities:
             return Decision.BLOCK
+        if self.error:
+            return Decision.ERROR
         if Severity.WARN in severities or any(entry.warns for entry in self.unchecked):
             return Decision.WARN
         return Decision.ALLOW
+
+    def with_failure(self, failure: Failure, about: Ref | None = None) -> "Verdict":
+        """This verdict with a part that could not be checked.
+
+        A block outranks an error, so that `gate.onError` can never let it through. Beside a block, or
+        another error, the failure is listed as unchecked.
+        """
+        if self.decision in (Decision.BLOCK, Decision.ERROR):
+            entry = Unchecked(about, f"not checked: {failure}", warns=True)
+            return self if entry in self.unchecked else replace(self, unchecked=(*self.unchecked, entry))
+        return replace(
+            self, error=replace(failure, message=f"{about}: {failure.message}") if about else failure
+        )
 
     def holds(self, *, allow_errors: bool = False) -> bool:
         """Whether a gate keeps this revision out."""

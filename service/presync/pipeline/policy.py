@@ -36,6 +36,14 @@ def require_known_rules(config: Config) -> None:
     require_rules(scope.rule for scope in (*config.severities, *config.waivers))
 
 
+def may_block(rule: Rule, plan: Plan) -> bool:
+    """Whether a finding of this rule could block, by default or by the config."""
+    return rule.may_block or any(
+        setting.severity is Severity.BLOCK and fnmatchcase(rule.id, setting.rule)
+        for setting in plan.config.severities
+    )
+
+
 def apply_policy(findings: Iterable[Finding], plan: Plan, *, honour_ignore: bool) -> list[Finding]:
     return [_ignored(_configured(finding, plan), plan, honour_ignore) for finding in findings]
 

@@ -1,82 +1,114 @@
-"""The last line of defence: takes Secret values out of a verdict, whatever put them there."""
+"""Works out which values of a check are a Secret's, and has its verdict masked."""
 
+import contextlib
+import json
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from presync.manifests.yaml.scalars import ScalarError, as_value, resolve
 from presync.model import secrets
-from presync.model.findings import Change, Finding
 from presync.model.kinds import SECRET
-from presync.model.objects import labels_of
+from presync.model.masking.masker import Masker
+from presync.model.masking.verdicts import leaves, masked_verdict
+from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig, dig_map, labels_of
 from presync.model.verdict import Verdict
-from presync.plan.plan import Plan
+from presync.model.workloads import template_labels
+from presync.plan.plan import Action, Plan
+from presync.state import releases
+
+#: Such as `postgres`, `shop-db` or `redis7`. A generated password does not look like this.
+_NAME_LIKE = re.compile(r"[a-z]+\d{0,2}([-._]([a-z]+\d{0,2}|\d{1,2}))*")
+_NUMBER = re.compile(r"[-+.]?\d[\w.+-]{0,100}")
+_BOOKKEEPING = (LAST_APPLIED, "managedFields", "status")
 
 
 def redacted(verdict: Verdict, plan: Plan | None, extra: Iterable[str] = ()) -> Verdict:
-    """`verdict` without the values of the plan's Secrets, nor those in `extra`."""
+    """`verdict` without the values of any Secret that the plan renders or has read, nor those in `extra`."""
     if not (verdict.findings or verdict.unchecked or verdict.error):
         return verdict
-    scrub = _scrubber(_secret_values(plan, extra))
-    return replace(
-        verdict,
-        error=verdict.error and replace(verdict.error, message=scrub(verdict.error.message)),
-        findings=tuple(_finding(finding, scrub) for finding in verdict.findings),
-        unchecked=tuple(replace(entry, reason=scrub(entry.reason)) for entry in verdict.unchecked),
+    values = set(extra)
+    if plan:
+        values.update(value for secret in _secrets(plan) for value in secrets.values_of(secret))
+    values = {value.strip() for value in values} | {value for value in values if "\n" in value}
+    values.update([number for value in values for number in _as_numbers(value)])
+    if plan and values:
+        values -= _public(values, plan)
+        rotated = set(_other_versions(plan, Masker(values)))
+        values |= rotated - _public(rotated, plan)
+    return masked_verdict(verdict, values)
+
+
+def _secrets(plan: Plan) -> Iterator[Obj]:
+    """The app's Secrets as they are, were and will be, and any other that a rule has read."""
+    found = [secret for secret in plan.reader.secrets if not releases.is_record(secret)]
+    for step in plan.of_kind(SECRET):
+        rendered = step.manifest.object if step.manifest else None
+        released = step.treatment.baseline if step.treatment else None
+        found += (secret for secret in (step.live, rendered, released) if secret)
+    for secret in found:
+        yield secret
+        with contextlib.suppress(TypeError, ValueError):
+            yield dig_map(json.loads(annotations_of(secret).get(LAST_APPLIED, "")))
+
+
+def _as_numbers(value: str) -> Iterator[str]:
+    """What YAML and Helm make of a value that a template leaves unquoted, such as `0123456` or `1e6`."""
+    if _NUMBER.fullmatch(value):
+        with contextlib.suppress(ScalarError, OverflowError):
+            if isinstance(number := as_value(resolve(value)), int | float):
+                yield from (str(number), str(float(number)), re.sub(r"\.?0*e", "e", f"{number:.14e}"))
+
+
+def _public(values: set[str], plan: Plan) -> set[str]:
+    """A user name often equals a name or a label. To hide it there would give it away."""
+    names = {value for value in values if _NAME_LIKE.fullmatch(value)}
+    if not names:
+        return set()
+    objects = ((step.key, step.predicted or step.live or {}) for step in plan.steps)
+    known = (
+        f"{key} {labels_of(obj)} {template_labels(obj) if obj else ''}"
+        if key.group_kind != SECRET
+        else str(key)
+        for key, obj in objects
     )
+    public = "\n".join((plan.app, plan.namespace, *known))
+    return {name for name in names if name in public}
 
 
-def _secret_values(plan: Plan | None, extra: Iterable[str]) -> set[str]:
-    values = {
-        value
-        for step in (plan.of_kind(SECRET) if plan else ())
-        for secret in (step.live, step.manifest and step.manifest.object)
-        if secret
-        for value in secrets.values_of(secret)
-    }
-    values = {
-        value.strip() for value in (*values, *extra) if len(value.strip()) >= secrets.SHORTEST_RECOGNISABLE
-    }
-    if not (values and plan):
-        return values
-    # A user name often equals a name or a label. Hiding it there would garble the verdict and give it away.
-    public = "\n".join(
-        f"{step.key} {labels_of(step.predicted or {})}"
-        for step in plan.steps
-        if step.key.group_kind != SECRET
-    )
-    return {value for value in values if value not in public}
+def _other_versions(plan: Plan, masker: Masker) -> Iterator[str]:
+    """What a changed object has on one side, in a place where its other side has a Secret's value.
+
+    That is the value before or after a rotation, of which presync may see only one.
+    """
+    for step in plan.steps:
+        if step.action is not Action.LEAVE and step.key.group_kind != SECRET and step.live and step.manifest:
+            yield from _opposite(step.live, step.predicted or step.manifest.object, masker)
 
 
-def _scrubber(values: set[str]) -> Callable[[Any], Any]:
-    longest_first = sorted(values, key=len, reverse=True)
-
-    def scrub(data: Any) -> Any:
-        if isinstance(data, dict):
-            return {key: scrub(item) for key, item in data.items()}
-        if isinstance(data, list):
-            return [scrub(item) for item in data]
-        if isinstance(data, str):
-            for value in longest_first:
-                data = data.replace(value, secrets.HIDDEN)
-        return data
-
-    return scrub
-
-
-def _finding(finding: Finding, scrub: Callable[[Any], Any]) -> Finding:
-    of_secret = finding.object is not None and finding.object[:2] == ("v1", "Secret")
-    return replace(
-        finding,
-        message=scrub(finding.message),
-        notes=tuple(map(scrub, finding.notes)),
-        changes=tuple(_change(change, scrub, of_secret) for change in finding.changes),
-        remedy=finding.remedy and replace(finding.remedy, summary=scrub(finding.remedy.summary)),
-    )
+def _opposite(old: Any, new: Any, masker: Masker) -> Iterator[str]:
+    if old == new or old is None or new is None:
+        return
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in (old.keys() & new.keys()).difference(_BOOKKEEPING):
+            yield from _opposite(old[key], new[key], masker)
+    elif (by_name := _by_name(old)) and (other := _by_name(new)):
+        yield from _opposite(by_name, other, masker)
+    else:
+        one, two = (set(map(str, leaves(side))) for side in (old, new))
+        for known, unknown in ((one - two, two - one), (two - one, one - two)):
+            for text in filter(masker.finds, known):
+                yield from (_in_place_of(masker.mask(text), each) for each in unknown)
 
 
-def _change(change: Change, scrub: Callable[[Any], Any], of_secret: bool) -> Change:
-    if of_secret and re.match(r"(data|stringData)\b", change.field):
-        old, new = (None if value is None else secrets.HIDDEN for value in (change.old, change.new))
-        return Change(change.field, old, new)
-    return Change(change.field, scrub(change.old), scrub(change.new))
+def _by_name(items: Any) -> Obj:
+    is_named = isinstance(items, list) and all(isinstance(dig(item, "name"), str) for item in items)
+    return {item["name"]: item for item in items} if is_named else {}
+
+
+def _in_place_of(masked: str, text: str) -> str:
+    """The part of `text` that stands where `masked` is hidden, as `old` in `--password=old`."""
+    before, after = masked.partition(secrets.HIDDEN)[0], masked.rpartition(secrets.HIDDEN)[2]
+    if text.startswith(before) and text.endswith(after) and len(text) > len(before + after):
+        return text[len(before) : len(text) - len(after)]
+    return text

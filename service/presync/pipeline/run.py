@@ -1,27 +1,27 @@
 """Runs one request through the stages."""
 
 import time
-import traceback
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from presync.apiserver.dry_run import DryRun
 from presync.config.root import Config
-from presync.errors import PresyncError
-from presync.manifests.source import Target
-from presync.model.findings import Finding, Unchecked
+from presync.errors import PresyncError, contained
+from presync.manifests.source import Render, Target
+from presync.model.findings import Unchecked
 from presync.model.verdict import Failure, Verdict
 from presync.model.version import NEWEST_MEASURED, OLDEST_MEASURED
-from presync.pipeline.policy import apply_policy, select_rules
+from presync.pipeline.policy import may_block, select_rules
 from presync.pipeline.redact import redacted
 from presync.pipeline.request import Observer, Request
+from presync.pipeline.results import Results
 from presync.plan import admission, reads
+from presync.plan.applier import NoSync
 from presync.plan.plan import Plan
 from presync.plan.planner import Planner
 from presync.rules import charts
+from presync.rules.selectors.audit import overlaps
 from presync.state.base import State
 from presync.state.reader import Reader
 
@@ -30,22 +30,30 @@ def check(request: Request, state: State, config: Config, observer: Observer | N
     """The verdict. Whatever goes wrong on the way, it is `error` and never an exception."""
     observer = observer or Observer()
     try:
-        plan = make_plan(request, state, config, observer)
-        with _stage(observer, "rules"):
-            return judge(request, plan)
+        with contained("the check"):
+            plan = make_plan(request, state, config, observer)
+            with _stage(observer, "rules"):
+                return judge(request, plan)
     except PresyncError as error:
         return redacted(replace(_blank(request), error=Failure.of(error)), None, request.secrets)
-    except Exception as error:
-        # Its message could quote a Secret, so only its kind and place are told.
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = "/".join(Path(frame.filename).parts[-2:])
-        message = (
-            f"presync failed with {type(error).__name__} at {place}:{frame.lineno}. This is a bug in presync"
-        )
-        return replace(_blank(request), error=Failure(message))
+
+
+def audit(state: State, config: Config, namespaces: Sequence[str] = ()) -> Verdict:
+    """The verdict on the overlaps that are in these namespaces already, or in all of them."""
+    blank = Verdict("audit", namespace=namespaces[0] if len(namespaces) == 1 else "")
+    try:
+        with contained("the audit"):
+            reader = Reader(state, config.state.expect_forbidden)
+            plan = Plan("", "", (), Render(()), NoSync(), reader, state.catalog, config)
+            results = Results(plan)
+            results.gather("the audit", lambda plan: overlaps(plan, namespaces), decisive=True)
+            return redacted(results.verdict(blank, honour_ignore=False), plan)
+    except PresyncError as error:
+        return replace(blank, error=Failure.of(error))
 
 
 def make_plan(request: Request, state: State, config: Config, observer: Observer | None = None) -> Plan:
+    """Renders the source, reads its live objects and predicts each one."""
     observer = observer or Observer()
     rules = select_rules(request.rules)
     started = time.perf_counter()
@@ -55,14 +63,13 @@ def make_plan(request: Request, state: State, config: Config, observer: Observer
     )
     # Nearly every app needs these, and the server can answer while the source renders.
     state.prefetch([*(reads.neighbours(request.namespace) if request.namespace else ()), *admission.QUERIES])
-    target = request.applier.begin(state, target)
+    reader = Reader(state, config.state.expect_forbidden)
+    target = request.applier.begin(reader.state, target)
     before_render = time.perf_counter() - started
     with _stage(observer, "render"):
         render = request.source.render(target)
     with _stage(observer, "read", already=before_render):
-        planner = Planner(
-            render, request.applier, Reader(state, config.state.expect_forbidden), request.namespace
-        )
+        planner = Planner(render, request.applier, reader, request.namespace)
         planner.read()
     with _stage(observer, "predict"):
         client = state.client if _confirms(request, config) else None
@@ -71,22 +78,13 @@ def make_plan(request: Request, state: State, config: Config, observer: Observer
 
 
 def judge(request: Request, plan: Plan) -> Verdict:
-    results = [result for rule in select_rules(request.rules) for result in rule.check(plan)]
-    findings = [_completed(result, plan) for result in results if isinstance(result, Finding)]
-    findings = apply_policy(findings, plan, honour_ignore=request.honour_ignore)
-    unchecked = [
-        *plan.render.unchecked,
-        *plan.unchecked,
-        *(result for result in results if isinstance(result, Unchecked)),
-        *_beyond_prediction(request, plan),
-        *plan.reader.unchecked(),
-    ]
-    verdict = replace(
-        _blank(request),
-        findings=tuple(sorted(findings, key=lambda finding: finding.severity.rank)),
-        unchecked=tuple(dict.fromkeys(unchecked)),
-        actions=dict(Counter(step.action.value for step in plan.steps)),
-    )
+    """The verdict on a plan, with the config's severities and waivers applied and Secret values masked."""
+    results = Results(plan)
+    for rule in select_rules(request.rules):
+        results.gather(f"the rule {rule.id}", rule.check, decisive=may_block(rule, plan))
+    results.gather("the search for webhooks and policies", admission.guarded, decisive=False)
+    results.unchecked += _beyond_prediction(request, plan)
+    verdict = results.verdict(_blank(request), honour_ignore=request.honour_ignore)
     return redacted(verdict, plan, request.secrets)
 
 
@@ -96,17 +94,6 @@ def _blank(request: Request) -> Verdict:
 
 def _confirms(request: Request, config: Config) -> bool:
     return config.state.confirm if request.confirm is None else request.confirm
-
-
-def _completed(finding: Finding, plan: Plan) -> Finding:
-    """The finding with its place in the source, and the engine paused around its commands."""
-    if not finding.location and finding.object and (manifest := plan.manifest_of(finding.object)):
-        finding = replace(finding, location=manifest.location)
-    if (remedy := finding.remedy) and remedy.commands:
-        pause = plan.applier.pause()
-        remedy = replace(remedy, commands=pause.commands + remedy.commands, after=pause.after + remedy.after)
-        finding = replace(finding, remedy=remedy)
-    return finding
 
 
 def _beyond_prediction(request: Request, plan: Plan) -> Iterator[Unchecked]:
@@ -119,7 +106,6 @@ def _beyond_prediction(request: Request, plan: Plan) -> Iterator[Unchecked]:
         yield Unchecked(None, f"{reason}, the nearest version that presync was measured against")
     if _confirms(request, plan.config) and state.client is None:
         yield Unchecked(None, "nothing was confirmed by dry run, since there is no cluster to ask")
-    yield from admission.guarded(plan)
 
 
 @contextmanager

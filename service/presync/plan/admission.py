@@ -1,22 +1,24 @@
 """Says which objects an admission webhook or policy will judge, since presync cannot judge for it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from presync.apiserver.admission.matching import covers, selects
 from presync.apiserver.prerequisites import namespace_key
-from presync.errors import ForbiddenError
 from presync.model.findings import Unchecked
 from presync.model.kinds import VALIDATING_WEBHOOKS
 from presync.model.objects import GroupKind, Obj, Ref, dig, dig_map, dig_maps, labels_of, name_of
 from presync.plan.plan import Action, Plan, Step
+from presync.plan.view import ClusterView
 from presync.state.base import Query
+from presync.state.reader import optional
 
 _POLICIES = GroupKind(VALIDATING_WEBHOOKS.group, "ValidatingAdmissionPolicy")
 _BINDINGS = GroupKind(VALIDATING_WEBHOOKS.group, "ValidatingAdmissionPolicyBinding")
 QUERIES = (Query(VALIDATING_WEBHOOKS), Query(_POLICIES), Query(_BINDINGS))
 
+_PURPOSE = optional("it cannot say which objects admission will judge")
 _OPERATIONS = {
     Action.CREATE: {"CREATE"},
     Action.UPDATE: {"UPDATE"},
@@ -38,14 +40,7 @@ def guarded(plan: Plan) -> Iterator[Unchecked]:
     changed = [step for step in plan.steps if step.action in _OPERATIONS]
     if not changed:
         return
-    guards: list[_Guard] = []
-    for kind, read in ((VALIDATING_WEBHOOKS, _webhooks), (_POLICIES, _policies)):
-        try:
-            guards += read(plan)
-        except ForbiddenError:
-            reason = "presync cannot read this kind, so it cannot say which objects admission will judge"
-            yield Unchecked(Ref(f"{kind.group}/v1", kind.kind), reason)
-    for guard in guards:
+    for guard in (*_webhooks(plan), *_policies(plan)):
         by_kind: dict[Ref, list[Ref]] = defaultdict(list)
         for step in changed:
             if _judges(guard, step, plan):
@@ -57,9 +52,8 @@ def guarded(plan: Plan) -> Iterator[Unchecked]:
                 )
 
 
-def _after(plan: Plan, kind: GroupKind) -> list[Obj]:
-    plan.reader.state.find(Query(kind))  # Raises where the plan's own reader would only take note.
-    return plan.after(kind, "")
+def _after(plan: Plan, kind: GroupKind) -> Iterable[Obj]:
+    return ClusterView.after(plan).by_key((kind,), "", _PURPOSE).values()
 
 
 def _webhooks(plan: Plan) -> Iterator[_Guard]:

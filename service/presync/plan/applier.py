@@ -47,7 +47,10 @@ class Applier(ABC):
     applies_partly: bool = True
 
     def begin(self, state: State, target: Target) -> Target:
-        """Read what the engine would read first, and say how that changes the render."""
+        """Read what the engine would read first, and say how that changes the render.
+
+        Here and in `tracked`, what `Reader(state)` cannot read goes into the verdict.
+        """
         return target
 
     @abstractmethod
@@ -80,3 +83,10 @@ class Applier(ABC):
     def recreate_advice(self) -> str:
         """How to have this engine delete and recreate one object, as a clause. Empty if it cannot."""
         return ""
+
+
+class NoSync(Applier):
+    """The applier of a plan with no manifests, such as an audit's."""
+
+    def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
+        raise AssertionError("nothing is rendered")

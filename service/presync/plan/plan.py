@@ -7,14 +7,15 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from presync.config.root import Config
+from presync.errors import PresyncError, explained
 from presync.lazy import cached_property
 from presync.manifests.source import Manifest, Render
 from presync.model.apply import ApplyRequest, Refusal, Role
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
-from presync.model.objects import GroupKind, Key, Obj, Ref, key_of, ref_of
+from presync.model.objects import GroupKind, Key, Obj, Ref, ref_of
 from presync.plan.applier import Applier
-from presync.state.base import Query
+from presync.plan.view import ClusterView
 from presync.state.reader import Reader
 
 T = TypeVar("T")
@@ -76,7 +77,7 @@ class Plan:
     steps: tuple[Step, ...]
     render: Render
     applier: Applier
-    #: Reads of the destination. One that is forbidden comes back empty and goes under `unchecked`.
+    #: Reads of the destination. One that is forbidden or fails comes back empty and goes under `unchecked`.
     reader: Reader
     #: The APIs served once this sync's CRDs are in.
     catalog: Catalog
@@ -84,6 +85,10 @@ class Plan:
     #: What the prediction itself could not cover.
     unchecked: tuple[Unchecked, ...] = ()
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
+    #: Why some objects could not be predicted. Without a block, they make the decision `error`.
+    failures: tuple[PresyncError, ...] = field(default=(), kw_only=True)
+    #: What `attempt` had to give up.
+    lost: list[Unchecked] = field(default_factory=list, kw_only=True)
 
     @cached_property
     def by_key(self) -> dict[Key, Step]:
@@ -104,22 +109,27 @@ class Plan:
         return sorted({step.key.namespace for step in self.of_kind(*kinds)})
 
     def before(self, kind: GroupKind, namespace: str) -> list[Obj]:
-        """Every app's live objects of one kind in a namespace. Empty `namespace`: at cluster scope."""
-        return self.reader.find(Query(kind, namespace))
+        """Every app's live objects of one kind. An empty `namespace` means all of them, or cluster scope."""
+        return ClusterView.before(self).all((kind,), namespace)
 
     def after(self, kind: GroupKind, namespace: str) -> list[Obj]:
         """The same after the sync: predicted objects in, pruned ones out."""
-        others = [obj for obj in self.before(kind, namespace) if key_of(obj) not in self.by_key]
-        own = [step.predicted for step in self.of_kind(kind) if step.key.namespace == namespace]
-        return others + [obj for obj in own if obj is not None]
+        return ClusterView.after(self).all((kind,), namespace)
 
     def manifest_of(self, ref: Ref) -> Manifest | None:
         step = self.by_key.get(ref.key)
         return step.manifest if step else None
 
     def object_after(self, key: Key) -> Obj | None:
-        step = self.by_key.get(key)
-        return step.predicted if step else self.reader.get(key)
+        return ClusterView.after(self).get(key)
+
+    def attempt(self, work: str, make: Callable[[], T], otherwise: T) -> T:
+        """`make()`, for a part of a finding that the finding can do without, such as its remedy."""
+        try:
+            return make()
+        except Exception as error:
+            self.lost.append(Unchecked(None, str(explained(error, work)), warns=True))
+            return otherwise
 
     def derived(self, build: "Callable[[Plan], T]") -> T:
         """`build(plan)`, worked out once for all the rules that share it."""

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from presync.apiserver.dry_run import DryRun
 from presync.apiserver.prerequisites import Prerequisites, namespace_key
 from presync.apiserver.server import ApiServer
 from presync.config.root import Config
+from presync.errors import PresyncError, explained
 from presync.manifests.source import Manifest, Render
 from presync.model import secrets
 from presync.model.catalog import Catalog
@@ -32,6 +34,7 @@ class Planner:
         self._reader = reader
         self._namespace = namespace
         self._unchecked: list[Unchecked] = []
+        self._failures: list[PresyncError] = []
         self._manifests = self._place()
         self._live: dict[Key, Obj | None] = {}
         self._leftovers: list[Obj] = []
@@ -55,7 +58,7 @@ class Planner:
         needs = Prerequisites(self._reader, catalog, sent, self._namespace, self._applier.creates_namespace)
         maker = StepMaker(ApiServer(self._reader, sent), needs, self._applier, self._reader, dry_run)
         with ThreadPoolExecutor(PARALLEL_READS) as pool:
-            steps = list((pool.map if dry_run else map)(maker.step, pairs))
+            steps = list((pool.map if dry_run else map)(partial(self._step, maker), pairs))
         return Plan(
             app=app,
             namespace=self._namespace,
@@ -66,7 +69,16 @@ class Planner:
             catalog=catalog,
             config=config,
             unchecked=(*self._unchecked, *maker.unchecked, *self._applier.unchecked()),
+            failures=tuple(self._failures),
         )
+
+    def _step(self, maker: StepMaker, pair: Counterparts) -> Step:
+        """An object whose prediction fails is taken as unchanged, so that the others are still judged."""
+        try:
+            return maker.step(pair)
+        except Exception as error:
+            self._failures.append(explained(error, f"the prediction for {pair.key}"))
+            return Step(pair.key, Action.LEAVE, pair.manifest, pair.treatment, pair.live, pair.live)
 
     def _catalog_with(self, objects: Iterable[Obj]) -> Catalog:
         return self._reader.state.catalog.with_crds(obj for obj in objects if group_kind_of(obj) == CRD)

@@ -11,10 +11,11 @@ from presync.manifests.source import Manifest
 from presync.model import secrets
 from presync.model.apply import ApplyRequest, Cause, Prediction, Recreate, Refusal, Role
 from presync.model.findings import Unchecked
-from presync.model.objects import Key, Obj, dig_maps, ref_of
+from presync.model.objects import Key, Obj, dig_maps, name_of, ref_of
 from presync.plan import unknowns
 from presync.plan.applier import Applier
 from presync.plan.plan import Action, Step
+from presync.state.base import Query
 from presync.state.reader import Reader
 
 _CONFLICT = 409
@@ -49,25 +50,41 @@ class StepMaker:
         self.unchecked: list[Unchecked] = []
 
     def step(self, pair: Counterparts) -> Step:
-        key, manifest, treatment, live = pair
+        _, manifest, treatment, live = pair
         if treatment.skip:
             as_created = self._server.apply(treatment, None).object if treatment.role is Role.TEST else live
             return self._step(pair, Action.LEAVE, as_created)
-        action = Action.UPDATE if live else Action.CREATE
-        if obstacle := self._needs.api(manifest.object) or _version_gap(manifest.object, live):
+        obstacle = self._needs.api(manifest.object)
+        if gap := _version_gap(manifest.object, live):
+            obstacle = obstacle if isinstance(obstacle, Refusal) else gap
+        elif live and isinstance(obstacle, Unchecked):
+            # With no CRD in sight, the merge alone still tells whether the object changes.
+            step = self._existing(pair, live)
+            if step.action is not Action.LEAVE:
+                self.unchecked.append(obstacle)
+            return step
+        if obstacle:
+            action = Action.UPDATE if live else Action.CREATE
             return self._step(pair, action, treatment.manifest, self._refusals(obstacle))
-        if live is None:
-            created = self._predict(
-                pair, confirm=not self._reader.was_forbidden(key.group_kind, key.namespace)
-            )
-            homeless = self._refusals(self._needs.namespace(manifest.object))
-            return self._step(pair, action, created.object, homeless + created.refusals)
-        if why := self._applier.refuses_to_adopt(manifest, live):
+        if live:
+            return self._existing(pair, live)
+        created = self._predict(pair, confirm=not self._is_unread(pair))
+        homeless = self._refusals(self._needs.namespace(manifest.object))
+        return self._step(pair, Action.CREATE, created.object, homeless + created.refusals)
+
+    def _existing(self, pair: Counterparts, live: Obj) -> Step:
+        if why := self._applier.refuses_to_adopt(pair.manifest, live):
             refusal = Refusal(Cause.CONFLICT, (), why, status=_CONFLICT)
-            return self._step(pair, action, self._predict(pair, confirm=False).object, (refusal,))
-        if treatment.recreate in (Recreate.ALWAYS, Recreate.ROUTINE):
+            return self._step(pair, Action.UPDATE, self._predict(pair, confirm=False).object, (refusal,))
+        if pair.treatment.recreate in (Recreate.ALWAYS, Recreate.ROUTINE):
             return self._recreate(pair, ())
         return self._update(pair, live)
+
+    def _is_unread(self, pair: Counterparts) -> bool:
+        obj = pair.manifest.object
+        if pair.live is not None or not name_of(obj):
+            return False
+        return self._reader.read(Query.of(pair.key, obj["apiVersion"])).gap is not None
 
     def _update(self, pair: Counterparts, live: Obj) -> Step:
         updated = self._predict(pair)
@@ -92,7 +109,7 @@ class StepMaker:
         takeovers: tuple[Refusal, ...] = (),
     ) -> Step:
         key, manifest, treatment, live = pair
-        unread = live is None and self._reader.was_forbidden(key.group_kind, key.namespace)
+        unread = self._is_unread(pair)
         return Step(
             key, action, manifest, treatment, live, predicted, refusals, takeovers=takeovers, unread=unread
         )

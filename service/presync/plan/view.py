@@ -1,47 +1,67 @@
 """The destination just before the sync and just after it, behind one interface."""
 
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from presync.errors import ForbiddenError
 from presync.model import secrets
-from presync.model.objects import GroupKind, Key, Obj, dig_map, key_of
+from presync.model.objects import GroupKind, Key, Obj, dig_map, name_of, namespace_of
 from presync.model.paths import overlaps
-from presync.plan.plan import Plan
 from presync.state.base import Query
+from presync.state.reader import NEEDED, Purpose, optional
+
+if TYPE_CHECKING:
+    from presync.plan.plan import Plan, Step
+
+_ELSEWHERE = optional("its objects outside the app's namespaces were not looked at")
 
 
 @dataclass(frozen=True, slots=True)
 class ClusterView:
-    plan: Plan
+    """Every app's objects as they are now or, if `synced`, with this app's predicted ones in their place.
+
+    An object of the app that could not be read is taken as unchanged, and never as absent.
+    """
+
+    plan: "Plan"
     synced: bool
 
     @classmethod
-    def before(cls, plan: Plan) -> "ClusterView":
+    def before(cls, plan: "Plan") -> "ClusterView":
         return cls(plan, synced=False)
 
     @classmethod
-    def after(cls, plan: Plan) -> "ClusterView":
+    def after(cls, plan: "Plan") -> "ClusterView":
         return cls(plan, synced=True)
 
     def get(self, key: Key) -> Obj | None:
-        if step := self.plan.by_key.get(key):
-            return step.predicted if self.synced else step.live
-        return self.plan.reader.get(key)
+        step = self.plan.by_key.get(key)
+        return self._object_of(step) if step else self.plan.reader.get(key)
+
+    def by_key(
+        self, wanted: Iterable[GroupKind], namespace: str, purpose: Purpose = NEEDED
+    ) -> dict[Key, Obj]:
+        """The objects of these kinds. An empty `namespace` means all of them, or cluster scope."""
+        found: dict[Key, Obj] = {}
+        for kind in wanted:
+            live = self.plan.reader.find(Query(kind, namespace), purpose)
+            found |= self.over(kind, live, namespace)
+        return found
+
+    def over(self, kind: GroupKind, live: Iterable[Obj], namespace: str = "") -> dict[Key, Obj]:
+        """These `live` objects of one kind, with the app's own laid over them."""
+        found: dict[Key, Obj | None] = {Key(*kind, namespace_of(obj), name_of(obj)): obj for obj in live}
+        for step in self.plan.of_kind(kind):
+            if namespace in ("", step.key.namespace):
+                found[step.key] = self._object_of(step)
+        return {key: obj for key, obj in found.items() if obj is not None}
 
     def all(self, wanted: tuple[GroupKind, ...], namespace: str) -> list[Obj]:
-        read = self.plan.after if self.synced else self.plan.before
-        return [obj for kind in wanted for obj in read(kind, namespace)]
+        return list(self.by_key(wanted, namespace).values())
 
     def visible(self, wanted: tuple[GroupKind, ...], namespace: str) -> list[Obj]:
-        """Like `all`, for reads that are only nice to have: one that is forbidden goes unreported."""
-        found: dict[Key, Obj | None] = {}
-        for kind in wanted:
-            with suppress(ForbiddenError):
-                found |= {key_of(obj): obj for obj in self.plan.reader.state.find(Query(kind, namespace))}
-        own = [step.key for step in self.plan.of_kind(*wanted) if namespace in ("", step.key.namespace)]
-        found |= {key: self.get(key) for key in own}
-        return [obj for obj in found.values() if obj is not None]
+        """Like `all`, for a search beyond the app's namespaces, which the decision does not rest on."""
+        return list(self.by_key(wanted, namespace, _ELSEWHERE).values())
 
     def texts(self, key: Key) -> dict[str, str | None] | None:
         """The entries of a ConfigMap or Secret, each None if unknown. None if it is absent or unread."""
@@ -60,3 +80,6 @@ class ClusterView:
             return secrets.decode(value) if secrets.is_secret(obj) else value
 
         return {name: text(name, value) for name, value in dig_map(obj, "data").items()}
+
+    def _object_of(self, step: "Step") -> Obj | None:
+        return step.predicted if self.synced or step.unread else step.live

@@ -16,6 +16,9 @@ from presync.remedy.wording import listing, named
 ORPHANABLE = (*ROLLING, kinds.REPLICA_SET)
 _ADOPT_REPLICA_SETS = (kinds.DEPLOYMENT, kinds.ROLLOUT)
 
+#: The kinds that say which objects must be relabelled, and which controller could adopt them.
+_DECISIVE = (*ORPHANABLE, kinds.POD, kinds.CONTROLLER_REVISION)
+
 _OUTCOMES = {
     Disruption.NONE: "adopts the running Pods, and none restarts",
     Disruption.ROLLING_RESTART: "adopts the running Pods and replaces them in one ordinary rolling update",
@@ -29,9 +32,18 @@ class _ThiefError(Exception):
 
 def orphan_and_sync(refused: Refused) -> Remedy:
     try:
-        return refused.plan.derived(_Orphanings).remedy(refused)
+        remedy = refused.plan.derived(_Orphanings).remedy(refused)
     except _ThiefError as error:
-        return _planned_restart(refused, str(error))
+        remedy = _planned_restart(refused, str(error))
+    reader, namespace = refused.plan.reader, refused.key.namespace
+    if unread := [kind.kind for kind in _DECISIVE if reader.was_forbidden(kind, namespace)]:
+        return Remedy(
+            f"Delete the {refused.key.kind} with --cascade=orphan, once its Pods have the labels that its "
+            f"successor selects. There are no commands, since presync could not read {listing(unread)} "
+            f"in {namespace}, and so cannot tell what would strand or take the Pods.",
+            worst(remedy.disruption, Disruption.DOWNTIME),
+        )
+    return remedy
 
 
 class _Orphanings:

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from presync.errors import RenderError
-from presync.manifests.documents import came_from_chart, in_file, manifests_in
+from presync.manifests.documents import came_from_chart, in_file, manifests_in, refuse_appended
 from presync.manifests.source import Manifest, Render, Target
 from presync.manifests.yaml.stream import YamlReader
 from presync.model.findings import Unchecked
 from presync.render.files import SourceTree, some_of
 from presync.render.layout import is_chart, kustomization_file
+from presync.render.sources import BlankSourceError
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -25,16 +26,23 @@ class DirectorySource:
     def render(self, target: Target) -> Render:
         tree, reader = SourceTree(self.root, self.directory, target.settings), YamlReader(target.settings)
         manifests: list[Manifest] = []
-        skipped, prerendered = [], False
+        skipped: list[str] = []
+        blank: list[str] = []
+        prerendered = False
         for path in self._files(tree):
             name, data = tree.name(path), tree.read(path)
             with in_file(name):
                 documents = list(reader.documents(data))
+                if target.saved:
+                    refuse_appended(data, name)
+                    blank += [name] * (not documents)
                 if documents and not any(_meant_as_object(document.value) for document in documents):
                     skipped.append(name)
                     continue
                 manifests += (manifest for each in documents for manifest in manifests_in(each, name))
             prerendered = prerendered or came_from_chart(data)
+        if blank and not manifests:
+            raise BlankSourceError("holds no Kubernetes objects", file=blank[0])
         reason = f"these files hold no Kubernetes objects and were left out: {some_of(skipped)}"
         return Render(
             tuple(manifests), (Unchecked(None, reason),) if skipped else (), prerendered=prerendered

@@ -8,9 +8,9 @@ from pathlib import Path
 from presync.errors import RenderError
 from presync.manifests.documents import load_documents
 from presync.manifests.source import Render, Target
+from presync.model.masking.messages import redact
 from presync.render.files import SourceTree, os_errors
 from presync.render.layout import kustomization_file
-from presync.render.redact import redact
 from presync.render.references import References
 from presync.render.sandbox import Sandbox, find_program, sandbox
 

@@ -15,12 +15,12 @@ from typing import Any
 from presync.errors import RenderError
 from presync.manifests.documents import in_file, load_mapping, load_values
 from presync.manifests.yaml.stream import decode
+from presync.model.masking.messages import scalars_in
 from presync.render.chart.load import load_chart
 from presync.render.chart.schemas import refers_outside
 from presync.render.files import SourceTree
 from presync.render.hosts import require_allowed
 from presync.render.layout import kustomization_file
-from presync.render.redact import scalars_in
 
 _REMOTE = re.compile(
     r"git::|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[:/]|github\.com[/:]", re.IGNORECASE

@@ -32,7 +32,7 @@ _KEPT_ERROR_BYTES = 256 * 1024
 class CompletedRun(NamedTuple):
     status: int
     output: bytes
-    #: May quote the source, Secret values included: see `presync.render.redact`.
+    #: May quote the source, Secret values included: see `presync.model.masking.messages`.
     errors: str
 
 

@@ -8,7 +8,14 @@ from pathlib import Path
 from presync.config.render import RenderSettings
 from presync.config.root import Config
 from presync.errors import RenderError
-from presync.manifests.documents import came_from_chart, in_file, load_documents, load_mapping
+from presync.manifests.documents import (
+    came_from_chart,
+    in_file,
+    load_documents,
+    load_mapping,
+    load_values,
+    refuse_appended,
+)
 from presync.manifests.source import Render, Target
 from presync.render.files import SourceTree, enclosing_repository, os_errors, printable, read_named
 from presync.render.layout import is_chart, kustomization_file, only_directory
@@ -20,6 +27,10 @@ class EmptySourceError(RenderError):
     """The source is sound, and has no objects."""
 
 
+class BlankSourceError(EmptySourceError):
+    """The source holds not even an empty List: nothing, or only white space and comments."""
+
+
 @dataclass(frozen=True, slots=True)
 class TextSource:
     """YAML or JSON that is already rendered."""
@@ -29,8 +40,13 @@ class TextSource:
 
     def render(self, target: Target) -> Render:
         manifests = load_documents(self.text, self.name, target.settings)
+        if target.saved:
+            refuse_appended(self.text, self.name)
         if not manifests:
-            raise EmptySourceError("holds no Kubernetes objects", file=self.name)
+            is_blank = not load_values(self.text, self.name, target.settings)
+            raise (BlankSourceError if is_blank else EmptySourceError)(
+                "holds no Kubernetes objects", file=self.name
+            )
         return Render(tuple(manifests), prerendered=came_from_chart(self.text))
 
 

@@ -9,7 +9,10 @@ from presync.plan.plan import Plan
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """The text fields are Markdown. They make both `presync explain` and `docs/rules.md`."""
+    """One check and its manual entry.
+
+    The text fields are Markdown. They make both `presync explain` and `docs/rules.md`.
+    """
 
     id: str
     #: One line: what it finds.
@@ -21,3 +24,5 @@ class Rule:
     #: What to do about it.
     remedy: str
     check: Callable[[Plan], Iterable[Finding | Unchecked]]
+    #: Whether any of its findings blocks by default. A crash of such a rule is an error, and else a warning.
+    may_block: bool = True

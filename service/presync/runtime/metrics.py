@@ -37,6 +37,9 @@ class Metrics(Observer):
         self._disagreements = counter("disagreements", "Dry runs that contradicted the prediction.", "kind")
         self._writes = counter("history_writes", "Verdicts by where they were kept.", "result")
         self.requests = counter("http_requests", "Requests answered.", "route", "status")
+        self.restarts = counter(
+            "background_restarts", "Background work that died and was started again.", "work"
+        )
         self.in_flight = gauge("checks_in_flight", "Checks running now.", "pool")
         self._durations = Histogram(
             "presync_check_duration_seconds",

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry
 from presync import pipeline
 from presync.config.root import Config
 from presync.engines.offline import OfflineApply
+from presync.errors import explained
 from presync.model.verdict import Verdict
 from presync.runtime.environment import Environment, state_directory
 from presync.runtime.metrics import Metrics
@@ -18,6 +19,9 @@ from presync.state.base import State
 from presync.state.clusters import Clusters
 from presync.store.history import History
 from presync.store.records import Kept, Record
+
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 30
 
 # Log pipelines select verdicts by this name.
 log = logging.getLogger("presync.web.service")
@@ -75,10 +79,30 @@ class Runtime:
         self.history.close()
 
     def spawn(self, name: str, work: Callable[[], None]) -> None:
-        """Run `work`, which returns once `stopping` is set, in a thread that shutdown waits for."""
-        thread = threading.Thread(target=work, name=name, daemon=True)
+        """Run `work`, which returns once `stopping` is set, in a thread that shutdown waits for.
+
+        If it dies of an exception, that is logged and counted, and it starts again.
+        """
+        thread = threading.Thread(target=self._supervise, args=(name, work), name=name, daemon=True)
         self._background.append(thread)
         thread.start()
+
+    def _supervise(self, name: str, work: Callable[[], None]) -> None:
+        restarts, pause = self.metrics.restarts.labels(name), _FIRST_PAUSE_SECONDS
+        while True:
+            started = time.monotonic()
+            try:
+                return work()
+            except Exception as error:
+                log.error(
+                    "background work restarts", extra={"work": name, "error": str(explained(error, name))}
+                )
+                restarts.inc()
+            if time.monotonic() - started > _LONGEST_PAUSE_SECONDS:
+                pause = _FIRST_PAUSE_SECONDS
+            if self.stopping.wait(pause):
+                return None
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     @contextlib.contextmanager
     def slot(self, pool: str = "gate", *, wait: bool = False) -> Iterator[None]:

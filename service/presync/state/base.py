@@ -23,13 +23,20 @@ class Query(NamedTuple):
     labels: str = ""
     #: Read in this version, if it is served, and otherwise in the preferred one.
     api_version: str = ""
+    #: For a list: nothing but `metadata` is needed, and the answer may hold no more.
+    metadata_only: bool = False
+
+    @classmethod
+    def of(cls, key: Key, api_version: str = "") -> "Query":
+        """The query for one object."""
+        return cls(key.group_kind, key.namespace, key.name, api_version=api_version)
 
 
 class State(ABC):
     """Reads are made once and then remembered, so a `State` serves one verdict and is then dropped.
 
     A kind that is not served has no objects. A read that is not allowed raises `ForbiddenError`,
-    and any other failed read `StateError`: neither ever looks like absence.
+    and any other failed read `StateError`: neither ever looks like absence. Only `Reader` catches them.
     """
 
     @property
@@ -68,7 +75,7 @@ class State(ABC):
         """Start these reads side by side. Their failures surface when they are asked for."""
 
     def get(self, key: Key, api_version: str = "") -> Obj | None:
-        found = self.find(Query(key.group_kind, key.namespace, key.name, api_version=api_version))
+        found = self.find(Query.of(key, api_version))
         return found[0] if found else None
 
     def openapi(self, api_version: str) -> Obj | None:

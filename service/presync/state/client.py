@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import urllib3
 
 from presync import __version__
-from presync.errors import ForbiddenError, StateError
+from presync.errors import ForbiddenError, StateError, TimedOutError
 from presync.model.objects import Obj
 from presync.state.credentials import Credentials, load_credentials
 
@@ -87,7 +87,10 @@ class Client:
                 redirect=False,
             )
         except urllib3.exceptions.HTTPError as error:
-            raise StateError(f"cannot reach the cluster at {self.server}: {_cause(error)}") from error
+            cause = _root_cause(error)
+            unanswered = TimedOutError if isinstance(cause, TimeoutError) else StateError
+            why = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+            raise unanswered(f"cannot reach the cluster at {self.server}: {why}") from error
         try:
             answer = json.loads(response.data)
         except ValueError:
@@ -111,7 +114,7 @@ class Client:
             raise
 
 
-def _cause(error: BaseException) -> str:
+def _root_cause(error: BaseException) -> BaseException:
     while inner := error.__cause__ or error.__context__:
         error = inner
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return error

@@ -1,7 +1,10 @@
 """Where a cluster is and how to prove who we are, by the `kubernetes` package's own loaders."""
 
+import contextlib
 import os
+import ssl
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,7 +30,12 @@ class Credentials:
     def headers(self) -> dict[str, str]:
         with self._lock:
             settings = self.configuration.auth_settings().values()
-        return {setting["key"]: setting["value"] for setting in settings if setting["value"]}
+        headers = {setting["key"]: setting["value"] for setting in settings if setting["value"]}
+        if not all(value.isascii() and value.isprintable() for value in headers.values()):
+            raise StateError(
+                f"the token for {self.server} is not one line of ASCII text. Does it end in a newline?"
+            )
+        return headers
 
     def pool(self, maxsize: int) -> urllib3.PoolManager:
         source = self.configuration
@@ -36,11 +44,13 @@ class Credentials:
             # One context for all connections: loading certificates is slower than the handshake.
             context = urllib3.util.create_urllib3_context(cert_reqs=None if source.verify_ssl else 0)
             if source.ssl_ca_cert:
-                context.load_verify_locations(source.ssl_ca_cert)
+                with self._loading("certificate authority"):
+                    context.load_verify_locations(source.ssl_ca_cert)
             elif source.verify_ssl:
                 context.load_default_certs()
             if source.cert_file:
-                context.load_cert_chain(source.cert_file, source.key_file)
+                with self._loading("client certificate and key"):
+                    context.load_cert_chain(source.cert_file, source.key_file, password="")
             options |= {
                 "ssl_context": context,
                 "cert_reqs": "CERT_REQUIRED" if source.verify_ssl else "CERT_NONE",
@@ -49,6 +59,16 @@ class Credentials:
         return (
             urllib3.ProxyManager(source.proxy, **options) if source.proxy else urllib3.PoolManager(**options)
         )
+
+    @contextlib.contextmanager
+    def _loading(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            why = (
+                "it is not in PEM form, or is damaged" if isinstance(error, ssl.SSLError) else error.strerror
+            )
+            raise StateError(f"unusable {what} for {self.server}: {why}") from None
 
 
 def load_credentials(kubeconfig: Path | None, context: str | None) -> Credentials:

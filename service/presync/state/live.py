@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from presync.config.clusters import ClusterSettings, StateSettings
-from presync.errors import ForbiddenError, StateError
+from presync.errors import StateError, TimedOutError
 from presync.lazy import cached_property
 from presync.model.catalog import Catalog, Resource
 from presync.model.objects import Obj, dig, name_of
@@ -18,6 +18,7 @@ from presync.state.client import PARALLEL_READS, ApiError, Client
 
 _GONE = 410
 _LIST_ATTEMPTS = 3
+_ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
 class Cluster:
@@ -51,6 +52,7 @@ class _Read(NamedTuple):
     namespace: str
     name: str = ""
     labels: str = ""
+    metadata_only: bool = False
 
 
 class LiveState(State):
@@ -62,6 +64,7 @@ class LiveState(State):
         self._page_size = page_size
         self._reads: dict[_Read, Future[list[Obj]]] = {}
         self._by_name: dict[_Read, dict[str, Obj]] = {}
+        self._timeout: TimedOutError | None = None
         self._lock = threading.Lock()
 
     @property
@@ -90,14 +93,13 @@ class LiveState(State):
     def find(self, query: Query) -> list[Obj]:
         read = self._resolve(query)
         if read is None:
+            self.catalog.require_discovered(query.kind)
             return []
         listing = _Read(read.resource, read.namespace)
-        if read.name and listing in self._reads:
-            try:
-                found = self._names(listing).get(read.name)
-                return [found] if found else []
-            except ForbiddenError:
-                pass  # An account that may not list may still get.
+        # Where the list is refused or fails, a get may still be answered.
+        if read.name and listing in self._reads and not self._reads[listing].exception():
+            found = self._names(listing).get(read.name)
+            return [found] if found else []
         return self._start(read).result()
 
     def openapi(self, api_version: str) -> Obj | None:
@@ -111,18 +113,29 @@ class LiveState(State):
             return None
         if query.name and resource.namespaced and not query.namespace:
             return None
-        return _Read(resource, query.namespace if resource.namespaced else "", query.name, query.labels)
+        read = _Read(resource, query.namespace if resource.namespaced else "", query.name, query.labels)
+        return read._replace(metadata_only=True) if query.metadata_only and read not in self._reads else read
 
     def _start(self, read: _Read) -> Future[list[Obj]]:
         with self._lock:
             if read not in self._reads:
-                self._reads[read] = self._pool.submit(self._get if read.name else self._list, read)
+                self._reads[read] = self._pool.submit(self._fetch, read)
             return self._reads[read]
 
     def _names(self, listing: _Read) -> dict[str, Obj]:
         if listing not in self._by_name:
             self._by_name[listing] = {name_of(obj): obj for obj in self._reads[listing].result()}
         return self._by_name[listing]
+
+    def _fetch(self, read: _Read) -> list[Obj]:
+        """Once one read has timed out, no other starts: the verdict would wait as long for each in turn."""
+        if self._timeout:
+            raise TimedOutError(self._timeout.message)
+        try:
+            return self._get(read) if read.name else self._list(read)
+        except TimedOutError as error:
+            self._timeout = error
+            raise
 
     def _get(self, read: _Read) -> list[Obj]:
         found = self.client.get(read.resource.url(quote(read.namespace), quote(read.name)))
@@ -143,8 +156,9 @@ class LiveState(State):
     def _pages(self, read: _Read) -> list[Obj]:
         resource, objects = read.resource, []
         query = {"limit": str(self._page_size)} | ({"labelSelector": read.labels} if read.labels else {})
+        accept = _ONLY_METADATA if read.metadata_only else "application/json"
         while True:
-            page = self.client.request("GET", resource.url(quote(read.namespace)), query=query)
+            page = self.client.request("GET", resource.url(quote(read.namespace)), query=query, accept=accept)
             if "items" not in page:
                 raise StateError(f"{self.client.server} answered a list of {resource.plural} with no items")
             for item in page["items"] or ():

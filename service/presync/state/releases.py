@@ -1,4 +1,4 @@
-"""Helm's release records, which it keeps in one Secret a revision."""
+"""Helm's release records: one Secret for each revision or, with `HELM_DRIVER=configmap`, one ConfigMap."""
 
 import base64
 import gzip
@@ -11,8 +11,9 @@ from presync.config.render import RenderSettings
 from presync.errors import RenderError, StateError
 from presync.lazy import cached_property
 from presync.manifests.documents import load_documents
-from presync.model.kinds import SECRET
-from presync.model.objects import Obj, dig, key_of, labels_of
+from presync.model.kinds import CONFIG_MAP, SECRET
+from presync.model.objects import Obj, dig, dig_map, group_kind_of, key_of, labels_of
+from presync.model.secrets import is_secret
 from presync.state.base import Query
 
 RELEASE_TYPE = "helm.sh/release.v1"
@@ -25,6 +26,7 @@ _LARGEST_RECORD = 128 * 2**20
 class Revision:
     """One revision. Its record holds rendered Secrets, so no part of it may be shown."""
 
+    #: The Secret or ConfigMap that holds the record.
     secret: Obj
 
     @property
@@ -53,7 +55,9 @@ class Revision:
     @cached_property
     def record(self) -> Obj:
         try:
-            data = base64.b64decode(base64.b64decode(dig(self.secret, "data", "release")))
+            data = base64.b64decode(dig(self.secret, "data", "release"))
+            if is_secret(self.secret):
+                data = base64.b64decode(data)
             if data.startswith(_GZIP_MAGIC):
                 data = zlib.decompressobj(wbits=31).decompress(data, _LARGEST_RECORD)
             return dict(json.loads(data))
@@ -63,6 +67,20 @@ class Revision:
 
 def history_query(name: str, namespace: str) -> Query:
     return Query(SECRET, namespace, labels=f"owner=helm,name={name}")
+
+
+def is_record(obj: Obj) -> bool:
+    """Whether `obj` is a revision in either of Helm's stores."""
+    if is_secret(obj):
+        return obj.get("type") == RELEASE_TYPE
+    is_helms = labels_of(obj).get("owner") == "helm" and "release" in dig_map(obj, "data")
+    return is_helms and group_kind_of(obj) == CONFIG_MAP
+
+
+def in_use(records: Sequence[Obj]) -> list[Obj]:
+    """Of one release's records, those in the store that Helm wrote to last."""
+    last = max(records, key=lambda record: str(dig(record, "metadata", "creationTimestamp")), default={})
+    return [record for record in records if record["kind"] == last["kind"]]
 
 
 def history(secrets: Sequence[Obj]) -> list[Revision]:

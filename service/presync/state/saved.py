@@ -65,6 +65,8 @@ class SavedState(State):
         found = self._matching(query)
         if self._coverage and not (query.name and found) and (gap := self._coverage.gap(query)):
             raise NotSavedError(gap)
+        if not found:
+            self.catalog.require_discovered(query.kind)
         if query.kind in self._convertible and self.catalog.exact(query.api_version, query.kind.kind):
             return [obj | {"apiVersion": query.api_version} for obj in found]
         return found

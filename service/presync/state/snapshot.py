@@ -4,21 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from presync.config.render import RenderSettings
-from presync.errors import ForbiddenError
 from presync.model import secrets
-from presync.model.objects import GroupKind, Obj, labels_of, namespace_of
+from presync.model.kinds import EPHEMERAL
+from presync.model.objects import Obj, labels_of, namespace_of
 from presync.state import releases
 from presync.state.base import Query, State
 from presync.state.coverage import Coverage
-
-# No sync applies these and no rule reads them, while they change all the time or cannot be listed cheaply.
-_LEFT_OUT = {
-    GroupKind("", "ComponentStatus"),
-    GroupKind("", "Event"),
-    GroupKind("events.k8s.io", "Event"),
-    GroupKind("metrics.k8s.io", "NodeMetrics"),
-    GroupKind("metrics.k8s.io", "PodMetrics"),
-}
+from presync.state.reader import Reader
 
 
 def snapshot(state: State, namespaces: Sequence[str], settings: RenderSettings) -> list[Obj]:
@@ -27,24 +19,22 @@ def snapshot(state: State, namespaces: Sequence[str], settings: RenderSettings) 
     queries = [
         Query(kind, namespace)
         for kind, resource in preferred.items()
-        if kind not in _LEFT_OUT
+        if kind not in EPHEMERAL
         for namespace in (namespaces if resource.namespaced and namespaces else [""])
     ]
     state.prefetch(queries)
-    objects, unread = [], set()
+    reader, objects, unread = Reader(state), [], set()
     for query in queries:
-        try:
-            objects += state.find(query)
-        except ForbiddenError:
+        found, gap = reader.read(query)
+        if gap and gap.failed:
+            raise gap.error
+        if gap:
             unread.add((str(query.kind), query.namespace))
+        objects += found
     header = Coverage(state.version, state.catalog, tuple(namespaces), frozenset(unread)).to_object()
-    records = [obj for obj in objects if _is_release(obj)]
-    others = (_masked(obj) for obj in objects if not _is_release(obj))
+    records = [obj for obj in objects if releases.is_record(obj)]
+    others = (_masked(obj) for obj in objects if not releases.is_record(obj))
     return [header, *others, *_reduced_releases(records, settings)]
-
-
-def _is_release(obj: Obj) -> bool:
-    return secrets.is_secret(obj) and obj.get("type") == releases.RELEASE_TYPE
 
 
 def _masked(obj: Obj) -> Obj:
@@ -57,7 +47,7 @@ def _reduced_releases(records: Sequence[Obj], settings: RenderSettings) -> Itera
     for record in records:
         by_release[str(labels_of(record).get("name")), namespace_of(record)].append(record)
     for (name, namespace), own in by_release.items():
-        history = releases.history(own)
+        history = releases.history(releases.in_use(own))
         for revision in {
             each.number: each for each in (history[0], releases.baseline(history)) if each
         }.values():

@@ -17,6 +17,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from presync.config.service import ServiceSettings
+from presync.errors import PresyncError, contained
 from presync.store.database import Database
 from presync.store.records import AppStatus, HistoryError, Kept, Record, Search, Summary
 
@@ -129,7 +130,9 @@ class History:
 
     def _tend_for_ever(self) -> None:
         while not self._closed.wait(_TEND_SECONDS):
-            self.tend()
+            # An unexpected failure is logged, and the next round tries again.
+            with contextlib.suppress(PresyncError), contained("the history's upkeep"):
+                self.tend()
 
     def _reconnect(self) -> None:
         # Connections from before the outage may hang, or lead to a server that is no longer the primary.

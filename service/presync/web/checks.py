@@ -12,7 +12,7 @@ from presync import pipeline
 from presync.config.clusters import LOCAL_NAME
 from presync.engines.offline import OfflineApply
 from presync.engines.options import ApplyOptions
-from presync.errors import PresyncError
+from presync.errors import PresyncError, contained
 from presync.manifests.source import Render, Source, Target
 from presync.model.verdict import Failure, Verdict
 from presync.render.archive import unpack
@@ -128,8 +128,9 @@ def _check(service: Service, caller: Caller, options: CheckOptions, source: Sour
     cluster = options.cluster or LOCAL_NAME
     caller.require(cluster, options.namespace)
     try:
-        applier = options.applier(options.app, options.namespace, service.config.render)
-        state = _state(service, cluster, options)
+        with contained("the check"):
+            applier = options.applier(options.app, options.namespace, service.config.render)
+            state = _state(service, cluster, options)
     except PresyncError as error:
         return Verdict(
             options.app, options.revision, ENGINE, cluster, options.namespace, error=Failure.of(error)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 
-from presync.errors import ForbiddenError
+from presync.errors import OutOfReachError
 from presync.manifests.source import Render, Source, Target
-from presync.model.findings import Finding, Unchecked
+from presync.model.findings import Command, Finding, Unchecked
 from presync.model.kinds import CRD, NAMESPACE, STORAGE_CLASS
 from presync.model.objects import GroupKind, Obj, Ref, group_kind_of, name_of, namespace_of
 from presync.model.verdict import Verdict
@@ -16,6 +17,9 @@ from presync.web.access import Caller
 #: They belong to no team, and say how a team's own objects behave.
 _SHARED = frozenset({CRD, STORAGE_CLASS})
 _WITHHELD = "This is about an object outside the namespaces of your token."
+_COMMANDS_WITHHELD = (
+    "Its commands also change objects outside the namespaces of your token, and are not shown."
+)
 
 
 class Confined(ForwardingState):
@@ -44,7 +48,7 @@ class Confined(ForwardingState):
 
     def find(self, query: Query) -> list[Obj]:
         if not self._allows(query):
-            raise ForbiddenError(
+            raise OutOfReachError(
                 f"this token may not read {query.kind} in {query.namespace or 'the cluster'}"
             )
         return [obj for obj in self.inner.find(query) if self._shows(query.kind, obj)]
@@ -78,7 +82,9 @@ def as_seen_by(caller: Caller, record: Record) -> Verdict:
         return caller.reaches_namespace(ref.name if ref[:2] == ("v1", "Namespace") else ref.namespace)
 
     findings = (
-        finding if shown(finding.object) else Finding(finding.rule, finding.severity, None, _WITHHELD)
+        _within_reach(finding, caller, verdict)
+        if shown(finding.object)
+        else Finding(finding.rule, finding.severity, None, _WITHHELD)
         for finding in verdict.findings
     )
     unchecked = (
@@ -86,3 +92,19 @@ def as_seen_by(caller: Caller, record: Record) -> Verdict:
         for entry in verdict.unchecked
     )
     return replace(verdict, findings=tuple(findings), unchecked=tuple(unchecked))
+
+
+def _within_reach(finding: Finding, caller: Caller, verdict: Verdict) -> Finding:
+    """A remedy may pause what manages the app, such as an ApplicationSet that other teams share."""
+    remedy = finding.remedy
+    if remedy is None or all(_is_own(each, caller, verdict) for each in (*remedy.commands, *remedy.after)):
+        return finding
+    summary = f"{remedy.summary} {_COMMANDS_WITHHELD}"
+    return replace(finding, remedy=replace(remedy, summary=summary, commands=(), after=()))
+
+
+def _is_own(command: Command, caller: Caller, verdict: Verdict) -> bool:
+    if command[2:4] == ("application.argoproj.io", verdict.app.rpartition("_")[2]):
+        return True
+    namespaces = [value for flag, value in pairwise(command) if flag in ("-n", "--namespace")]
+    return bool(namespaces) and all(map(caller.reaches_namespace, namespaces))

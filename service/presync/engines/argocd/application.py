@@ -56,8 +56,8 @@ class Application:
 
     @classmethod
     def find(cls, state: State, instance: str, home: str) -> "Application | None":
-        namespace, _, name = instance.rpartition("_")
-        found = state.get(Key(*APPLICATION, namespace or home, name)) if name else None
+        key = application_key(instance, home)
+        found = state.get(key) if key.name else None
         return cls(found, home) if found else None
 
     @property
@@ -147,6 +147,12 @@ class Application:
     def _revisions_in(self, record: Obj) -> tuple[str, ...]:
         revisions = strings(record.get("revisions") if self.has_several_sources else [record.get("revision")])
         return revisions if all(revisions) and len(revisions) == len(self.sources) else ()
+
+
+def application_key(instance: str, home: str) -> Key:
+    """The Application that Argo CD calls `<name>` or, outside its own namespace, `<namespace>_<name>`."""
+    namespace, _, name = instance.rpartition("_")
+    return Key(*APPLICATION, namespace or home, name)
 
 
 def key_in(entry: Obj) -> Key:

@@ -10,7 +10,6 @@ from presync.engines.argocd.application import Application, Sync, key_in
 from presync.engines.argocd.ignore_differences import IgnoreDifferences
 from presync.engines.argocd.installation import Installation
 from presync.engines.argocd.self_heal import SelfHeal
-from presync.errors import ForbiddenError
 from presync.lazy import cached_property
 from presync.manifests.source import Manifest, Target
 from presync.model import kinds
@@ -38,11 +37,12 @@ from presync.model.paths import Path, differences, replaced
 from presync.plan import reads
 from presync.plan.applier import Applier, Objection, Pause
 from presync.state.base import State
-from presync.state.reader import Reader
+from presync.state.reader import Reader, optional
 
 MANAGER = "argocd-controller"
 
 _MIGRATION_MANAGER = "argocd.argoproj.io/client-side-apply-migration-manager"
+_SINCE_LISTED = optional("it goes by Argo CD's last list of the app's objects")
 _RBAC = "rbac.authorization.k8s.io/v1"
 _BOOKKEEPING = (("metadata", "managedFields"), ("metadata", "annotations", LAST_APPLIED), ("status",))
 
@@ -96,11 +96,12 @@ class ArgocdApplier(Applier):
         queries = [query for namespace in sorted(namespaces - {""}) for query in reads.neighbours(namespace)]
         queries += reads.counterparts((key, "") for key in listed if key not in kept)
         state.prefetch(queries)
+        reader = Reader(state)
         for query in queries:
-            try:
-                yield from (key_of(live) for live in state.find(query) if self._is_own(live))
-            except ForbiddenError:
-                # The plan asks again, and then says that it could not read these.
+            found, gap = reader.read(query, _SINCE_LISTED)
+            yield from (key_of(live) for live in found if self._is_own(live))
+            if gap:
+                # The plan reads each of these by name, as something that the decision rests on.
                 yield from (key for key in listed if key[:3] == (*query.kind, query.namespace))
 
     def prunes(self, live: Obj) -> bool:

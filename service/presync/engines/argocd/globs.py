@@ -2,22 +2,33 @@
 
 import re
 from functools import lru_cache
+from typing import Any
+
+import re2
 
 _PIECE = re.compile(r"\\(.)|\[(!?)([^\]]+)\]|(\*+|.)", re.DOTALL)
+_OPTIONS = re2.Options()
+_OPTIONS.dot_nl, _OPTIONS.log_errors = True, False
 
 
 def matches(pattern: str, text: str) -> bool:
     """A malformed pattern matches nothing."""
-    compiled = _compile(pattern)
-    return bool(compiled and compiled.fullmatch(text))
+    compiled = _compile(_as_utf8(pattern))
+    return bool(compiled and compiled.fullmatch(_as_utf8(text)))
+
+
+def _as_utf8(text: str) -> str:
+    """A file's name need not be UTF-8, and what RE2 reads must be."""
+    return text.encode(errors="replace").decode()
 
 
 @lru_cache(maxsize=1024)
-def _compile(pattern: str) -> re.Pattern[str] | None:
+def _compile(pattern: str) -> Any:
+    """RE2 takes linear time, however many stars an Application's author writes."""
     expression, depth = "", 0
     for escaped, negation, members, plain in _PIECE.findall(pattern):
         if members:
-            expression += f"[{'^' * len(negation)}{re.escape(members).replace(re.escape('-'), '-')}]"
+            expression += f"[{'^' * len(negation)}{'-'.join(map(re2.escape, members.split('-')))}]"
         elif plain == "[":
             return None
         elif plain == "{":
@@ -29,8 +40,8 @@ def _compile(pattern: str) -> re.Pattern[str] | None:
         elif plain.startswith("*"):
             expression += ".*"
         else:
-            expression += "." if plain == "?" else re.escape(escaped or plain)
+            expression += "." if plain == "?" else re2.escape(escaped or plain)
     try:
-        return re.compile(expression + ")" * depth, re.DOTALL)
-    except re.error:
+        return re2.compile(expression + ")" * depth, _OPTIONS)
+    except re2.error:
         return None

@@ -7,14 +7,16 @@ from presync.config.root import Config
 from presync.engines.argocd import globs
 from presync.engines.argocd.application import strings
 from presync.engines.argocd.tracking import Tracking
-from presync.errors import ForbiddenError
+from presync.errors import StateError
 from presync.manifests.documents import load_values
 from presync.model.findings import Unchecked
 from presync.model.kinds import CONFIG_MAP
-from presync.model.objects import GroupKind, Key, Obj, Ref, dig, dig_map, dig_maps
-from presync.state.base import State
+from presync.model.objects import GroupKind, Obj, dig, dig_map, dig_maps
+from presync.state.base import Query, State
+from presync.state.reader import Purpose, Reader, Weight
 
 _NAME = "argocd-cm"
+_PURPOSE = Purpose(Weight.ESSENTIAL, f"the default tracking and ignore rules were assumed for {_NAME}")
 _IGNORE_PREFIX = "resource.customizations.ignoreDifferences."
 _ALWAYS_EXCLUDED: tuple[Obj, ...] = (
     {"apiGroups": ["events.k8s.io", "metrics.k8s.io"]},
@@ -31,15 +33,17 @@ class Installation:
     exclusions: tuple[Obj, ...] = _ALWAYS_EXCLUDED
     inclusions: tuple[Obj, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+    #: Why `argocd-cm` could not be read, if that read went wrong.
+    failures: tuple[StateError, ...] = ()
 
     @classmethod
     def read(cls, state: State, config: Config) -> "Installation":
         namespace = config.argocd.namespace
-        try:
-            data = dig_map(state.get(Key(*CONFIG_MAP, namespace, _NAME)), "data")
-        except ForbiddenError:
-            reason = "presync may not read it, so Argo CD's default tracking and ignore rules were assumed"
-            return cls(unchecked=(Unchecked(Ref("v1", "ConfigMap", namespace, _NAME), reason, warns=True),))
+        reader = Reader(state)
+        found = reader.read(Query(CONFIG_MAP, namespace, _NAME), _PURPOSE)
+        if found.gap:
+            return cls(unchecked=tuple(reader.unchecked()), failures=tuple(reader.failures()))
+        data = dig_map(found.first, "data")
 
         def parsed(text: Any) -> Any:
             return dig(load_values(str(text or ""), _NAME, config.render), 0)

@@ -4,18 +4,19 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from presync.engines.argocd.application import Application
+from presync.engines.argocd.application import Application, application_key
 from presync.engines.argocd.tracking import Tracking
-from presync.errors import ForbiddenError
-from presync.model.findings import Command, Unchecked
-from presync.model.objects import GroupKind, Key, Obj, annotations_of, dig, dig_maps, ref_of
+from presync.model.findings import Command
+from presync.model.objects import GroupKind, Key, Obj, annotations_of, dig, dig_maps
 from presync.plan.applier import Pause
 from presync.state.base import State
+from presync.state.reader import Reader, optional
 
 #: Set while a remedy has self-heal off, so that a later verdict still says to turn it back on.
 PAUSED = "presync/self-heal-paused"
 
 _APPLICATION_SET = GroupKind("argoproj.io", "ApplicationSet")
+_PURPOSE = optional("a remedy cannot pause what manages this Application, and may be undone by it")
 _PAUSED_FIELDS = ["/spec/syncPolicy/automated/selfHeal", f"/metadata/annotations/{PAUSED.replace('/', '~1')}"]
 
 
@@ -28,17 +29,11 @@ class SelfHeal:
     """An app's self-heal, with everything above it that would undo a change to the Application."""
 
     def __init__(self, application: Application, state: State, tracking: Tracking) -> None:
-        self._state = state
+        self._reader = Reader(state)
         self._tracking = tracking
         self._seen = {application.instance}
-        self._switches: list[_Switch] = []
-        self.unchecked: list[Unchecked] = []
-        try:
-            for switch in self._upwards(application):
-                self._switches.append(switch)
-        except ForbiddenError:
-            reason = "presync may not read what manages this Application, which may turn self-heal back on"
-            self.unchecked.append(Unchecked(ref_of(application.object), reason))
+        self._switches = list(self._upwards(application))
+        self.unchecked = list(self._reader.unchecked())
 
     def pause(self) -> Pause:
         """The outermost manager stops first and starts last."""
@@ -56,15 +51,18 @@ class SelfHeal:
             yield _exception_in(generator, application)
             managed = generator
         parent_name = self._tracking.app_of(managed)
-        if parent_name not in self._seen:
+        if parent_name and parent_name not in self._seen:
             self._seen.add(parent_name)
-            if parent := Application.find(self._state, parent_name, application.home):
-                yield from self._upwards(parent)
+            if parent := self._read(application_key(parent_name, application.home)):
+                yield from self._upwards(Application(parent, application.home))
+
+    def _read(self, key: Key) -> Obj | None:
+        return self._reader.get(key, purpose=_PURPOSE)
 
     def _generator_of(self, application: Application) -> Obj | None:
         for owner in dig_maps(application.object, "metadata", "ownerReferences"):
             if owner.get("kind") == _APPLICATION_SET.kind:
-                return self._state.get(Key(*_APPLICATION_SET, application.namespace, str(owner.get("name"))))
+                return self._read(Key(*_APPLICATION_SET, application.namespace, str(owner.get("name"))))
         return None
 
 
@@ -77,17 +75,24 @@ def _self_heal(application: Application, *, on: bool) -> Command:
 
 
 def _exception_in(generator: Obj, application: Application) -> _Switch:
-    """An ApplicationSet puts back every field of its Applications that it is not told to leave alone."""
+    """An ApplicationSet puts back every field of its Applications that it is not told to leave alone.
+
+    Its other exceptions name other teams' apps, so the commands edit the list without quoting it.
+    """
     field = "ignoreApplicationDifferences"
     exception = {"name": application.name, "jsonPointers": _PAUSED_FIELDS}
-    others = [entry for entry in dig_maps(generator, "spec", field) if entry != exception]
-    return _Switch(
-        _patch(generator, {"spec": {field: [*others, exception]}}),
-        _patch(generator, {"spec": {field: others or None}}),
-    )
+    entries = dig_maps(generator, "spec", field)
+    if entries in ([], [exception]):
+        return _Switch(
+            _patch(generator, {"spec": {field: [exception]}}), _patch(generator, {"spec": {field: None}})
+        )
+    place = f"/spec/{field}/{entries.index(exception) if exception in entries else len(entries)}"
+    is_there = {"op": "test", "path": place, "value": exception}
+    add = is_there if exception in entries else {"op": "add", "path": place, "value": exception}
+    return _Switch(_patch(generator, [add]), _patch(generator, [is_there, {"op": "remove", "path": place}]))
 
 
-def _patch(obj: Obj, change: Obj) -> Command:
+def _patch(obj: Obj, change: Obj | list[Obj]) -> Command:
     resource, name = f"{obj['kind'].lower()}.argoproj.io", dig(obj, "metadata", "name")
     body = json.dumps(change, separators=(",", ":"))
     return (
@@ -97,7 +102,7 @@ def _patch(obj: Obj, change: Obj) -> Command:
         name,
         "-n",
         dig(obj, "metadata", "namespace"),
-        "--type=merge",
+        "--type=json" if isinstance(change, list) else "--type=merge",
         "-p",
         body,
     )

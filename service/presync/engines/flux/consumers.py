@@ -21,10 +21,11 @@ from presync.engines.flux.helmrelease.release import Release
 from presync.engines.flux.inputs import Inputs
 from presync.engines.flux.kustomization import build
 from presync.engines.flux.kustomization.build import KustomizationBuild
-from presync.errors import PresyncError, RenderError
+from presync.errors import PresyncError, RenderError, contained
 from presync.model.kinds import CONFIG_MAP, SECRET
-from presync.model.objects import Key, Obj, dig, dig_maps, key_of, namespace_of
+from presync.model.objects import Key, Obj, dig, dig_maps, key_of, name_of, namespace_of
 from presync.state.base import Query, State
+from presync.state.reader import Answer
 
 _MAX_ROUNDS = 12
 _MAX_CONSUMERS = 5000
@@ -116,7 +117,8 @@ def _round(roots: list[Key], live: dict[Key, Obj], earlier: ConsumerTree, inputs
 
 def _result(obj: Obj, inputs: Inputs) -> KustomizationBuild | Release | PresyncError:
     try:
-        return Release(obj, inputs) if obj["kind"] == HELM_RELEASE.kind else build.build(obj, inputs)
+        with contained(f"the render of {key_of(obj)}"):
+            return Release(obj, inputs) if obj["kind"] == HELM_RELEASE.kind else build.build(obj, inputs)
     except PresyncError as error:
         return error
 
@@ -145,10 +147,8 @@ def _is_kept(obj: Obj, inputs: Inputs) -> bool:
     """Whether the live object stays as it is. It is read only if the manifest has a marker."""
     if not is_skipped(obj, obj):
         return False
-    try:
-        return is_skipped(obj, inputs.live(key_of(obj)))
-    except PresyncError:
-        return True
+    live = inputs.shop.reader.read(Query.of(key_of(obj))) if name_of(obj) else Answer([])
+    return bool(live.gap) or is_skipped(obj, live.first)
 
 
 def _departed(tree: ConsumerTree, live: dict[Key, Obj]) -> dict[Key, Obj]:

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 from presync.config.flux import FluxSettings
 from presync.engines.flux.api import HELM_RELEASE, KUSTOMIZATION, text
-from presync.errors import ForbiddenError
 from presync.model.kinds import DEPLOYMENT
 from presync.model.objects import GroupKind, Key, Obj, dig, dig_map
 from presync.state.base import State
+from presync.state.reader import Purpose, Reader
 
+_PURPOSE = Purpose(cost="the default flags of Flux's controllers were assumed")
 _TRUE = frozenset({"1", "t", "true"})
 
 
 @dataclass(frozen=True)
 class Controllers:
-    """The defaults are those of Flux 2.9."""
+    """The flags of kustomize-controller and helm-controller. The defaults are those of Flux 2.9."""
 
     #: Per consumer kind, whether it may use a source in another namespace. Absent: not known.
     cross_namespace: dict[GroupKind, bool]
@@ -26,8 +27,9 @@ class Controllers:
 
     @classmethod
     def read(cls, state: State, settings: FluxSettings) -> "Controllers":
+        reader = Reader(state)
         kustomize, helm = (
-            _Flags(_container(state, settings.controller_namespace, name))
+            _Flags(reader.get(Key(*DEPLOYMENT, settings.controller_namespace, name), purpose=_PURPOSE))
             for name in ("kustomize-controller", "helm-controller")
         )
         cross_namespace = {}
@@ -45,16 +47,9 @@ class Controllers:
         )
 
 
-def _container(state: State, namespace: str, name: str) -> Obj:
-    try:
-        deployment = state.get(Key(*DEPLOYMENT, namespace, name))
-    except ForbiddenError:
-        return {}
-    return dig_map(deployment, "spec", "template", "spec", "containers", 0)
-
-
 class _Flags:
-    def __init__(self, container: Obj) -> None:
+    def __init__(self, deployment: Obj | None) -> None:
+        container = dig_map(deployment, "spec", "template", "spec", "containers", 0)
         self.known = bool(container)
         self._line = " ".join(map(str, dig(container, "args") or ()))
         self._version = re.search(r":v(\d+)\.(\d+)\.", text(container, "image"))

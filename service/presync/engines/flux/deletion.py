@@ -6,21 +6,16 @@ from presync.engines.flux.api import (
     inventory,
     is_prunable,
 )
-from presync.manifests.source import Manifest
-from presync.model.apply import ApplyRequest
 from presync.model.objects import Key, Obj, key_of
-from presync.plan.applier import Applier
+from presync.plan.applier import NoSync
 from presync.state.base import State
 
 
-class DeletionApplier(Applier):
+class DeletionApplier(NoSync):
     """The deletion of a consumer, which takes what it applied along."""
 
     def __init__(self, consumer: Obj) -> None:
         self._consumer = consumer
-
-    def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
-        raise AssertionError("a removal renders nothing")
 
     def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterable[Key]:
         return inventory(self._consumer)

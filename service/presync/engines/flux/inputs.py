@@ -9,11 +9,14 @@ from presync.engines.flux.api import PIN_FIELDS, Artifact, is_gated, source_of, 
 from presync.engines.flux.cache import Cache
 from presync.engines.flux.controllers import Controllers
 from presync.engines.flux.unknown import UNKNOWN, NotYetError, data_of, has_unknown
-from presync.errors import ForbiddenError, RenderError
+from presync.errors import RenderError
+from presync.lazy import cached_property
 from presync.model.findings import Unchecked
 from presync.model.objects import GroupKind, Key, Obj, dig_map, group_kind_of, key_of, namespace_of, ref_of
-from presync.state.base import State
+from presync.state.base import Query, State
+from presync.state.reader import Answer, Purpose, Reader
 
+_INPUT = Purpose(cost="what consumers take from its live objects was not checked")
 #: A scratch source never takes these from a revision: they would aim Flux's credentials somewhere new.
 _ADDRESS = ("url", "endpoint", "bucketName", "prefix", "type", "include")
 _SELECTION = ("ref", "ignore", "sparseCheckout", "recurseSubmodules", "layerSelector")
@@ -47,6 +50,11 @@ class RenderContext:
     secrets: set[str] = field(default_factory=set)
     #: Finished builds, by everything that went into them.
     builds: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def reader(self) -> Reader:
+        """Reads of Flux's own cluster. Their gaps belong to the revision's verdict."""
+        return Reader(self.state, self.config.state.expect_forbidden)
 
 
 class Arrival(NamedTuple):
@@ -94,10 +102,12 @@ class Inputs:
         data = data_of(rendered) if rendered else None
         if data is not None and not has_unknown(data):
             return Entries(data)
-        try:
-            live = self.live(key)
-        except ForbiddenError:
+        found = self.shop.reader.read(Query.of(key), _INPUT) if key.name else Answer([])
+        if found.gap and found.gap.failed:
+            raise found.gap.error
+        if found.gap:
             return Entries(data, readable=data is not None, caveat=f"presync may not read {key}")
+        live = found.first
         current = data_of(live) if live else None
         if data is None:
             return Entries(current, caveat=f"{key} is not in this source, so a change to it is not gated")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from presync.engines.flux.api import ENGINE, HELM_RELEASE, condition, inventory, is_suspended, text
@@ -15,11 +16,12 @@ from presync.engines.flux.kustomization.applier import KustomizationApplier
 from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.engines.flux.overlay import FOUNDATIONS, RevisionOverlay
 from presync.engines.flux.suspend import pause_for
-from presync.engines.flux.unknown import NotYetError, has_unknown
+from presync.engines.flux.unknown import UNKNOWN, NotYetError, has_unknown
 from presync.engines.flux.verdicts import ConsumerVerdict
-from presync.errors import PresyncError, RenderError
+from presync.errors import PresyncError, RenderError, contained
 from presync.lazy import cached_property
 from presync.manifests.source import Target
+from presync.model import secrets
 from presync.model.findings import Unchecked
 from presync.model.kinds import NAMESPACE
 from presync.model.objects import Key, Obj, dig, dig_maps, key_of, ref_of
@@ -66,7 +68,9 @@ class RevisionReview:
         self._clusters = clusters
         self._check = check
         self._live_revision = live_revision
-        self._states = {clusters.local.name: after.shop.state}
+        self._states = {clusters.local.name: after.shop.reader.unlogged}
+        #: One consumer's objects may quote a Secret that another renders.
+        self._rendered_secrets: set[str] = set()
         self.tree = walk(after)
 
     def parts(self) -> list[ConsumerVerdict]:
@@ -74,32 +78,35 @@ class RevisionReview:
         jobs, parts, pending = [], [], False
         for consumer in changed:
             try:
-                jobs.append(self._job(consumer, self._after))
+                with contained(f"the render of {consumer.key}"):
+                    jobs.append(self._job(consumer, self._after))
             except PresyncError as error:
                 parts.append(ConsumerVerdict(consumer, self._unrendered(consumer, error)))
                 pending |= isinstance(error, NotYetError)
+        rendered = (obj for job in jobs for obj in job.objects.values())
+        for obj in (*self.tree.rendered.values(), *rendered):
+            if secrets.is_secret(obj):
+                self._rendered_secrets.update(secrets.values_of(obj))
         for job in jobs:
             certain = not (pending or self._depends_on(job.consumer, {each.key for each in changed}))
-            parts.append(ConsumerVerdict(job.consumer, self._judge(job, self._overlay(job, jobs, certain))))
-        return parts + [self._removal(obj) for obj in self.tree.departed.values() if takes_objects_along(obj)]
+            parts.append(_part(job.consumer, partial(self._judge, job, jobs, certain)))
+        deleted = (
+            Consumer(obj, obj, None, _NOTHING)
+            for obj in self.tree.departed.values()
+            if takes_objects_along(obj)
+        )
+        return parts + [_part(consumer, partial(self._deletion, consumer)) for consumer in deleted]
 
-    def _removal(self, live: Obj) -> ConsumerVerdict:
+    def _deletion(self, consumer: Consumer) -> Verdict:
         """A consumer that the revision prunes is judged as a sync of nothing."""
-        consumer = Consumer(live, live, None, _NOTHING)
-        if not inventory(live):
-            return ConsumerVerdict(
-                consumer, _unchecked(consumer, "it is pruned, and has no inventory of what goes with it")
-            )
+        if not inventory(consumer.object):
+            return _unchecked(consumer, "it is pruned, and has no inventory of what goes with it", warns=True)
         try:
             cluster = self._cluster_of(consumer, self._after)
         except PresyncError as error:
-            return ConsumerVerdict(
-                consumer, _unchecked(consumer, f"it is pruned, with all that it applied: {error}", warns=True)
-            )
+            return _unchecked(consumer, f"it is pruned, with all that it applied: {error}", warns=True)
         job = _Job(consumer, cluster, consumer.key.namespace, _NOTHING, {})
-        return ConsumerVerdict(
-            consumer, self._check(self._request(job, DeletionApplier(live)), self._states[cluster])
-        )
+        return self._check(self._request(job, DeletionApplier(consumer.object)), self._states[cluster])
 
     @cached_property
     def _earlier(self) -> ConsumerTree:
@@ -150,11 +157,14 @@ class RevisionReview:
             engine=ENGINE,
             cluster=job.cluster,
             honour_ignore=self._context.config.gate.allow_ignore_annotation,
-            secrets=tuple(self._context.secrets),
+            secrets=(
+                *self._context.secrets,
+                *(each for each in self._rendered_secrets if UNKNOWN not in each),
+            ),
         )
 
-    def _judge(self, job: _Job, state: State) -> Verdict:
-        consumer = job.consumer
+    def _judge(self, job: _Job, jobs: list[_Job], certain: bool) -> Verdict:
+        consumer, state = job.consumer, self._overlay(job, jobs, certain)
         pause = pause_for(consumer, self.tree, self._after.source, self._live_revision, self._context.secrets)
         verdict = self._check(self._request(job, self._applier(consumer, job.source, pause)), state)
         if verdict.decision is Decision.BLOCK and self._renders_as_before(job):
@@ -167,7 +177,8 @@ class RevisionReview:
         if not (self._before and earlier and isinstance(earlier.result, Release)):
             return False
         try:
-            previous = self._job(earlier, self._before)
+            with contained(f"the earlier render of {earlier.key}"):
+                previous = self._job(earlier, self._before)
         except PresyncError:
             return False
         return isinstance(job.source, Release) and (
@@ -232,6 +243,15 @@ class RevisionReview:
         for key in (key for each in (job, *others) for key in each.objects):
             dropped.pop(key, None)
         return RevisionOverlay(self._states[job.cluster], brought, dropped, certain)
+
+
+def _part(consumer: Consumer, judge: Callable[[], Verdict]) -> ConsumerVerdict:
+    """A failure in one consumer's check costs no other consumer's findings."""
+    try:
+        with contained(f"the check of {consumer.key}"):
+            return ConsumerVerdict(consumer, judge())
+    except PresyncError as error:
+        return ConsumerVerdict(consumer, Verdict(consumer.key.name, error=Failure.of(error)))
 
 
 def _identity(consumer: Consumer) -> Any:

@@ -4,9 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from presync.engines.flux.consumers import Consumer
-from presync.model.findings import Unchecked
 from presync.model.objects import ref_of
-from presync.model.verdict import Decision, Verdict
+from presync.model.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -18,26 +17,20 @@ class ConsumerVerdict:
 
 
 def merged(blank: Verdict, parts: list[ConsumerVerdict]) -> Verdict:
-    """The parts as one. A block outranks an error, so that `gate.onError` can never let it through."""
+    """The consumers' verdicts as one."""
     findings = [
         replace(finding, notes=(*finding.notes, f"Applied by {part.consumer.key}."))
         for part in parts
         for finding in part.verdict.findings
     ]
     unchecked = [*blank.unchecked, *(entry for part in parts for entry in part.verdict.unchecked)]
-    failures = [(part.consumer, part.verdict.error) for part in parts if part.verdict.error]
-    error = None
-    if failures and not any(part.verdict.decision is Decision.BLOCK for part in parts):
-        consumer, failure = failures.pop(0)
-        error = replace(failure, message=f"{consumer.key}: {failure.message}")
-    unchecked += [
-        Unchecked(ref_of(consumer.object), f"not checked: {failure}", warns=True)
-        for consumer, failure in failures
-    ]
-    return replace(
+    verdict = replace(
         blank,
         findings=tuple(sorted(findings, key=lambda finding: finding.severity.rank)),
         unchecked=tuple(dict.fromkeys(unchecked)),
-        error=error,
         actions=dict(sum((Counter(part.verdict.actions) for part in parts), Counter())),
     )
+    for part in parts:
+        if part.verdict.error:
+            verdict = verdict.with_failure(part.verdict.error, ref_of(part.consumer.object))
+    return verdict

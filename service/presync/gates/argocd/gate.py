@@ -9,7 +9,7 @@ from presync.engines.argocd.applier import ArgocdApplier
 from presync.engines.argocd.installation import Installation
 from presync.engines.argocd.orphans import with_orphans_spared
 from presync.engines.argocd.self_heal import SelfHeal
-from presync.errors import PresyncError, StateError
+from presync.errors import PresyncError, StateError, contained
 from presync.gates.argocd.sources import AsSynced
 from presync.manifests.source import Source
 from presync.model.findings import Finding
@@ -65,7 +65,8 @@ class SyncGate:
 
     def verdict(self, application: Application, source: Source, sync: Sync, revision: str) -> Verdict:
         try:
-            return self._check(application, source, sync, revision)
+            with contained("the check of a sync"):
+                return self._check(application, source, sync, revision)
         except PresyncError as error:
             return self.failure(application, error, revision)
 
@@ -86,6 +87,8 @@ class SyncGate:
             honour_ignore=self._config.gate.allow_ignore_annotation,
         )
         verdict = self._service.check(request, state)
+        for error in installation.failures:
+            verdict = verdict.with_failure(Failure.of(error))
         findings = [
             with_orphans_spared(each, installation.tracking, request.app) for each in verdict.findings
         ]

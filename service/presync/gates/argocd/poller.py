@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from prometheus_client import Counter, Gauge
 
 from presync.engines.argocd.application import APPLICATION, Application, Sync
-from presync.errors import ForbiddenError, PresyncError
+from presync.errors import PresyncError
 from presync.gates.argocd.gate import ENGINE
 from presync.gates.argocd.hook.pod import NAME_PREFIX
 from presync.model.objects import Obj, dig, dig_map
 from presync.runtime.service import Runtime
 from presync.state.base import Query
+from presync.state.reader import Reader
 from presync.store.records import AppStatus
 
 _REASONS = ("exempt", "selective", "apply-strategy", "no-hook")
@@ -75,10 +76,8 @@ class ApplicationPoller:
     def _list(self) -> tuple[list[Obj], bool]:
         """The Applications, and whether those outside Argo CD's namespace are among them."""
         state = self._service.clusters.local.read()
-        try:
-            return state.find(Query(APPLICATION)), True
-        except ForbiddenError:
-            return state.find(Query(APPLICATION, self._settings.namespace)), False
+        everywhere = Reader(state).may_read(Query(APPLICATION))
+        return state.find(Query(APPLICATION, "" if everywhere else self._settings.namespace)), everywhere
 
     def _count(self, application: Application) -> None:
         if not _finished_ungated(application):

@@ -10,6 +10,7 @@ from presync.engines.flux.inputs import RenderContext
 from presync.gates.flux.artifacts import Artifacts
 from presync.gates.flux.scratch import Scratch
 from presync.state.base import State
+from presync.state.reader import Reader
 
 
 class LiveRenderContext(RenderContext):
@@ -19,6 +20,7 @@ class LiveRenderContext(RenderContext):
     def open(
         cls, state: State, config: Config, directory: Path, cache: Cache, stopping: threading.Event
     ) -> "LiveRenderContext":
+        state = Reader(state).state
         return cls(
             state,
             config,

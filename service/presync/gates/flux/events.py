@@ -1,6 +1,5 @@
 """Puts a verdict where Flux's users look: in Events, and through notification-controller to their alerts."""
 
-import contextlib
 import hashlib
 import logging
 import shlex
@@ -13,14 +12,15 @@ import urllib3
 from presync.config.flux import FluxSettings
 from presync.engines.flux.api import MANAGER
 from presync.engines.flux.suspend import OPERATOR, kubectl
-from presync.errors import ForbiddenError, StateError
+from presync.errors import StateError
 from presync.model.findings import Severity
 from presync.model.kinds import SERVICE
 from presync.model.objects import Key, Obj, dig, group_kind_of, name_of, namespace_of
 from presync.model.verdict import ALLOW_REASON, ALLOW_REVISION, Verdict
 from presync.report.text import plain_text
-from presync.state.base import State
+from presync.state.base import Query, State
 from presync.state.client import ApiError, Client
+from presync.state.reader import Reader
 
 _LONGEST_MESSAGE = 12_000
 _NO_WRAPPING = 10_000
@@ -97,10 +97,12 @@ def record_event(client: Client, notice: Notice) -> None:
 def notification_url(state: State, settings: FluxSettings) -> str:
     if settings.notification_url is not None or state.client is None:
         return settings.notification_url or ""
-    with contextlib.suppress(ForbiddenError):
-        if state.get(Key(*SERVICE, settings.controller_namespace, "notification-controller")):
-            return f"http://notification-controller.{settings.controller_namespace}.svc/"
-    return ""
+    service, gap = Reader(state).read(
+        Query(SERVICE, settings.controller_namespace, "notification-controller")
+    )
+    if gap:
+        log.warning("cannot find notification-controller", extra={"error": str(gap.error)})
+    return f"http://notification-controller.{settings.controller_namespace}.svc/" if service else ""
 
 
 def notify(url: str, notice: Notice) -> None:

@@ -9,7 +9,7 @@ from presync.engines.flux.cache import Cache
 from presync.engines.flux.inputs import Inputs, RenderContext
 from presync.engines.flux.review import RevisionReview
 from presync.engines.flux.verdicts import ConsumerVerdict, merged
-from presync.errors import PresyncError, RenderError
+from presync.errors import PresyncError, RenderError, contained
 from presync.gates.flux.context import LiveRenderContext
 from presync.gates.flux.pins import pin_of, revision_once_pinned
 from presync.model.findings import Unchecked
@@ -53,7 +53,11 @@ class Judge:
         config = self._service.config
         secrets: set[str] = set()
         try:
-            with self._service.slot(wait=True), sandbox(config.render) as box:
+            with (
+                contained("the review of a revision"),
+                self._service.slot(wait=True),
+                sandbox(config.render) as box,
+            ):
                 context = LiveRenderContext.open(
                     state, config, box.directory, self._cache, self._service.stopping
                 )
@@ -82,10 +86,11 @@ class Judge:
             unused = Unchecked(ref_of(live), "no Kustomization or HelmRelease uses this source")
             blank = replace(blank, unchecked=(unused,))
         parts = review.parts()
-        return Judgement(merged(blank, parts), tuple(parts))
+        # Each changed consumer lists the Secrets that it lacks, and no other's bears on this revision.
+        gaps = tuple(entry for entry in context.reader.unchecked() if entry.warns)
+        return Judgement(merged(replace(blank, unchecked=(*blank.unchecked, *gaps)), parts), tuple(parts))
 
 
 def _without(secrets: set[str], verdict: Verdict) -> Verdict:
-    """The pipeline has scrubbed the findings. This is for what went wrong before it ran."""
-    scrubbed = redacted(replace(verdict, findings=()), None, secrets)
-    return replace(scrubbed, findings=verdict.findings)
+    """The pipeline has masked what it found. This is for what went wrong before it ran."""
+    return replace(redacted(replace(verdict, findings=()), None, secrets), findings=verdict.findings)

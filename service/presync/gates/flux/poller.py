@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from presync.engines.flux.api import (
     Artifact,
     resource_of,
 )
-from presync.errors import PresyncError, StateError
+from presync.errors import PresyncError, StateError, contained
 from presync.gates.flux import pins
 from presync.gates.flux.reconciler import Reconciler, ReconcileResult
 from presync.model.objects import Key, Obj, annotations_of, dig, dig_maps, key_of
@@ -119,13 +118,10 @@ class SourcePoller:
 
     def _look(self, source: Key, awaited: str) -> ReconcileResult:
         try:
-            return self._reconciler.look(source, awaited)
+            with contained("a reconciliation"):
+                return self._reconciler.look(source, awaited)
         except PresyncError as error:
             log.warning("cannot look at a source", extra={"source": str(source), "error": str(error)})
-        except Exception as error:
-            # Its message could quote a Secret, so only its kind and place are told.
-            trace = "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
-            log.error("a look at a source failed", extra={"source": str(source), "error": trace})
         watched = source in self._seen or source in self._unfinished
         return ReconcileResult(again=self._settings.recheck_seconds if watched else None)
 

@@ -15,11 +15,11 @@ from presync.engines.flux.api import (
     text,
 )
 from presync.engines.flux.consumers import live_consumers, uses
-from presync.errors import ForbiddenError
 from presync.gates.flux.pins import pin_of
 from presync.model.kinds import DEPLOYMENT
 from presync.model.objects import GroupKind, Key, Obj, dig, group_kind_of, key_of
 from presync.state.base import Query, State
+from presync.state.reader import Reader, optional
 
 _OWN_LABEL = "app.kubernetes.io/name=presync"
 #: With a difference in any of these, one revision gives two different artifacts.
@@ -72,10 +72,10 @@ def unsettled(live: Obj, state: State) -> Key | None:
 
 def _installs_presync(source: Key, state: State, namespace: str) -> bool:
     """Judged by the live objects, so that no commit can switch the gate off by looking like presync."""
-    try:
-        deployments = state.find(Query(DEPLOYMENT, namespace, labels=_OWN_LABEL))
-    except ForbiddenError:
-        return False
+    purpose = optional("it cannot tell whether this source installs presync itself")
+    deployments, gap = Reader(state).read(Query(DEPLOYMENT, namespace, labels=_OWN_LABEL), purpose)
+    if gap and gap.failed:
+        raise gap.error
     releases = _appliers(deployments, HELM_RELEASE, state)
     installers = [*releases, *_appliers([*deployments, *releases], KUSTOMIZATION, state)]
     return any(uses(installer, source, state) for installer in installers)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from prometheus_client import Counter
 
 from presync.engines.flux.api import MODE, PIN_FIELDS, Artifact, is_gated, pin_for, text, url_of
-from presync.errors import StateError
+from presync.errors import PresyncError, StateError, contained
 from presync.gates.flux import pins, preconditions
 from presync.gates.flux.events import Notice
 from presync.gates.flux.judge import Judge, Judgement, failed
@@ -18,6 +18,7 @@ from presync.model.verdict import Override, Verdict
 from presync.runtime.service import Runtime
 from presync.state.base import Query, State
 from presync.state.client import Client
+from presync.state.reader import Reader
 
 _MODES = ("gate", "report")
 _SOON_SECONDS = 1.0
@@ -60,11 +61,12 @@ class Reconciler:
         if MODE not in annotations_of(live) and (owner := _owner_of(key, state)):
             return ReconcileResult(instead=owner)
         mode = annotations_of(live).get(MODE, "report")
-        if refusal := _refusal(live, mode, state):
+        reader = Reader(state)
+        if refusal := _refusal(live, mode, reader.state):
             message = f"presync only reports on this source: {refusal}"
             self._publisher.send(Notice(live, "GateRefused", message, "", warning=True), state, news=True)
         elif is_gated(live) and state.client:
-            return self._gate(live, state, state.client)
+            return self._gate(live, state, state.client, list(reader.unchecked()))
         if state.client and pins.is_own_pin(live) and mode in _MODES:
             # Nothing would ever move this pin again. A misspelt mode, though, must not open the gate.
             pins.release(state.client, live)
@@ -87,7 +89,7 @@ class Reconciler:
             )
         return ReconcileResult(artifact.revision)
 
-    def _gate(self, live: Obj, state: State, client: Client) -> ReconcileResult:
+    def _gate(self, live: Obj, state: State, client: Client, caveats: list[Unchecked]) -> ReconcileResult:
         source = key_of(live)
         candidate = state.get(pins.candidate_of(live))
         if candidate is None or key_of(candidate) == source:
@@ -105,26 +107,35 @@ class Reconciler:
             return ReconcileResult(artifact.revision, 0)
         if pins.pin_of(live) == pin_for(source.group_kind, artifact.revision) and not self._was_held(source):
             return ReconcileResult(artifact.revision)
-        busy = preconditions.unsettled(live, state) if pins.pin_of(live) else None
+        try:
+            with contained("the wait for the previous revision"):
+                busy = preconditions.unsettled(live, state) if pins.pin_of(live) else None
+        except PresyncError as error:
+            busy = None
+            caveats.append(
+                Unchecked(
+                    ref_of(live), f"Flux may still be applying the previous revision: {error}", warns=True
+                )
+            )
         if busy and pins.seconds_pinned(live) < self._settings.settle_seconds:
             return ReconcileResult(artifact.revision, _SOON_SECONDS)
 
-        judgement = self._judgement(live, candidate, artifact.revision, busy, state)
+        if busy:
+            reason = f"{busy} had not finished with the previous revision, so the cluster may yet change"
+            caveats.append(Unchecked(ref_of(live), reason))
+        judgement = self._judgement(live, candidate, artifact.revision, caveats, state)
         holds = judgement.verdict.holds(allow_errors=self._service.config.gate.on_error == "allow")
         if self._is_outdated(judgement.verdict, live, candidate, client):
             return ReconcileResult(artifact.revision, 0)
         return self._hold(live, judgement, state) if holds else self._admit(live, judgement, state, client)
 
     def _judgement(
-        self, live: Obj, candidate: Obj, revision: str, busy: Key | None, state: State
+        self, live: Obj, candidate: Obj, revision: str, caveats: list[Unchecked], state: State
     ) -> Judgement:
         source = key_of(live)
         mismatch = preconditions.mismatch(live, candidate)
         judgement = failed(source, revision, mismatch) if mismatch else self._judge(live, candidate, state)
-        verdict = judgement.verdict
-        if busy:
-            reason = f"{busy} had not finished with the previous revision, so the cluster may yet change"
-            verdict = _noting(verdict, Unchecked(ref_of(live), reason))
+        verdict = _noting(judgement.verdict, *caveats)
         if verdict.holds():
             override = Override.on(live, revision) or Override.on(live, pin_for(source.group_kind, revision))
             verdict = replace(verdict, override=override)
@@ -190,5 +201,5 @@ def _owner_of(candidate: Key, state: State) -> Key | None:
     return None
 
 
-def _noting(verdict: Verdict, entry: Unchecked) -> Verdict:
-    return replace(verdict, unchecked=(*verdict.unchecked, entry))
+def _noting(verdict: Verdict, *entries: Unchecked) -> Verdict:
+    return replace(verdict, unchecked=(*verdict.unchecked, *entries))

@@ -5,17 +5,19 @@ import json
 import threading
 import time
 from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 from typing import NamedTuple
 
 from presync.config.root import Config
 from presync.engines.flux.api import MANAGER, Artifact, condition, text, url_of
 from presync.engines.flux.cache import Cache
 from presync.engines.flux.unknown import NotYetError
-from presync.errors import ForbiddenError, RenderError, StateError
+from presync.errors import RenderError, StateError
 from presync.gates.flux.artifacts import download
 from presync.model.objects import GroupKind, Obj, dig, labels_of, namespace_of
 from presync.state.base import Query, State
-from presync.state.client import Client
+from presync.state.client import ApiError, Client
+from presync.state.reader import Reader, optional
 
 PREFIX = "presync-scratch-"
 
@@ -62,7 +64,9 @@ class Scratch:
             created = client.request(
                 "POST", resource.url(namespace), query={"fieldManager": MANAGER}, body=body
             )
-        except ForbiddenError:
+        except ApiError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
             raise NotYetError(
                 f"presync may not create a scratch {kind.kind} in {namespace}", warns=True
             ) from None
@@ -97,10 +101,8 @@ class Scratch:
     def _abandoned(self, kind: GroupKind, namespace: str) -> list[Obj]:
         """Scratch sources that a presync left behind when it was killed."""
         cutoff = datetime.now(UTC) - timedelta(seconds=2 * self._config.flux.fetch_seconds)
-        try:
-            found = self._state.find(Query(kind, namespace, labels=_LABEL))
-        except StateError:
-            return []
+        purpose = optional("scratch sources that an earlier presync left behind were not deleted")
+        found = Reader(self._state).find(Query(kind, namespace, labels=_LABEL), purpose)
         return [
             obj for obj in found if datetime.fromisoformat(dig(obj, "metadata", "creationTimestamp")) < cutoff
         ]

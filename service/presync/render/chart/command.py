@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from presync.errors import RenderError
 from presync.manifests.source import Target
+from presync.model.masking.messages import redact
 from presync.render.chart.model import Chart
 from presync.render.chart.values import Values, scalars_of
-from presync.render.redact import redact
 from presync.render.sandbox import CompletedRun, Sandbox
 
 _ERROR = re.compile(r"^Error: (.{,4000})", re.MULTILINE | re.DOTALL)

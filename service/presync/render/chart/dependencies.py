@@ -6,12 +6,12 @@ from pathlib import Path
 
 from presync.errors import RenderError
 from presync.manifests.documents import in_file, load_mapping
+from presync.model.masking.messages import redact
 from presync.model.objects import Obj, dig_maps
 from presync.render.chart.load import load_chart, load_packaged
 from presync.render.chart.model import Chart
 from presync.render.files import SourceTree
 from presync.render.hosts import require_allowed
-from presync.render.redact import redact
 from presync.render.sandbox import Sandbox
 
 _LOCAL = "file://"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
 from presync.manifests.documents import load_values
-from presync.render.redact import scalars_in
+from presync.model.masking.messages import scalars_in
 from presync.render.sandbox import Sandbox
 
 

@@ -8,6 +8,8 @@ from presync.model.objects import GroupKind, Key, Obj, dig, key_of
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.stateful import is_unbound, loses_claims
 from presync.remedy.wording import listing, named
+from presync.state.base import Query
+from presync.state.reader import Answer
 
 
 class Loss(NamedTuple):
@@ -37,8 +39,10 @@ def _claim(plan: Plan, claim: Obj) -> Loss:
     volume_name = dig(claim, "spec", "volumeName")
     if is_unbound(plan, claim):
         return Loss("loses nothing yet, since no volume is bound to it", False)
-    volume = plan.reader.get(Key(*kinds.VOLUME, "", str(volume_name))) if volume_name else None
-    if dig(volume, "spec", "persistentVolumeReclaimPolicy") != "Retain":
+    volume = plan.reader.read(Query(kinds.VOLUME, name=str(volume_name))) if volume_name else Answer([])
+    if volume.gap:
+        return Loss("deletes the data on its volume, unless that is retained, which presync cannot see", True)
+    if dig(volume.first, "spec", "persistentVolumeReclaimPolicy") != "Retain":
         return Loss("deletes its volume and the data on it", True)
     is_replaced = plan.by_key[key_of(claim)].action is Action.RECREATE
     return Loss(f"parts it from its data, which stays on the released volume {volume_name}", is_replaced)
@@ -63,7 +67,7 @@ def _definition(plan: Plan, crd: Obj) -> Loss | None:
     kind = defined_kind(crd)
     if objects := _unintended(plan, kind, ""):
         return Loss(f"deletes every {kind.kind} in the cluster: {listing(key.name for key in objects)}", True)
-    if plan.reader.state.complete and not plan.reader.was_forbidden(kind, ""):
+    if plan.reader.state.complete and not plan.reader.read(Query(kind)).gap:
         return None
     return Loss(f"deletes every {kind.kind} in the cluster, if there are any", False)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from presync.model import kinds, workloads
 from presync.model.apply import Cause, Recreate, Role
@@ -37,7 +38,7 @@ def check(plan: Plan) -> Iterator[Finding]:
                 step.ref,
                 f"force will delete it and create it again: {effect}",
                 field=field_of(refusals),
-                remedy=_remedy(plan, step, severity),
+                remedy=plan.attempt("a remedy", partial(_remedy, plan, step, severity), None),
                 changes=changes_of(step.refusals),
                 notes=tuple(f"An update is refused because {reason}." for reason in reasons(step.refusals)),
             )

@@ -14,7 +14,14 @@ from presync.rules.selectors.service_loses_pods import backends
 _WRITES = (Action.CREATE, Action.UPDATE, Action.RECREATE)
 
 
+def half_way_notes(plan: Plan, step: Step) -> list[str]:
+    """The notes for the finding on one refused object."""
+    return plan.attempt("the notes on a partial sync", lambda: plan.derived(HalfWay).notes(step), [])
+
+
 class HalfWay:
+    """The state after a sync that applied all but its refused objects."""
+
     def __init__(self, plan: Plan) -> None:
         self._outages: dict[Key, list[str]] = defaultdict(list)
         self._applied = 0

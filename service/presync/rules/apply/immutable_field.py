@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from presync.model.apply import Cause, Refusal
 from presync.model.findings import Finding, Remedy, Severity
@@ -9,7 +10,7 @@ from presync.plan.plan import Plan, Step
 from presync.remedy.immutable import immutable_remedy
 from presync.remedy.refused import Refused
 from presync.remedy.wording import listing
-from presync.rules.apply.half_way import HalfWay
+from presync.rules.apply.half_way import half_way_notes
 from presync.rules.apply.refusals import changes_of, field_of, further_reasons, refused_for
 from presync.rules.base import Rule
 from presync.rules.selectors.advice import VOLATILE_LABELS
@@ -23,9 +24,9 @@ def check(plan: Plan) -> Iterator[Finding]:
             step.ref,
             f"the API server will refuse this update: {refusals[0].detail}",
             field=field_of(refusals),
-            remedy=_remedy(plan, step, refusals),
+            remedy=plan.attempt("a remedy", partial(_remedy, plan, step, refusals), None),
             changes=changes_of(refusals),
-            notes=(*further_reasons(refusals), *plan.derived(HalfWay).notes(step)),
+            notes=(*further_reasons(refusals), *half_way_notes(plan, step)),
         )
 
 

@@ -1,13 +1,14 @@
 """`invalid-merge`: two valid objects whose merge is invalid."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from presync.model.apply import Cause
 from presync.model.findings import Finding, Remedy, Severity
 from presync.plan.plan import Plan, Step
 from presync.remedy.merge import merge_remedy
 from presync.remedy.refused import Refused
-from presync.rules.apply.half_way import HalfWay
+from presync.rules.apply.half_way import half_way_notes
 from presync.rules.apply.refusals import changes_of, field_of, further_reasons, refused_for
 from presync.rules.base import Rule
 
@@ -20,9 +21,9 @@ def check(plan: Plan) -> Iterator[Finding]:
             step.ref,
             f"the manifest is valid, but not once merged into the live object: {refusals[0].detail}",
             field=field_of(refusals),
-            remedy=_remedy(plan, step),
+            remedy=plan.attempt("a remedy", partial(_remedy, plan, step), None),
             changes=changes_of(refusals),
-            notes=(*further_reasons(refusals), *plan.derived(HalfWay).notes(step)),
+            notes=(*further_reasons(refusals), *half_way_notes(plan, step)),
         )
 
 

@@ -8,7 +8,7 @@ from presync.model.objects import LAST_APPLIED, Ref
 from presync.model.paths import Path
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.wording import listing, named
-from presync.rules.apply.half_way import HalfWay
+from presync.rules.apply.half_way import half_way_notes
 from presync.rules.apply.refusals import changes_of, field_of, further_reasons, objections, refused_for
 from presync.rules.base import Rule
 
@@ -52,7 +52,7 @@ def _finding(plan: Plan, step: Step, refusals: Sequence[Refusal], alike: Sequenc
     field, notes = field_of(refusals), further_reasons(refusals)
     if alike:
         notes.append(f"The same goes for {listing(named(other.key) for other in alike)}.")
-    notes += plan.derived(HalfWay).notes(step)
+    notes += half_way_notes(plan, step)
     return Finding(
         RULE.id,
         Severity.BLOCK,

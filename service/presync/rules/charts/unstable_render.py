@@ -57,6 +57,7 @@ RULE = Rule(
     id=ID,
     summary="Two renders of one source differ.",
     default="warn; note for a hook other than a Secret",
+    may_block=False,
     explanation="""\
 A template that calls `randAlphaNum`, `genCA`, `uuidv4`, `now`, `bcrypt` or the like, or lists a map with
 `keys` and no `sortAlpha`, gives new output on every render. A generated password is then replaced on each

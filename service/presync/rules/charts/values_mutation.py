@@ -64,6 +64,7 @@ RULE = Rule(
     id=ID,
     summary="A template writes to `.Values`.",
     default="warn; note inside a dependency",
+    may_block=False,
     explanation="""\
 All the templates of a render share one tree of values, and maps are passed by reference. `set`, `unset`
 and the `merge` functions write into their first argument, so a call on a part of `.Values` changes what

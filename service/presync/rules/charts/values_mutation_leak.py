@@ -47,6 +47,7 @@ RULE = Rule(
     id=ID,
     summary="One file's output depends on another file's write to `.Values`.",
     default="warn; note when the write is inside a dependency",
+    may_block=False,
     explanation="""\
 This is the harm that `values-mutation` warns of. The chart is rendered once more, with each file given the
 values as they were before any template ran. An object that then comes out otherwise is right only for as

@@ -116,6 +116,7 @@ WHILE_WRITABLE = Rule(
     id="registry-gc-while-writable",
     summary="An image registry's garbage is collected while its server takes pushes.",
     default="note",
+    may_block=False,
     explanation="""\
 A layer whose manifest has not arrived yet looks like garbage. Turning the cache off does not help with
 this. It fires for the same collectors and servers as `registry-gc-with-cache`, unless the server is

@@ -173,6 +173,7 @@ COVERAGE_LOST = Rule(
     id="reloader-coverage-lost",
     summary="Reloader restarts a workload for some object today, and will not after this sync.",
     default="warn; note where presync cannot tell whether Reloader runs",
+    may_block=False,
     explanation="""\
 Nothing fails when this happens. The next rotated password or changed setting simply does not arrive.
 
@@ -187,6 +188,7 @@ RERUNS_JOB = Rule(
     id="reloader-reruns-job",
     summary="Reloader will run a Job or CronJob again when config changes.",
     default="warn when this sync makes such a change; otherwise note",
+    may_block=False,
     explanation="""\
 Jobs are not exempt from Reloader. It deletes a Job and creates it again, finished or not. For a CronJob it
 creates a Job at once, with no regard for `suspend` or `concurrencyPolicy`. A migration or a backup then

@@ -1,10 +1,8 @@
 """Which Reloaders run before and after the sync."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
-from presync.errors import ForbiddenError
 from presync.model import kinds
 from presync.model.objects import Key, Obj, key_of
 from presync.plan.plan import Plan
@@ -12,7 +10,9 @@ from presync.plan.view import ClusterView
 from presync.rules.reloads.instance import JOBS, SERVERS, Reloader, reloaders_in
 from presync.rules.reloads.names import WATCHED
 from presync.state.base import Query
+from presync.state.reader import optional
 
+_PURPOSE = optional("it may have missed a Reloader (see reloader.namespaces)")
 _CHART_LABEL = "app.kubernetes.io/name=reloader"
 
 
@@ -60,26 +60,23 @@ def _search(plan: Plan) -> Installed:
 
 
 def _collect(plan: Plan, queries: list[Query], found: dict[Key, Obj]) -> bool:
-    """Add the live Deployments to `found`, and say whether every read was allowed."""
-    allowed = True
+    """Add the live Deployments to `found`, and say whether every read was answered."""
     plan.reader.state.prefetch(queries)
-    for query in queries:
-        try:
-            found.update((key_of(obj), obj) for obj in plan.reader.state.find(query))
-        except ForbiddenError:
-            allowed = False
-    return allowed
+    answers = [plan.reader.read(query, _PURPOSE) for query in queries]
+    found.update((key_of(obj), obj) for answer in answers for obj in answer.objects)
+    return not any(answer.gap for answer in answers)
 
 
 def _among(plan: Plan, live: dict[Key, Obj]) -> Installed:
-    after = live | {step.key: step.predicted for step in plan.of_kind(kinds.DEPLOYMENT)}
-    return Installed(
-        _running(live.values(), ClusterView.before(plan)), _running(after.values(), ClusterView.after(plan))
+    before, after = (
+        tuple(
+            reloader
+            for deployment in view.over(kinds.DEPLOYMENT, live.values()).values()
+            for reloader in reloaders_in(deployment, view)
+        )
+        for view in (ClusterView.before(plan), ClusterView.after(plan))
     )
-
-
-def _running(deployments: Iterable[Obj | None], view: ClusterView) -> tuple[Reloader, ...]:
-    return tuple(each for obj in deployments if obj for each in reloaders_in(obj, view))
+    return Installed(before, after)
 
 
 def _serves(found: Installed, plan: Plan) -> bool:

@@ -172,6 +172,7 @@ MISPLACED = Rule(
     id="reloader-misplaced",
     summary="A Reloader annotation where Reloader does not read it.",
     default="warn; note for a stray `auto` whose workloads reload anyway",
+    may_block=False,
     explanation="""\
 `auto`, `search` and `reload` are read from a workload or its Pod template, and the `exclude` keys from the
 workload alone. `match` and `ignore` are read from the ConfigMap or Secret. None is read as a label. So a
@@ -187,6 +188,7 @@ SHADOWED = Rule(
     id="reloader-shadowed",
     summary="A trigger on the Pod template that the workload's own annotations hide.",
     default="warn",
+    may_block=False,
     explanation="""\
 Reloader reads the Pod template only if the workload itself has none of `auto`, `search`, and the typed
 `auto` and `reload` keys for the changed kind. Their values do not matter: `auto: "false"` hides it too.
@@ -199,6 +201,7 @@ DROPPED = Rule(
     id="reloader-eso-dropped",
     summary="`match` or `ignore` on an ExternalSecret that will not reach its Secret.",
     default="warn",
+    may_block=False,
     explanation="""\
 A Secret inherits its ExternalSecret's annotations only while there is no `spec.target.template`. Adding
 any template takes them off the Secret, and Reloader stops matching or ignoring it.""",

@@ -192,6 +192,7 @@ RULE = Rule(
     id="config-change-no-restart",
     summary="A ConfigMap or Secret changes, and the Pods that read it keep running.",
     default="warn; note where the Pods mount the whole volume",
+    may_block=False,
     explanation="""\
 The sync is green and the old values stay in use, until some unrelated restart brings in the new ones.
 

@@ -60,6 +60,7 @@ UNKNOWN = Rule(
     id="reloader-unknown-annotation",
     summary="An annotation under Reloader's domain that Reloader does not read.",
     default="warn",
+    may_block=False,
     explanation="""\
 Reloader says nothing about a key it does not know, so the workload simply never restarts. This finds
 slips, invented keys such as `search-cm-only`, and default keys that the installed instance has renamed
@@ -72,6 +73,7 @@ BAD_VALUE = Rule(
     id="reloader-bad-value",
     summary="A Reloader annotation whose value Reloader cannot read.",
     default="warn",
+    may_block=False,
     explanation="""\
 `auto` takes what Go's `ParseBool` does, so `yes` and `enabled` mean false. `search`, `match` and `ignore`
 take exactly `true`. Each item of a `reload` list is a Go regular expression. Up to v1.4.21 an invalid one

@@ -178,6 +178,7 @@ SEARCH_UNMATCHED = Rule(
     id="reloader-search-unmatched",
     summary="`search` is a workload's only trigger, and nothing that it uses has `match`.",
     default="warn",
+    may_block=False,
     explanation="""\
 `search` restarts a workload only for the ConfigMaps and Secrets that it uses and that carry `match`. Rendered
 and live objects count, and so do the Secrets that controllers will produce. Where one of them cannot be
@@ -190,6 +191,7 @@ TARGET_MISSING = Rule(
     id="reloader-target-missing",
     summary="A `reload` annotation names an object that does not exist.",
     default="warn",
+    may_block=False,
     explanation="""\
 Each item must match the whole name of a rendered, live or produced object of the annotation's kind, in the
 workload's namespace. The usual cause is a release prefix or a generated suffix that the annotation lacks.""",
@@ -201,6 +203,7 @@ INACTIVE = Rule(
     id="reloader-inactive",
     summary="A workload asks for reloads, and no Reloader serves it.",
     default="warn; note where presync cannot tell, for Jobs, and where only some kinds go unwatched",
+    may_block=False,
     explanation="""\
 No Reloader runs once this sync is done, or each one's flags leave out the namespace, the workload's kind
 or the objects, or replace restarts with a webhook.

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from presync.errors import ForbiddenError
 from presync.lazy import cached_property
 from presync.model.objects import Key, Obj, labels_of
 from presync.model.owners import INSTANCE, Owner, owners_of
 from presync.model.workloads import template_labels
 from presync.plan.plan import Plan
 from presync.rules.selectors.workload_index import owner_key
+from presync.state.reader import optional
 
 _LONGEST_CHAIN = 8
+_PURPOSE = optional("the app of what its objects own is taken as unknown")
 
 
 class OwningApp(NamedTuple):
@@ -51,18 +52,12 @@ class Apps:
         for _ in range(_LONGEST_CHAIN):
             if key in self._plan.by_key:
                 return THIS_APP
-            root = at_hand.get(key) or self._read(key)
+            root = at_hand.get(key) or self._plan.reader.get(key, purpose=_PURPOSE)
             if root is None or not (owner := owner_key(root)):
                 break
             resource = self._plan.catalog.preferred(owner.group_kind)
             key = owner if resource is None or resource.namespaced else owner._replace(namespace="")
         return self._named_by(root) if root else None
-
-    def _read(self, key: Key) -> Obj | None:
-        try:
-            return self._plan.reader.state.get(key)
-        except ForbiddenError:
-            return None
 
     def _named_by(self, root: Obj) -> OwningApp | None:
         if marks := owners_of(root):

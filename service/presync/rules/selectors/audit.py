@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from presync.errors import ForbiddenError
 from presync.model.findings import Finding, Unchecked
 from presync.model.kinds import NAMESPACE
 from presync.model.objects import Key, Obj, key_of, name_of, namespace_of
@@ -30,11 +29,9 @@ def overlaps(plan: Plan, namespaces: Sequence[str]) -> Iterator[Finding | Unchec
 
 def _scopes(plan: Plan) -> list[str]:
     """The whole cluster at once or, as for a snapshot of a part of it, each namespace by itself."""
-    try:
-        plan.reader.state.find(Query(KINDS[0]))
-    except ForbiddenError:
-        return [name_of(namespace) for namespace in plan.before(NAMESPACE, "")] or [""]
-    return [""]
+    if plan.reader.may_read(Query(KINDS[0])):
+        return [""]
+    return [name_of(namespace) for namespace in plan.before(NAMESPACE, "")] or [""]
 
 
 class _AsItStands(NamespaceChange):

@@ -72,6 +72,7 @@ RULE = Rule(
     id="monitor-loses-services",
     summary="A ServiceMonitor selects its Services by a label that the engine overwrites.",
     default="warn",
+    may_block=False,
     explanation="""\
 When Argo CD tracks by label, it sets `app.kubernetes.io/instance` on each object to the app's name, and
 leaves selectors as they were rendered. If the Helm release has another name, a ServiceMonitor that selects

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from presync.lazy import cached_property
 from presync.model import kinds
 from presync.model.findings import Finding, Unchecked
-from presync.model.objects import Key, Obj, Ref, name_of
+from presync.model.objects import Key, Obj, Ref
 from presync.model.selectors import Selector
 from presync.plan.plan import Action, Plan
+from presync.plan.view import ClusterView
 from presync.rules.selectors.apps import THIS_APP, Apps, OwningApp
 from presync.rules.selectors.workload_index import KINDS, Workload, WorkloadIndex
 
@@ -26,19 +27,11 @@ class NamespaceChange:
         self.plan = plan
         self.namespace = namespace
         self._apps = plan.derived(Apps)
-        self._steps = [step for step in plan.of_kind(*KINDS) if step.key.namespace == namespace]
         self._matches = 0
 
     @cached_property
     def live(self) -> Mapping[Key, Obj]:
-        """An object that could not be read is taken as unchanged."""
-        found = {
-            Key(*kind, self.namespace, name_of(obj)): obj
-            for kind in KINDS
-            for obj in self.plan.before(kind, self.namespace)
-        }
-        today = {step.key: step.predicted if step.unread else step.live for step in self._steps}
-        return found | {key: obj for key, obj in today.items() if obj}
+        return ClusterView.before(self.plan).by_key(KINDS, self.namespace)
 
     @cached_property
     def before(self) -> WorkloadIndex:
@@ -54,7 +47,7 @@ class NamespaceChange:
 
     def after_with(self, instead: Mapping[Key, Obj | None]) -> WorkloadIndex:
         """The namespace after the sync, but with these objects in place of the predicted ones."""
-        objects = {**self.live, **{step.key: step.predicted for step in self._steps}, **instead}
+        objects = {**ClusterView.after(self.plan).by_key(KINDS, self.namespace), **instead}
         gone = {step.key for step in self.plan.steps if step.action is Action.PRUNE}
         return WorkloadIndex({key: obj for key, obj in objects.items() if obj}, self.live, gone)
 

@@ -70,6 +70,7 @@ RULE = Rule(
     id="volatile-immutable",
     summary="A version or chart label in a selector or claim template, which the next upgrade will fail on.",
     default="warn",
+    may_block=False,
     explanation="""\
 A workload's selector and a StatefulSet's claim templates are fixed once the object exists. A label there
 whose value follows the release works today, and makes every later upgrade fail.

@@ -6,10 +6,10 @@ allocate, or one from a plain manifest: it has an address, but presync does not 
 
 from presync.apiserver.refusals import Refusals, immutable, invalid
 from presync.apiserver.write import Write
-from presync.errors import ForbiddenError
 from presync.model import kinds
 from presync.model.objects import GroupKind, Obj, dig, namespace_of
 from presync.state.base import Query
+from presync.state.reader import optional
 
 _SERVICE_CIDR = GroupKind("networking.k8s.io", "ServiceCIDR")
 _BOTH = ["IPv4", "IPv6"]
@@ -95,11 +95,8 @@ def _check_configured(write: Write, old: Obj, policy: str, families: list[str]) 
 
 def _cluster_families(write: Write) -> tuple[set[str], bool]:
     """The families of the cluster's Service addresses, and whether these are known to be all."""
-    try:
-        ranges = write.around.reader.state.find(Query(_SERVICE_CIDR))
-    except ForbiddenError:
-        ranges = []
-    if ranges:
+    purpose = optional("the cluster's IP families were inferred from its Services")
+    if ranges := write.around.reader.find(Query(_SERVICE_CIDR), purpose):
         return {_family_of(str(cidr)) for each in ranges for cidr in dig(each, "spec", "cidrs") or ()}, True
     services = write.around.reader.find(Query(kinds.SERVICE, namespace_of(write.new)))
     addresses = (str(address) for each in services for address in dig(each, "spec", "clusterIPs") or ())

@@ -12,7 +12,7 @@ from presync.engines.flux.helmrelease.release import Release
 from presync.engines.helm import HelmApplier
 from presync.manifests.source import Manifest, Target
 from presync.model.apply import ApplyRequest, Method, Recreate
-from presync.model.kinds import CRD
+from presync.model.kinds import CRD, SECRET
 from presync.model.objects import Key, Obj, dig, dig_map, group_kind_of, key_of
 from presync.plan.applier import Objection, Pause
 from presync.state.base import State
@@ -20,6 +20,8 @@ from presync.state.base import State
 
 class ReleaseApplier(HelmApplier):
     """Installs or upgrades a release with a HelmRelease's settings."""
+
+    stores = (SECRET,)
 
     def __init__(self, consumer: Consumer, release: Release, controllers: Controllers, pause: Pause) -> None:
         super().__init__(
@@ -72,7 +74,9 @@ class ReleaseApplier(HelmApplier):
         same_chart = in_place or latest.get("chartName") == self._release.chart.metadata.get("name")
         if same_chart and (name, namespace, storage) == self._release.place:
             return None
-        return HelmApplier(name, namespace, storage_namespace=storage)
+        previous = HelmApplier(name, namespace, storage_namespace=storage)
+        previous.stores = self.stores
+        return previous
 
     def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
         treatment = super().treat(manifest, live)

@@ -1,12 +1,12 @@
 """Keeps values, any of which may be a Secret's, out of a renderer's error message."""
 
-import base64
-import json
 import operator
 import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any
+
+from presync.model.masking.spellings import lines_of, spellings
 
 MASK = "[redacted]"
 
@@ -43,7 +43,7 @@ def redact(message: str, values: Iterable[str], sparing: re.Pattern[str] | None 
     spared = [range(*match.span()) for match in sparing.finditer(kept)] if sparing else []
     hidden: set[int] = set()
     for value in values:
-        for spelling in set(_spellings(value)):
+        for spelling in {*spellings(value), *lines_of(value)}:
             for span in _occurrences(spelling, kept):
                 if not any(span[0] in part and span[-1] in part for part in spared):
                     hidden.update(span)
@@ -62,21 +62,3 @@ def _occurrences(spelling: str, message: str) -> Iterator[range]:
     for match in re.finditer(pattern, message):
         length = len(list(takewhile(bool, map(operator.eq, spelling, message[match.start() :]))))
         yield range(match.start(), match.start() + length)
-
-
-def _spellings(value: str) -> Iterator[str]:
-    """The value as the usual template functions and Go's `%q` would show it, and each of its lines."""
-    for text in {value, value.strip(), _decoded(value)}:
-        yield from (text, text.upper(), text.lower(), text.replace("'", "''"))
-        yield base64.b64encode(text.encode(errors="replace")).decode()
-        quoted = json.dumps(text, ensure_ascii=False)[1:-1]
-        yield quoted
-        yield quoted.replace("&", "\\u0026").replace("<", "\\u003c").replace(">", "\\u003e")
-        yield from (line.strip() for line in text.splitlines()[:1000])
-
-
-def _decoded(value: str) -> str:
-    try:
-        return base64.b64decode(value, validate=True).decode()
-    except ValueError:
-        return value
