@@ -62,6 +62,9 @@ def test_the_rest_of_jq_is_refused(expression):
         ("[", "[", False),
         ("[z-a]", "b", False),
         ("", "", True),
+        ("caf\udce9*", "caf\udce9.yaml", True),
+        # A backtracking matcher would never finish this.
+        ("*a" * 40 + "*b", "a" * 200, False),
     ],
 )
 def test_globs(pattern, text, expected):

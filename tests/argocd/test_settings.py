@@ -6,7 +6,6 @@ import pytest
 
 from presync.apiserver.tables import builtin_catalog
 from presync.config.root import Config
-from presync.engines.argocd.annotations import HOOK, SYNC_OPTIONS
 from presync.engines.argocd.application import Application, Sync
 from presync.engines.argocd.applier import ArgocdApplier
 from presync.engines.argocd.installation import Installation
@@ -14,6 +13,8 @@ from presync.engines.argocd.orphans import with_orphans_spared
 from presync.engines.argocd.self_heal import SelfHeal
 from presync.engines.argocd.tracking import Tracking
 from presync.gates.argocd.sources import AsSynced, PluginSource
+from presync.model.hooks import ARGOCD_HOOK
+from presync.model.markers import ARGOCD_SYNC_OPTIONS
 from presync.model.objects import Key, in_namespace, key_of, name_of
 from presync.model.paths import replaced
 from presync.model.version import NEWEST_MEASURED
@@ -97,9 +98,9 @@ def test_only_the_apps_own_objects_are_pruned():
         owned(config_map("taken-since"), "rival"),
         owned(named("rival"), "rival"),
         owned(named("original")) | {"metadata": owned(named("original"))["metadata"] | {"name": "copy"}},
-        owned(annotated(named("old-hook"), {HOOK: "PreSync"})),
+        owned(annotated(named("old-hook"), {ARGOCD_HOOK: "PreSync"})),
         owned(named("child") | {"metadata": {"name": "child", "ownerReferences": [parent]}}),
-        owned(annotated(named("spared"), {SYNC_OPTIONS: "Validate=false, Prune=false"})),
+        owned(annotated(named("spared"), {ARGOCD_SYNC_OPTIONS: "Validate=false, Prune=false"})),
     ]
     listed = [key_of(obj)._asdict() for obj in live[1:3]]
     plan, _ = judged([config_map()], live, Sync(prune=True), app=APP | {"status": {"resources": listed}})
@@ -107,7 +108,7 @@ def test_only_the_apps_own_objects_are_pruned():
 
 
 def test_a_selective_sync_leaves_other_objects_and_all_hooks():
-    hook = annotated(config_map("hook"), {HOOK: "PreSync"})
+    hook = annotated(config_map("hook"), {ARGOCD_HOOK: "PreSync"})
     sync = Sync(resources=(Key("", "ConfigMap", "", "settings"),))
     plan, verdict = judged([config_map(), NARROW, hook], [owned(BROAD)], sync)
     assert actions(plan) == {"settings": "create", "subject": "leave", "hook": "leave"}
@@ -117,10 +118,10 @@ def test_a_selective_sync_leaves_other_objects_and_all_hooks():
 @pytest.mark.parametrize(
     ("annotations", "action"),
     [
-        ({HOOK: "PostSync"}, "create"),
-        ({HOOK: "SyncFail"}, "leave"),
-        ({HOOK: "PreDelete", "helm.sh/hook": "pre-install"}, "leave"),
-        ({HOOK: "Misspelt", "helm.sh/hook": "post-upgrade"}, "create"),
+        ({ARGOCD_HOOK: "PostSync"}, "create"),
+        ({ARGOCD_HOOK: "SyncFail"}, "leave"),
+        ({ARGOCD_HOOK: "PreDelete", "helm.sh/hook": "pre-install"}, "leave"),
+        ({ARGOCD_HOOK: "Misspelt", "helm.sh/hook": "post-upgrade"}, "create"),
         ({"helm.sh/hook": "test"}, "leave"),
         ({"helm.sh/hook": "crd-install"}, "create"),
     ],
@@ -131,7 +132,7 @@ def test_only_the_hooks_of_a_good_sync_are_created(annotations, action):
 
 def test_an_object_may_opt_out_of_server_side_apply():
     plan, _ = judged(
-        [config_map(), annotated(BROAD, {SYNC_OPTIONS: "ServerSideApply=false"})], sync=Sync((SSA,))
+        [config_map(), annotated(BROAD, {ARGOCD_SYNC_OPTIONS: "ServerSideApply=false"})], sync=Sync((SSA,))
     )
     assert [step.treatment.method for step in plan.steps] == ["server", "client"]
 
@@ -205,11 +206,9 @@ def test_the_pause_starts_at_the_outermost_manager_and_restores_what_was_there()
     def managed(obj, parent):
         return Tracking().stamped(obj, parent, HOME)
 
-    earlier = [{"jsonPointers": ["/spec/source/targetRevision"]}]
     root = managed(application("root", HOME, syncPolicy=SELF_HEALING), "root")
-    spec = {"ignoreApplicationDifferences": earlier}
     generator = manifest(
-        "argoproj.io/v1alpha1", "ApplicationSet", "all", metadata={"namespace": HOME}, spec=spec
+        "argoproj.io/v1alpha1", "ApplicationSet", "all", metadata={"namespace": HOME}, spec={}
     )
     child = application("shop", "prod", syncPolicy=SELF_HEALING)
     child["metadata"]["ownerReferences"] = [{"kind": "ApplicationSet", "name": name_of(generator)}]
@@ -221,8 +220,39 @@ def test_the_pause_starts_at_the_outermost_manager_and_restores_what_was_there()
     off, on = ({"syncPolicy": {"automated": {"selfHeal": value}}} for value in (False, True))
     first, (name, exceptions), last = patches(pause.commands)
     assert (first, name, last) == (("root", off), "all", ("shop", off))
-    assert [each.get("name") for each in exceptions["ignoreApplicationDifferences"]] == [None, "shop"]
-    assert patches(pause.after) == [("shop", on), ("all", spec), ("root", on)]
+    assert [each.get("name") for each in exceptions["ignoreApplicationDifferences"]] == ["shop"]
+    assert patches(pause.after) == [
+        ("shop", on),
+        ("all", {"ignoreApplicationDifferences": None}),
+        ("root", on),
+    ]
+
+
+def test_the_pause_of_a_shared_application_set_names_no_other_app(replay, namespace):
+    theirs = [{"name": "another-team", "jsonPointers": ["/spec/source/targetRevision"]}]
+    spec = {"ignoreApplicationDifferences": theirs}
+    replay.plane.apply(
+        [manifest("argoproj.io/v1alpha1", "ApplicationSet", "all", spec=spec)], "-n", namespace
+    )
+    child = application("shop", "prod", home=namespace, syncPolicy=SELF_HEALING)
+    child["metadata"]["ownerReferences"] = [{"kind": "ApplicationSet", "name": "all"}]
+
+    def generator():
+        return replay.plane.client.get(
+            f"/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applicationsets/all"
+        )
+
+    # The second verdict is one that is given while the first one's pause holds.
+    for _ in range(2):
+        pause = SelfHeal(Application(child, namespace), home_state(generator()), Tracking()).pause()
+        assert "another-team" not in repr(pause)
+        replay.plane.run(pause.commands[:1])
+        assert [each["name"] for each in generator()["spec"]["ignoreApplicationDifferences"]] == [
+            "another-team",
+            "shop",
+        ]
+    replay.plane.run(pause.after[1:])
+    assert generator()["spec"] == spec
 
 
 def test_under_label_tracking_a_remedy_marks_its_orphans_first():
@@ -234,6 +264,6 @@ def test_under_label_tracking_a_remedy_marks_its_orphans_first():
 
     orphaning = next(index for index, command in enumerate(commands) if "--cascade=orphan" in command)
     assert " ".join(commands[orphaning - 1]) == (
-        f"kubectl annotate replicaset -l app.kubernetes.io/instance=shop {SYNC_OPTIONS}=Prune=false "
+        f"kubectl annotate replicaset -l app.kubernetes.io/instance=shop {ARGOCD_SYNC_OPTIONS}=Prune=false "
         "--overwrite -n prod"
     )

@@ -65,7 +65,9 @@ def test_against_the_same_chart_the_values_are_the_change(write):
     assert "update" not in verdict["actions"]
 
 
-@pytest.mark.parametrize("empty", ["# nothing\n", '{"apiVersion": "v1", "kind": "List", "items": []}'])
+@pytest.mark.parametrize(
+    "empty", ["apiVersion: v1\nkind: List\nitems: []\n", '{"apiVersion": "v1", "kind": "List", "items": []}']
+)
 def test_empty_saved_state_is_an_empty_cluster(write, empty):
     _, verdict = verdict_of(RELEASE_1, "--against", write("empty.yaml", empty))
     assert found(verdict, "block") == [("selector-overlap", "shop-server")]

@@ -9,10 +9,12 @@ from presync.engines.kubectl import KubectlApplier
 from presync.engines.offline import OfflineApply, saved_state
 from presync.manifests.source import Manifest, Render, Unknown
 from presync.model.apply import Method
+from presync.model.kinds import CONFIG_MAP
 from presync.model.secrets import encode
-from presync.pipeline import Observer, Request, check
+from presync.pipeline import Observer, Request, check, make_plan
 from presync.plan.applier import Pause
-from tests.support.checks import found, offline, online, reasons, saved
+from presync.render.sources import TextSource
+from tests.support.checks import as_text, found, offline, online, reasons, saved
 from tests.support.objects import annotated, config_map, crd, deployment, job, manifest, secret
 
 PASSWORD = "correct-horse-battery"
@@ -178,3 +180,39 @@ def test_a_fault_of_presyncs_own_is_an_error_that_quotes_nothing():
     assert verdict.decision == "error"
     assert "KeyError" in verdict.error.message
     assert PASSWORD not in verdict.error.message
+
+
+def test_a_custom_resource_with_no_known_crd_is_compared_all_the_same():
+    widget = manifest("example.test/v1", "Widget", "one", spec={"size": 1})
+
+    same, changed = offline([widget], [widget]), offline([widget | {"spec": {"size": 2}}], [widget])
+
+    assert (same.actions, same.unchecked) == ({"leave": 1}, ())
+    assert changed.actions == {"update": 1}
+    assert "no CRD schema" in changed.unchecked[0].reason
+
+
+def test_all_namespaces_after_the_sync_hold_the_apps_own_objects():
+    elsewhere = config_map("theirs", metadata={"namespace": "other"})
+    source = TextSource(as_text([config_map(data={"mode": "slow"})]))
+
+    plan = make_plan(
+        Request("shop", "prod", source, KubectlApplier()), saved([config_map(), elsewhere]), Config()
+    )
+
+    assert sorted(obj["data"]["mode"] for obj in plan.after(CONFIG_MAP, "")) == ["fast", "slow"]
+
+
+@pytest.mark.parametrize(
+    ("annotations", "decision"),
+    [
+        ({"helm.sh/hook": "crd-install"}, "block"),
+        ({"helm.sh/hook": "pre-upgrade"}, "allow"),
+        ({"helm.sh/hook": "pre-upgrade", "helm.sh/hook-delete-policy": "misspelt"}, "allow"),
+        ({"helm.sh/hook": "pre-upgrade", "argocd.argoproj.io/hook-delete-policy": "HookFailed"}, "block"),
+    ],
+)
+def test_kubectl_takes_a_changed_job_for_a_hook_where_argo_cd_does(annotations, decision):
+    live, desired = (annotated(job(image=image), annotations) for image in ("migrate:1", "migrate:2"))
+
+    assert offline([desired], [live]).decision == decision

@@ -92,10 +92,19 @@ def test_a_cluster_that_is_down_gives_error_and_leaves_the_service_ready(service
 def test_a_read_that_keeps_failing_gives_error(service, proxy, crowded, fault, part):
     proxy.fault = on(part, FAULTS[fault])
 
-    verdict = service.check(REFUSED, crowded)
+    verdict = service.check([deployment("z-last", image="web:2")], crowded)
 
     assert verdict["decision"] == "error"
     assert "bug in presync" not in verdict["error"]["message"]
+
+
+def test_a_list_that_keeps_failing_hides_no_block_that_a_get_shows(service, proxy, crowded):
+    proxy.fault = on("continue=", FAULTS["fails"])
+
+    verdict = service.check(REFUSED, crowded)
+
+    assert severities(verdict) == [("immutable-field", "block")]
+    assert any(entry["warns"] and "500" in entry["reason"] for entry in verdict["unchecked"])
 
 
 @pytest.mark.parametrize("fault", ["hangs up", "fails", "throttles"])
@@ -111,7 +120,7 @@ def test_an_expired_page_token_starts_the_list_again(service, proxy, crowded):
     assert service.check(REFUSED, crowded)["decision"] == "block"
 
     proxy.fault = on("continue=", lambda exchange: exchange.refuse(410, "Expired"))
-    assert "expired" in service.check(REFUSED, crowded)["error"]["message"]
+    assert "expired" in service.check([deployment("z-last")], crowded)["error"]["message"]
 
 
 def test_a_group_whose_discovery_is_stale_is_not_taken_for_empty(service, proxy, crowded):

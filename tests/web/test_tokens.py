@@ -3,14 +3,17 @@
 import base64
 import hashlib
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from presync.model.findings import Unchecked
+from presync.model.findings import Remedy, Unchecked
 from presync.model.objects import Ref
-from presync.state.base import State
+from presync.state.base import ForwardingState, State
+from presync.store.records import Record
+from presync.web.access import Caller
 from presync.web.app import create_app
-from presync.web.scope import Confined
+from presync.web.scope import Confined, as_seen_by
 from tests.support.objects import config_map, deployment, with_meta
 from tests.support.proxies import api_proxy
 from tests.support.service import TOKEN, open_service, serve
@@ -105,7 +108,8 @@ def test_a_team_gets_the_operators_findings_in_its_own_namespace(service, spaces
 def test_a_confined_state_passes_on_all_that_a_state_has_but_its_client():
     members = {name for name in vars(State) if not name.startswith("_")}
 
-    assert members - set(vars(Confined)) == {"client", "get"}
+    assert members - set(vars(ForwardingState)) == {"get"}
+    assert Confined(Caller(), None, SimpleNamespace(client="the service's")).client is None
 
 
 def probes(theirs):
@@ -234,6 +238,27 @@ def test_what_a_teams_app_has_elsewhere_is_withheld_and_the_decision_stays(recor
 
     assert (document.json["decision"], len(document.json["findings"]), page.status_code) == ("block", 2, 200)
     assert PRIVATE not in document.text + page.text
+
+
+@pytest.mark.parametrize(
+    ("target", "shown"),
+    [
+        (("deployment/shop", "-n", "team-a-prod"), True),
+        (("application.argoproj.io", "shop", "-n", "argocd"), True),
+        (("application.argoproj.io", PRIVATE, "-n", "argocd"), False),
+        (("applicationset.argoproj.io", "all", "-n", "argocd", "-p", PRIVATE), False),
+    ],
+)
+def test_commands_on_what_other_teams_share_are_withheld(target, shown):
+    remedy = Remedy("Pause, then sync.", commands=(("kubectl", "patch", *target),))
+    stored = verdict(findings=(finding(namespace="team-a-prod", remedy=remedy),), namespace="team-a-prod")
+    record = Record.of(stored, caller="", latest=True, held=True)
+
+    seen = as_seen_by(Caller("team-a", namespaces=("team-a-*",)), record)
+
+    assert (seen.findings[0].remedy == remedy) is shown
+    assert PRIVATE not in repr(seen)
+    assert as_seen_by(Caller(), record) == stored
 
 
 def test_a_webhook_key_alone_opens_no_other_route_beyond_loopback(tmp_path):

@@ -9,7 +9,7 @@ import click
 
 from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config, load_config
-from presync.engines.offline import OfflineApply, assumed_destination
+from presync.engines import offline
 from presync.manifests.source import Source
 from presync.pipeline.policy import require_known_rules
 from presync.render.sources import PathSource, TextSource
@@ -72,4 +72,6 @@ def source_at(path: Path, release: str = "", values: Sequence[Path] = (), sets: 
 def saved_destination(
     against: Sequence[Path], config: Config, namespace: str = "default"
 ) -> SavedDestination:
-    return assumed_destination([source_at(path) for path in against], config, OfflineApply(namespace))
+    return offline.assumed_destination(
+        [source_at(path) for path in against], config, offline.OfflineApply(namespace)
+    )

@@ -73,7 +73,7 @@ def _public(values: set[str], plan: Plan) -> set[str]:
         for key, obj in objects
     )
     public = "\n".join((plan.app, plan.namespace, *known))
-    return {name for name in names if name in public}
+    return {each for name in names if name in public for each in (name, secrets.encode(name))}
 
 
 def _other_versions(plan: Plan, masker: Masker) -> Iterator[str]:

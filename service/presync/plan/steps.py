@@ -57,12 +57,9 @@ class StepMaker:
         obstacle = self._needs.api(manifest.object)
         if gap := _version_gap(manifest.object, live):
             obstacle = obstacle if isinstance(obstacle, Refusal) else gap
-        elif live and isinstance(obstacle, Unchecked):
+        elif live and isinstance(obstacle, Unchecked) and not obstacle.warns:
             # With no CRD in sight, the merge alone still tells whether the object changes.
-            step = self._existing(pair, live)
-            if step.action is not Action.LEAVE:
-                self.unchecked.append(obstacle)
-            return step
+            obstacle = None
         if obstacle:
             action = Action.UPDATE if live else Action.CREATE
             return self._step(pair, action, treatment.manifest, self._refusals(obstacle))

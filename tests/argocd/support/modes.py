@@ -3,7 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
-from presync.engines.argocd.annotations import HOOK, HOOK_DELETE_POLICY, SYNC_OPTIONS
+from presync.model.hooks import ARGOCD_DELETE_POLICY, ARGOCD_HOOK
+from presync.model.markers import ARGOCD_SYNC_OPTIONS
 from presync.model.paths import replaced
 from tests.support.objects import annotated, claim, crd, job, manifest, with_spec, workload
 
@@ -103,8 +104,8 @@ MODES = [
     Mode("server-side", *IMMUTABLE, *REFUSED, options=(SSA,)),
     Mode("replace", *IMMUTABLE, *REFUSED, options=(REPLACE,)),
     Mode("force", *IMMUTABLE, *DESTROYS, operation=FORCE),
-    Mode("force-annotation", [BROAD], [annotated(NARROW, {SYNC_OPTIONS: "Force=true"})], *DESTROYS),
-    Mode("force-on-live", [annotated(BROAD, {SYNC_OPTIONS: "Force=true"})], [NARROW], *DESTROYS),
+    Mode("force-annotation", [BROAD], [annotated(NARROW, {ARGOCD_SYNC_OPTIONS: "Force=true"})], *DESTROYS),
+    Mode("force-on-live", [annotated(BROAD, {ARGOCD_SYNC_OPTIONS: "Force=true"})], [NARROW], *DESTROYS),
     Mode("force-as-app-option", *IMMUTABLE, *REFUSED, options=("Force=true",)),
     Mode("force-server-side", [BROAD], [BROAD], "failed", "invalid-object", (SSA,), FORCE),
     Mode("force-replace", [BROAD], [BROAD], *DESTROYS, options=(REPLACE,), operation=FORCE),
@@ -121,16 +122,16 @@ MODES = [
     Mode("role", [binding("one")], [binding("two")], "recreated"),
     Mode("role-server-side", [binding("one")], [binding("two")], *REFUSED, options=(SSA,)),
     Mode("role-replace", [binding("one")], [binding("two")], *REFUSED, options=(REPLACE,)),
-    Mode("hook", *both(lambda each: annotated(each, {HOOK: "PreSync"})), "recreated"),
+    Mode("hook", *both(lambda each: annotated(each, {ARGOCD_HOOK: "PreSync"})), "recreated"),
     Mode("helm-hook", *both(lambda each: annotated(each, {"helm.sh/hook": "pre-install"})), "recreated"),
     Mode(
         "hook-left-over",
-        *both(lambda each: annotated(each, {HOOK: "PreSync", HOOK_DELETE_POLICY: "HookFailed"})),
+        *both(lambda each: annotated(each, {ARGOCD_HOOK: "PreSync", ARGOCD_DELETE_POLICY: "HookFailed"})),
         *REFUSED,
     ),
-    Mode("hook-generated", *both(lambda each: annotated(unnamed(each), {HOOK: "PreSync"})), "synced"),
+    Mode("hook-generated", *both(lambda each: annotated(unnamed(each), {ARGOCD_HOOK: "PreSync"})), "synced"),
     Mode("generated", [OTHER], [OTHER, unnamed(fixed("two"))], "failed", "invalid-object"),
-    Mode("skip", [fixed("one")], [annotated(fixed("two"), {HOOK: "Skip"})], "synced"),
+    Mode("skip", [fixed("one")], [annotated(fixed("two"), {ARGOCD_HOOK: "Skip"})], "synced"),
     Mode("ignore-alone", *IMMUTABLE, *REFUSED, ignore=SELECTOR),
     Mode("respect", *IMMUTABLE, "synced", options=(RESPECT,), ignore=SELECTOR),
     # The claim templates have no merge key, so the new size is lost with the ignored label.
@@ -176,7 +177,7 @@ MODES = [
     Mode("prune-off", [fixed("one"), OTHER], [OTHER], "synced"),
     Mode(
         "prune-false",
-        [annotated(fixed("one"), {SYNC_OPTIONS: "Prune=false"}), OTHER],
+        [annotated(fixed("one"), {ARGOCD_SYNC_OPTIONS: "Prune=false"}), OTHER],
         [OTHER],
         "synced",
         operation={"prune": True},

@@ -89,12 +89,12 @@ def test_no_permission_means_unknown(plane, namespace):
     desired = [settings_map(mode="new"), secret("new-one"), *consumers]
     verdict = online(plane, desired, namespace, account, *RULES)
     assert outcome(verdict) == [("reloader-inactive", "note")]
-    reasons = {entry["object"]["name"]: entry["reason"] for entry in verdict["unchecked"]}
+    reasons = {entry["object"].get("name"): entry["reason"] for entry in verdict["unchecked"]}
     assert "only if Reloader runs" in reasons["web"]
 
     verdict = online(plane, consumers, namespace, account, "--rule=reloader-search-unmatched")
     assert outcome(verdict) == []
-    assert "api" in [entry["object"]["name"] for entry in verdict["unchecked"]]
+    assert "api" in [entry["object"].get("name") for entry in verdict["unchecked"]]
 
 
 def test_the_remedy_replaces_the_pods(plane, namespace):

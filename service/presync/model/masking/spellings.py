@@ -37,9 +37,10 @@ def lines_of(value: str) -> set[str]:
 def _escaped(text: str, data: bytes) -> Iterator[str]:
     quoted = json.dumps(text, ensure_ascii=False)[1:-1]
     for_go = quoted.replace("&", "\\u0026").replace("<", "\\u003c").replace(">", "\\u003e")
-    yield from (quoted, for_go, json.dumps(text)[1:-1], repr(text)[1:-1])
+    in_json = (quoted, for_go, json.dumps(text)[1:-1])
+    yield from (*in_json, repr(text)[1:-1])
     # A patch is JSON, and may hold an annotation or an argument that is JSON too.
-    yield from (json.dumps(each)[1:-1] for each in (quoted, for_go))
+    yield from (json.dumps(each)[1:-1] for each in in_json)
     yield from (text.replace("'", "''"), text.replace("'", "'\\''"), text.replace("$", "$$"))
     yield from (quote_plus(data), quote(data, safe=""), quote(data))
     yield html.escape(text).replace("&quot;", "&#34;").replace("&#x27;", "&#39;")
