@@ -9,6 +9,7 @@ from presync.model.apply import ApplyRequest
 from presync.model.findings import Command, Unchecked
 from presync.model.objects import Key, Obj, Ref
 from presync.model.owners import Owner
+from presync.model.users import UserInfo
 from presync.state.base import State
 
 
@@ -45,6 +46,10 @@ class Applier(ABC):
     stores_release: bool = False
     #: Whether a refused object leaves the others applied. An engine that dry-runs first sets this False.
     applies_partly: bool = True
+    #: Whom the API server takes the engine for. None where presync cannot know, as with plain kubectl.
+    user: UserInfo | None = None
+    #: Whether `user` is an account that the engine impersonates for this app, whose rights are checked.
+    impersonates: bool = False
 
     def begin(self, state: State, target: Target) -> Target:
         """Read what the engine would read first, and say how that changes the render.
