@@ -1,18 +1,24 @@
-"""What single fields of the built-in types must satisfy, by Go type."""
+"""What single fields of the built-in types must satisfy, by Go type.
+
+A module of `groups` may declare rows of its own, each table by Go type:
+
+- `REQUIRED`: the fields that may be neither absent nor empty.
+- `CHOICES`: by field, the values allowed where it is set.
+- `NOT_NEGATIVE`: the numbers that start at 0.
+- `SYNTAX`: by field, the `checks.Syntax` that it has where it is not empty.
+"""
 
 from functools import cache
 
 from presync.apiserver.builtin import checks
+from presync.apiserver.builtin.groups import gathered
 from presync.apiserver.refusals import Refusals, invalid
 from presync.model.objects import Obj
 from presync.model.paths import Path
 
 _PROTOCOLS = ("TCP", "UDP", "SCTP")
 _PROFILES = ("Localhost", "RuntimeDefault", "Unconfined")
-_VOLUME_MODES = ("Block", "Filesystem")
-_TRAFFIC = ("Cluster", "Local")
 _RETENTION = ("Retain", "Delete")
-_WEBHOOK: dict[str, tuple[str, ...]] = {"failurePolicy": ("Fail", "Ignore")}
 
 _CHOICES: dict[str, dict[str, tuple[str, ...]]] = {
     "core.v1.PodSpec": {
@@ -32,19 +38,6 @@ _CHOICES: dict[str, dict[str, tuple[str, ...]]] = {
     "core.v1.TopologySpreadConstraint": {"whenUnsatisfiable": ("DoNotSchedule", "ScheduleAnyway")},
     "core.v1.VolumeMount": {"mountPropagation": ("None", "HostToContainer", "Bidirectional")},
     "core.v1.NodeSelectorRequirement": {"operator": ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")},
-    "core.v1.ServiceSpec": {
-        "type": ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),
-        "sessionAffinity": ("None", "ClientIP"),
-        "externalTrafficPolicy": _TRAFFIC,
-        "internalTrafficPolicy": _TRAFFIC,
-        "ipFamilyPolicy": ("SingleStack", "PreferDualStack", "RequireDualStack"),
-    },
-    "core.v1.ServicePort": {"protocol": _PROTOCOLS},
-    "core.v1.PersistentVolumeClaimSpec": {"volumeMode": _VOLUME_MODES},
-    "core.v1.PersistentVolumeSpec": {
-        "volumeMode": _VOLUME_MODES,
-        "persistentVolumeReclaimPolicy": (*_RETENTION, "Recycle"),
-    },
     "meta.v1.LabelSelectorRequirement": {"operator": ("In", "NotIn", "Exists", "DoesNotExist")},
     "apps.v1.DeploymentStrategy": {"type": ("RollingUpdate", "Recreate")},
     "apps.v1.DaemonSetUpdateStrategy": {"type": ("RollingUpdate", "OnDelete")},
@@ -59,19 +52,6 @@ _CHOICES: dict[str, dict[str, tuple[str, ...]]] = {
         "podReplacementPolicy": ("Failed", "TerminatingOrFailed"),
     },
     "batch.v1.CronJobSpec": {"concurrencyPolicy": ("Allow", "Forbid", "Replace")},
-    "discovery.v1.EndpointSlice": {"addressType": ("IPv4", "IPv6", "FQDN")},
-    "networking.v1.HTTPIngressPath": {"pathType": ("Exact", "Prefix", "ImplementationSpecific")},
-    "networking.v1.NetworkPolicyPort": {"protocol": _PROTOCOLS},
-    "rbac.v1.RoleRef": {"kind": ("Role", "ClusterRole"), "apiGroup": ("rbac.authorization.k8s.io",)},
-    "rbac.v1.Subject": {"kind": ("ServiceAccount", "User", "Group")},
-    "scheduling.v1.PriorityClass": {"preemptionPolicy": ("PreemptLowerPriority", "Never")},
-    "storage.v1.StorageClass": {
-        "reclaimPolicy": _RETENTION,
-        "volumeBindingMode": ("Immediate", "WaitForFirstConsumer"),
-    },
-    "admissionregistration.v1.ValidatingWebhook": _WEBHOOK,
-    "admissionregistration.v1.MutatingWebhook": _WEBHOOK,
-    "apiextensions.v1.CustomResourceDefinitionSpec": {"scope": ("Namespaced", "Cluster")},
 }
 
 _REQUIRED = {
@@ -94,29 +74,10 @@ _REQUIRED = {
     "core.v1.NFSVolumeSource": ("server", "path"),
     "core.v1.PersistentVolumeClaimVolumeSource": ("claimName",),
     "core.v1.EphemeralVolumeSource": ("volumeClaimTemplate",),
-    "core.v1.CSIPersistentVolumeSource": ("driver", "volumeHandle"),
     "core.v1.NodeSelector": ("nodeSelectorTerms",),
     "core.v1.PodAffinityTerm": ("topologyKey",),
     "core.v1.TopologySpreadConstraint": ("topologyKey", "maxSkew"),
-    "core.v1.PersistentVolumeClaimSpec": ("accessModes",),
-    "core.v1.PersistentVolumeSpec": ("accessModes", "capacity"),
     "batch.v1.CronJobSpec": ("schedule",),
-    "autoscaling.v1.CrossVersionObjectReference": ("kind", "name"),
-    "autoscaling.v2.CrossVersionObjectReference": ("kind", "name"),
-    "networking.v1.HTTPIngressRuleValue": ("paths",),
-    "networking.v1.HTTPIngressPath": ("pathType",),
-    "networking.v1.IngressServiceBackend": ("name",),
-    "networking.v1.IngressClassSpec": ("controller",),
-    "node.v1.RuntimeClass": ("handler",),
-    "rbac.v1.RoleRef": ("name",),
-    "rbac.v1.Subject": ("name",),
-    "rbac.v1.PolicyRule": ("verbs",),
-    "storage.v1.StorageClass": ("provisioner",),
-    "storage.v1.VolumeAttachmentSpec": ("attacher", "nodeName"),
-    "storage.v1.CSIStorageCapacity": ("storageClassName",),
-    "storage.v1.VolumeAttributesClass": ("driverName", "parameters"),
-    "admissionregistration.v1.ValidatingWebhook": ("name", "sideEffects", "admissionReviewVersions"),
-    "admissionregistration.v1.MutatingWebhook": ("name", "sideEffects", "admissionReviewVersions"),
 }
 
 _ROLLOUT = ("replicas", "minReadySeconds", "revisionHistoryLimit")
@@ -167,11 +128,13 @@ _SYNTAX = {
     "core.v1.ConfigMapKeySelector": {"name": checks.SUBDOMAIN, "key": checks.DATA_KEY},
     "core.v1.SecretKeySelector": {"name": checks.SUBDOMAIN, "key": checks.DATA_KEY},
     "core.v1.Toleration": {"key": checks.QUALIFIED_NAME},
-    "core.v1.ServicePort": {"name": checks.DNS_LABEL},
-    "core.v1.PersistentVolumeClaimSpec": {"storageClassName": checks.SUBDOMAIN},
     "meta.v1.LabelSelectorRequirement": {"key": checks.QUALIFIED_NAME},
-    "node.v1.RuntimeClass": {"handler": checks.DNS_LABEL},
 }
+
+_REQUIRED |= gathered("REQUIRED")
+_CHOICES |= gathered("CHOICES")
+_NOT_NEGATIVE |= gathered("NOT_NEGATIVE")
+_SYNTAX |= gathered("SYNTAX")
 
 
 def violations(type_name: str, obj: Obj, path: Path) -> Refusals:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from presync.apiserver.builtin import defaults, feature_gates
+from presync.apiserver.builtin.groups import gathered
 from presync.apiserver.refusals import invalid
 from presync.apiserver.schema import ZEROS, Schema
 from presync.model.apply import Refusal
@@ -30,6 +31,9 @@ _EXPECTED = {
 }
 _FOUND = {str: "a string", bool: "a boolean", int: "a number", float: "a number", list: "a list"}
 _NOTHING: Obj = {}
+#: A module of `groups` may add or replace defaults, as its own `CONSTANTS` and `COMPUTED`.
+_CONSTANTS = defaults.CONSTANTS | gathered("CONSTANTS")
+_COMPUTED = defaults.COMPUTED | gathered("COMPUTED")
 
 
 class ChangedStruct(NamedTuple):
@@ -96,13 +100,13 @@ class Decoder:
         return result
 
     def _fill(self, result: Obj, schema: Schema, old: Obj, path: Path) -> None:
-        for constants in (defaults.CONSTANTS.get(schema.name, _NOTHING), schema.implied):
+        for constants in (_CONSTANTS.get(schema.name, _NOTHING), schema.implied):
             for name, constant in constants.items():
                 result.setdefault(name, constant)
         for name, child in schema.embedded.items():
             if name not in result:
                 result[name] = self.decode({}, child, old.get(name), (*path, name))
-        if computed := defaults.COMPUTED.get(schema.name):
+        if computed := _COMPUTED.get(schema.name):
             computed(result)
         # Go writes some absent values as null, and which ones depends on its version.
         if None in old.values():

@@ -1,5 +1,7 @@
 """The rules of every API group, gathered by kind and by Go type."""
 
+from typing import Any
+
 from presync.apiserver.builtin import (
     admissionregistration,
     apiextensions,
@@ -7,6 +9,7 @@ from presync.apiserver.builtin import (
     autoscaling,
     batch,
     checks,
+    constraint_rows,
     discovery,
     metadata,
     networking,
@@ -29,6 +32,7 @@ _MODULES = (
     apps,
     autoscaling,
     batch,
+    constraint_rows,
     discovery,
     metadata,
     networking,
@@ -39,6 +43,12 @@ _MODULES = (
     scheduling,
     storage,
 )
+
+
+def gathered(table: str) -> dict[str, Any]:
+    """The rows of every module that has a table of this name. Each Go type has its row in one module."""
+    return {name: row for module in _MODULES for name, row in getattr(module, table, {}).items()}
+
 
 #: What the server does with a whole object of a kind. Each module may list some as its own `RULES`.
 RULES: dict[GroupKind, KindRules] = {
