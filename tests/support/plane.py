@@ -5,17 +5,17 @@ import json
 import secrets
 import subprocess
 import tempfile
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import urllib3
 import yaml
 
 from presync.state.client import Client
-from tests.support.programs import eventually, free_port, program, running
+from tests.support.programs import eventually, free_port, kubernetes_program, running
 
 # Both kinds of webhook are off, so that no object under test can make the server dial out.
-_ADMISSION_OFF = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook,ServiceAccount"
+_ADMISSION_OFF = ("MutatingAdmissionWebhook", "ValidatingAdmissionWebhook", "ServiceAccount")
 _READER_ROLE = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
 
 
@@ -28,7 +28,7 @@ class Plane:
         self.server = f"https://127.0.0.1:{port}"
         self.ca = directory / "tls.crt"
         self.token = secrets.token_hex(16)
-        self.kubectl_path = program(f"kubernetes-{version}", "kubectl")
+        self.kubectl_path = kubernetes_program(version, "kubectl")
         self.kubeconfig = self.write_kubeconfig("admin", self.token)
 
     @cached_property
@@ -114,20 +114,23 @@ class Plane:
 
 
 @contextlib.contextmanager
-def control_plane(version="1.34", *, controllers=True, apiserver_flags=()):
-    tools = f"kubernetes-{version}"
+def control_plane(version="1.34", *, controllers=True, apiserver_flags=(), admission=()):
+    """`admission` switches on plugins of `_ADMISSION_OFF`. A test's webhook must be its own, on loopback."""
+    assert set(admission) <= set(_ADMISSION_OFF), admission
+    program = partial(kubernetes_program, version)
+    disabled = ",".join(name for name in _ADMISSION_OFF if name not in admission)
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="plane-")))
         port, etcd, peer = free_port(), f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}"
         plane = Plane(directory, version, port)
         key = directory / "tls.key"
         (directory / "tokens.csv").write_text(f"{plane.token},admin,admin,system:masters\n")
-        openssl = [program(tools, "openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "30"]
+        openssl = [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "30"]
         names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
         subprocess.run([*openssl, *names, "-keyout", key, "-out", plane.ca], check=True, capture_output=True)
 
         def start(name, *flags):
-            return stack.enter_context(running([program(tools, name), *flags], directory / f"{name}.log"))
+            return stack.enter_context(running([program(name), *flags], directory / f"{name}.log"))
 
         start(
             "etcd",
@@ -155,7 +158,7 @@ def control_plane(version="1.34", *, controllers=True, apiserver_flags=()):
             f"--service-account-signing-key-file={key}",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--allow-privileged=true",
-            f"--disable-admission-plugins={_ADMISSION_OFF}",
+            f"--disable-admission-plugins={disabled}",
             *apiserver_flags,
         )
 

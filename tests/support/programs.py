@@ -7,11 +7,14 @@ import signal
 import socket
 import subprocess
 import time
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
 EXAMPLES = ROOT / "examples"
+#: The versions of Kubernetes that `scripts/install_tools.py` cannot install.
+BUILT_VERSIONS = ("1.35", "1.36", "1.37")
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
@@ -23,6 +26,31 @@ def program(tool_set, name):
     if not path.exists():
         raise FileNotFoundError(f"{path} is missing: run scripts/install_tools.py {tool_set}")
     return str(path)
+
+
+def kubernetes_program(version, name):
+    """A program for a control plane of this minor version.
+
+    conda-forge stops at 1.34. For a later version, a directory in `PRESYNC_TEST_KUBERNETES` holds
+    kube-apiserver and kubectl, and etcd and openssl are those of 1.34.
+    """
+    if version not in BUILT_VERSIONS:
+        return program(f"kubernetes-{version}", name)
+    if name in ("etcd", "openssl"):
+        return program("kubernetes-1.34", name)
+    path = _directory_of(version, os.environ.get("PRESYNC_TEST_KUBERNETES", "")) / name
+    if not path.exists():
+        raise FileNotFoundError(f"{path} is missing")
+    return str(path)
+
+
+@cache
+def _directory_of(version, directories):
+    for directory in map(Path, filter(None, directories.split(os.pathsep))):
+        argv = [directory / "kube-apiserver", "--version"]
+        if f" v{version}." in subprocess.run(argv, capture_output=True, text=True, check=True).stdout:
+            return directory
+    raise FileNotFoundError(f"no directory in PRESYNC_TEST_KUBERNETES holds kube-apiserver {version}")
 
 
 def helm(major):
