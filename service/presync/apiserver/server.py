@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from presync.apiserver.admission import limit_ranger
 from presync.apiserver.builtin import metadata
 from presync.apiserver.builtin.handler import BuiltinHandler
 from presync.apiserver.handler import Handler
@@ -12,10 +13,11 @@ from presync.apiserver.merge.fields import owned_by_writer
 from presync.apiserver.refusals import UnmergeableError, invalid, unindexed
 from presync.apiserver.write import RelatedObjects, Write
 from presync.model.apply import ApplyRequest, Cause, Method, Prediction, Refusal
-from presync.model.kinds import SECRET
+from presync.model.kinds import LIMIT_RANGE, POD, SECRET
 from presync.model.masking.verdicts import without_values
-from presync.model.objects import Key, Obj, dig, group_kind_of
+from presync.model.objects import Key, Obj, dig, group_kind_of, name_of, namespace_of
 from presync.model.paths import differences, overlaps, replaced, spell
+from presync.state.base import Query
 from presync.state.reader import Reader
 
 _MANAGED_FIELDS = ("metadata", "managedFields")
@@ -24,11 +26,13 @@ _MANAGED_FIELDS = ("metadata", "managedFields")
 class ApiServer:
     """Predicts the API server's answers for one verdict.
 
-    `rendered` holds the sync's own objects, such as a CRD that it brings.
+    `rendered` holds the sync's own objects, such as a CRD that it brings. With `limit_ranges`, a new Pod
+    gets the defaults of its namespace's LimitRanges before it is validated.
     """
 
-    def __init__(self, reader: Reader, rendered: Mapping[Key, Obj]) -> None:
+    def __init__(self, reader: Reader, rendered: Mapping[Key, Obj], *, limit_ranges: bool = False) -> None:
         self._around = RelatedObjects(reader, rendered)
+        self._limits_pods = limit_ranges
         self._handlers = Handlers(self._around)
 
     def apply(self, treatment: ApplyRequest, live: Obj | None) -> Prediction:
@@ -45,12 +49,45 @@ class ApiServer:
         applied = treatment.manifest if treatment.method is Method.SERVER else None
         return _managed_by(treatment.manager, obj, applied, self._handlers.of(obj))
 
+    def decoded(self, obj: Obj) -> Obj:
+        """`obj` as the mutating admission plugins get it: with its defaults, and not yet validated."""
+        return self._handlers.of(obj).normal_form(obj)
+
     def _create(self, treatment: ApplyRequest) -> Prediction:
         handler = self._handlers.of(treatment.manifest)
         try:
-            return self._review(treatment, methods.created(treatment, handler), {}, handler)
+            sent = methods.created(treatment, handler)
         except UnmergeableError as error:
             return Prediction(handler.normal_form(treatment.manifest), (error.refusal,))
+        plain = self._review(treatment, sent, {}, handler)
+        if not (self._limits_pods and group_kind_of(sent) == POD and (ranges := self._limit_ranges(sent))):
+            return plain
+        decoded = self.decoded(sent)
+        for path, _, value in differences(decoded, limit_ranger.with_defaults(decoded, ranges)):
+            sent = replaced(sent, path, value)
+        limited = self._review(treatment, sent, {}, handler)
+        own = {each.path for each in plain.refusals}
+        refusals = tuple(
+            each
+            if each.path in own
+            else replace(
+                each,
+                detail=limit_ranger.after_defaults(each.detail, ranges),
+            )
+            for each in limited.refusals
+            if each.path in own or not limit_ranger.defaults_clash(ranges)
+        )
+        return replace(limited, refusals=refusals)
+
+    def _limit_ranges(self, pod: Obj) -> list[Obj]:
+        namespace = namespace_of(pod)
+        live = self._around.reader.find(Query(LIMIT_RANGE, namespace), limit_ranger.PURPOSE)
+        brought = {
+            key.name: self.decoded(obj)
+            for key, obj in self._around.rendered.items()
+            if key[:3] == (*LIMIT_RANGE, namespace)
+        }
+        return list(({name_of(obj): obj for obj in live} | brought).values())
 
     def _update_any(self, treatment: ApplyRequest, live: Obj) -> Prediction:
         """An object from a cluster is in normal form. One from a file may be trimmed, or be anything."""
@@ -102,10 +139,13 @@ class ApiServer:
             merged, conflicts = methods.updated(treatment, live, handler)
         except UnmergeableError as error:
             return Prediction(handler.normal_form(treatment.manifest), (error.refusal,))
+        is_patch = treatment.method in (Method.CLIENT, Method.HELM)
         # A custom resource's rules may refuse even a write that changes nothing.
         if merged is None or (merged is live and handler.strategic):
-            return Prediction(live)
+            return Prediction(live, sent=not is_patch)
         prediction = self._review(treatment, merged, live, handler)
+        if is_patch and handler.strategic and merged == live:
+            return replace(prediction, sent=False)
         if conflicts and not treatment.force_conflicts:
             return replace(prediction, refusals=conflicts + prediction.refusals)
         if conflicts:

@@ -107,3 +107,5 @@ class Prediction:
     unchecked: tuple[str, ...] = ()
     #: Fields that a forced server-side apply takes from other managers.
     takeovers: tuple[Refusal, ...] = ()
+    #: False where the client finds its patch empty, and so sends nothing.
+    sent: bool = True

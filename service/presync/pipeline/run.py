@@ -62,7 +62,9 @@ def make_plan(request: Request, state: State, config: Config, observer: Observer
         request.namespace, state.version, state.catalog.api_versions(), config.render, inspect=inspect
     )
     # Nearly every app needs these, and the server can answer while the source renders.
-    state.prefetch([*(reads.neighbours(request.namespace) if request.namespace else ()), *admission.QUERIES])
+    if request.namespace:
+        state.prefetch([*reads.neighbours(request.namespace), *reads.for_admission(request.namespace)])
+    state.prefetch(admission.QUERIES)
     reader = Reader(state, config.state.expect_forbidden)
     target = request.applier.begin(reader.state, target)
     before_render = time.perf_counter() - started

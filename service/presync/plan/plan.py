@@ -53,6 +53,8 @@ class Step:
     takeovers: tuple[Refusal, ...] = ()
     #: The live object could not be read, so `live` is None although it may exist.
     unread: bool = False
+    #: Under `LEAVE`, the engine sends the unchanged object all the same, so admission judges it.
+    resent: bool = False
 
     @property
     def role(self) -> Role:

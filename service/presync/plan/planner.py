@@ -56,7 +56,8 @@ class Planner:
         sent = {pair.key: pair.manifest.object for pair in pairs if not pair.treatment.skip}
         catalog = self._catalog_with(sent.values())
         needs = Prerequisites(self._reader, catalog, sent, self._namespace, self._applier.creates_namespace)
-        maker = StepMaker(ApiServer(self._reader, sent), needs, self._applier, self._reader, dry_run)
+        server = ApiServer(self._reader, sent, limit_ranges=True)
+        maker = StepMaker(server, needs, self._applier, self._reader, dry_run)
         with ThreadPoolExecutor(PARALLEL_READS) as pool:
             steps = list((pool.map if dry_run else map)(partial(self._step, maker), pairs))
         return Plan(

@@ -18,6 +18,16 @@ def neighbours(namespace: str) -> list[Query]:
     return [Query(kind, namespace) for kind in kinds.AROUND_PODS]
 
 
+def for_admission(namespace: str) -> list[Query]:
+    """What the built-in admission plugins consult about a new Pod in a namespace."""
+    return [
+        Query(kinds.LIMIT_RANGE, namespace),
+        Query(kinds.QUOTA, namespace),
+        Query(kinds.SERVICE_ACCOUNT, namespace),
+        Query(kinds.PRIORITY_CLASS),
+    ]
+
+
 def counterparts(wanted: Iterable[tuple[Key, str]]) -> Iterator[Query]:
     """The reads that find these objects, each given with the API version to read it in."""
     groups: dict[tuple[GroupKind, str, str], list[str]] = defaultdict(list)
@@ -26,6 +36,7 @@ def counterparts(wanted: Iterable[tuple[Key, str]]) -> Iterator[Query]:
             groups[key.group_kind, key.namespace, api_version].append(key.name)
     for namespace in {namespace for kind, namespace, _ in groups if kind in kinds.AROUND_PODS}:
         yield from neighbours(namespace)
+        yield from for_admission(namespace)
     for (kind, namespace, api_version), names in groups.items():
         if kind in kinds.AROUND_PODS or len(names) > (
             _MOST_GETS if namespace else _MOST_GETS_AT_CLUSTER_SCOPE

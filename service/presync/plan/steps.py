@@ -89,7 +89,8 @@ class StepMaker:
         if pair.treatment.recreate is Recreate.ON_REFUSAL and any(map(_sets_off_force, refusals)):
             return self._recreate(pair, refusals)
         action = Action.UPDATE if refusals or updated.object != live else Action.LEAVE
-        return self._step(pair, action, updated.object, refusals, takeovers=updated.takeovers)
+        step = self._step(pair, action, updated.object, refusals, takeovers=updated.takeovers)
+        return replace(step, resent=True) if action is Action.LEAVE and updated.sent else step
 
     def _recreate(self, pair: Counterparts, refusals: tuple[Refusal, ...]) -> Step:
         created = self._predict(pair._replace(live=None), confirm=False)

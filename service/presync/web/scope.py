@@ -7,7 +7,7 @@ from itertools import pairwise
 from presync.errors import OutOfReachError
 from presync.manifests.source import Render, Source, Target
 from presync.model.findings import Command, Finding, Unchecked
-from presync.model.kinds import CRD, NAMESPACE, STORAGE_CLASS
+from presync.model.kinds import CRD, NAMESPACE, PRIORITY_CLASS, RUNTIME_CLASS, STORAGE_CLASS
 from presync.model.objects import GroupKind, Obj, Ref, group_kind_of, name_of, namespace_of
 from presync.model.verdict import Verdict
 from presync.state.base import ForwardingState, Query, State
@@ -15,7 +15,7 @@ from presync.store.records import Record
 from presync.web.access import Caller
 
 #: They belong to no team, and say how a team's own objects behave.
-_SHARED = frozenset({CRD, STORAGE_CLASS})
+_SHARED = frozenset({CRD, PRIORITY_CLASS, RUNTIME_CLASS, STORAGE_CLASS})
 _WITHHELD = "This is about an object outside the namespaces of your token."
 _COMMANDS_WITHHELD = (
     "Its commands also change objects outside the namespaces of your token, and are not shown."

@@ -1,0 +1,6 @@
+"""Rules about what admission will do with the sync's writes, and with the Pods that follow from them."""
+
+from presync.rules.admission import admission_denied
+from presync.rules.base import Rule
+
+RULES: tuple[Rule, ...] = (admission_denied.RULE,)

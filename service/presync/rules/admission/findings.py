@@ -1,0 +1,63 @@
+"""From the denials of several objects to findings: one for each object, and one for each cause."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from presync.apiserver.admission.plugin import Denial
+from presync.model.findings import Finding, Remedy, Severity
+from presync.model.paths import Path, overlaps, spell
+from presync.plan.plan import Step
+from presync.remedy.wording import listing, named
+
+_MOST_NOTES = 10
+
+
+class Denied(NamedTuple):
+    """One denial, as it bears on one object of the app."""
+
+    step: Step
+    #: Its path is one in the step's object.
+    denial: Denial
+    severity: Severity
+    #: What is refused, as the object of "will refuse".
+    what: str
+    #: Why it has this severity, or what follows from it.
+    note: str = ""
+
+
+def rests_on(denial: Denial, unknown: Sequence[Path]) -> bool:
+    """Whether the denial is about a stand-in for a value that presync cannot know."""
+    return any(overlaps(path, denial.path) if denial.path else not path for path in unknown)
+
+
+def findings(
+    rule: str, denied: Iterable[Denied], more_notes: Callable[[Denied], list[str]] | None = None
+) -> Iterator[Finding]:
+    by_object: dict[object, list[Denied]] = {}
+    for each in sorted(denied, key=lambda each: each.severity.rank):
+        by_object.setdefault(each.step.key, []).append(each)
+    by_cause: dict[object, list[list[Denied]]] = {}
+    for own in by_object.values():
+        reasons = tuple((each.denial.by, each.denial.detail, each.severity) for each in own)
+        by_cause.setdefault((own[0].step.key.namespace or own[0].step.key, reasons), []).append(own)
+    for (first, *further), *alike in by_cause.values():
+        message = _sentence(first)
+        also = dict.fromkeys(f"Also, {text}." for each in further if (text := _sentence(each)) != message)
+        notes = [*filter(None, [first.note]), *list(also)[:_MOST_NOTES]]
+        if alike:
+            notes.append(f"The same goes for {listing(named(own[0].step.key) for own in alike)}.")
+        yield Finding(
+            rule,
+            first.severity,
+            first.step.ref,
+            message,
+            field=spell(first.denial.path),
+            remedy=Remedy(first.denial.advice),
+            notes=(*notes, *(more_notes(first) if more_notes else ())),
+        )
+
+
+def _sentence(denied: Denied) -> str:
+    denial = denied.denial
+    verb = "will warn about" if denial.warns_only else "will refuse" if denial.certain else "may refuse"
+    return f"{denial.by} {verb} {denied.what}: {denial.detail}"
