@@ -5,7 +5,8 @@ Usage: python -m scripts.generate_tables SOURCES VERSION...
 Each version's real API server is started and asked for its discovery and OpenAPI documents.
 OpenAPI does not say whether a field keeps its zero value, so that comes from the Go types. SOURCES is
 a directory that holds k8s.io's modules api, apimachinery, apiextensions-apiserver and kube-aggregator,
-such as `staging/src/k8s.io` in a checkout of Kubernetes, at the newest VERSION or later.
+such as `k8s.io` in Go's module cache. Of each module, the oldest release
+that is not older than VERSION is read.
 """
 
 import gzip
@@ -15,6 +16,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from presync.model.version import KubeVersion
 from tests.support.plane import control_plane
 from tests.support.programs import ROOT, eventually
 
@@ -23,6 +25,7 @@ TABLES = ROOT / "service/presync/apiserver/tables"
 _KEPT = {
     "type",
     "format",
+    "enum",
     "default",
     "x-kubernetes-list-type",
     "x-kubernetes-list-map-keys",
@@ -63,9 +66,15 @@ def compact(schema: dict) -> dict:
     return kept
 
 
-def definition(name: str, schema: dict, sources: Path) -> dict:
+@cache
+def module_root(sources: Path, module: str, minor: int) -> Path:
+    releases = {KubeVersion.parse(each.name.partition("@")[2]): each for each in sources.glob(f"{module}@*")}
+    return releases[min(release for release in releases if release.minor >= minor)]
+
+
+def definition(name: str, schema: dict, sources: Path, minor: int) -> dict:
     module, *folders, struct = name.removeprefix("io.k8s.").split(".")
-    root = max([*sources.glob(module), *sources.glob(f"{module}@*")])
+    root = module_root(sources, module, minor)
     kept = compact(schema)
     for field, zero in go_zeros(root.joinpath(*folders), struct).items():
         if field in kept.get("properties", {}):
@@ -73,7 +82,7 @@ def definition(name: str, schema: dict, sources: Path) -> dict:
     return kept
 
 
-def table(client, sources: Path) -> dict:
+def table(client, sources: Path, minor: int) -> dict:
     groups = client.get("/apis")["groups"]
     versions = ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
     resources, kinds, types = [], {}, {}
@@ -83,7 +92,7 @@ def table(client, sources: Path) -> dict:
         served = [each for each in client.get(root)["resources"] if "/" not in each["name"]]
         resources += [[version, each["kind"], each["name"], each["namespaced"]] for each in served]
         for name, schema in document["components"]["schemas"].items():
-            types[name] = definition(name, schema, sources)
+            types[name] = definition(name, schema, sources, minor)
             for each in schema.get("x-kubernetes-group-version-kind", ()):
                 if f"{each['group']}/{each['version']}".lstrip("/") == version:
                     kinds[f"{version}/{each['kind']}"] = name
@@ -93,7 +102,8 @@ def table(client, sources: Path) -> dict:
 def main(sources: str, *versions: str) -> None:
     for version in versions:
         with control_plane(version, controllers=False) as plane:
-            text = json.dumps(table(plane.client, Path(sources)), sort_keys=True, separators=(",", ":"))
+            made = table(plane.client, Path(sources), KubeVersion.parse(version).minor)
+        text = json.dumps(made, sort_keys=True, separators=(",", ":"))
         (TABLES / f"{version}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
 
 

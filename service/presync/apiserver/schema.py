@@ -41,6 +41,8 @@ class Schema:
         self.is_text = self.type in ("string", "time", "int-or-string") and get("format") != "byte"
         #: Whether a Go field's zero value is `omitted` from JSON or `written`. Empty for a pointer.
         self.zero: str = get("x-presync-zero", "")
+        #: The values that OpenAPI lists for the field. The server's own validation may allow others.
+        self.enum: Any = get("enum") or ()
         self.keeps_unknown = bool(get("x-kubernetes-preserve-unknown-fields"))
 
         strategies = str(get("x-kubernetes-patch-strategy", "")).split(",")

@@ -26,7 +26,7 @@ from presync.model.objects import (
     name_of,
     namespace_of,
 )
-from presync.model.version import NEWEST_MEASURED, KubeVersion
+from presync.model.version import DEFAULT_VERSION, KubeVersion
 from presync.plan.applier import Applier
 from presync.plan.placement import placed
 from presync.render.sources import BlankSourceError, EmptySourceError, PathSource
@@ -42,14 +42,14 @@ class OfflineApply:
 
     namespace: str
     applier: Callable[[], Applier] = KubectlApplier
-    #: None takes a snapshot's version, or else the newest that presync knows.
+    #: None takes a snapshot's version, or else `DEFAULT_VERSION`.
     version: KubeVersion | None = None
 
 
 def saved_state(manifests: Sequence[Manifest], assumption: OfflineApply) -> SavedState:
     headers = [Coverage.from_object(each.object) for each in manifests if is_header(each.object)]
     coverage = reduce(Coverage.merged, headers) if headers else None
-    version = assumption.version or (coverage.version if coverage else NEWEST_MEASURED)
+    version = assumption.version or (coverage.version if coverage else DEFAULT_VERSION)
     manifests = [each for each in manifests if not is_header(each.object) and name_of(each.object)]
     live = [each.object for each in manifests if _was_in_a_cluster(each.object)]
     plain = [each for each in manifests if not _was_in_a_cluster(each.object)]
@@ -115,7 +115,7 @@ def assumed_destination(
     sources: Sequence[Source], config: Config, assumption: OfflineApply
 ) -> SavedDestination:
     """The saved state that these sources describe: snapshots, exported objects or earlier manifests."""
-    version = assumption.version or NEWEST_MEASURED
+    version = assumption.version or DEFAULT_VERSION
     apis = builtin_catalog(version).api_versions()
     target = Target(assumption.namespace, version, apis, config.render, inspect=False, saved=True)
     manifests: list[Manifest] = []

@@ -27,4 +27,6 @@ class KubeVersion(NamedTuple):
 
 #: The versions whose API servers presync's rules were measured against.
 OLDEST_MEASURED = KubeVersion(1, 29)
-NEWEST_MEASURED = KubeVersion(1, 34)
+NEWEST_MEASURED = KubeVersion(1, 37)
+#: The version of a cluster that does not tell its own, such as saved state without a snapshot.
+DEFAULT_VERSION = KubeVersion(1, 34)

@@ -7,7 +7,7 @@ from presync.errors import NotSavedError, StateError
 from presync.model.catalog import Catalog, defined_kind
 from presync.model.kinds import CRD
 from presync.model.objects import GroupKind, Key, Obj, dig, key_of, labels_of
-from presync.model.version import NEWEST_MEASURED, KubeVersion
+from presync.model.version import DEFAULT_VERSION, KubeVersion
 from presync.state.base import Query, State
 from presync.state.client import Client
 from presync.state.coverage import Coverage
@@ -20,7 +20,7 @@ class SavedState(State):
         self,
         objects: Iterable[Obj],
         catalog: Catalog,
-        version: KubeVersion = NEWEST_MEASURED,
+        version: KubeVersion = DEFAULT_VERSION,
         *,
         assumed: Iterable[Key] = (),
         coverage: Coverage | None = None,

@@ -21,7 +21,7 @@ from presync.model.markers import marked
 from presync.model.objects import Key, Obj, dig_map, group_kind_of, namespace_of, ref_of
 from presync.model.owners import Owner
 from presync.model.paths import spell
-from presync.model.version import NEWEST_MEASURED
+from presync.model.version import DEFAULT_VERSION
 from presync.plan.applier import Applier, Objection, Pause
 from presync.state.base import State
 
@@ -42,7 +42,7 @@ class KustomizationApplier(Applier):
         self._pause = pause
         self._homeless: list[Obj] = []
         self._dropped: list[Unchecked] = []
-        self._version = NEWEST_MEASURED
+        self._version = DEFAULT_VERSION
 
     def begin(self, state: State, target: Target) -> Target:
         self._version = state.version

@@ -9,7 +9,7 @@ from presync.config.render import RenderSettings
 from presync.engines.argocd.sources.build import Build
 from presync.errors import ConfigError
 from presync.manifests.source import Target
-from presync.model.version import NEWEST_MEASURED, KubeVersion
+from presync.model.version import DEFAULT_VERSION, KubeVersion
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class PluginBuild(Build):
         version = get("KUBE_VERSION")
         target = Target(
             namespace=get("ARGOCD_APP_NAMESPACE", ""),
-            version=KubeVersion.parse(version) if version else NEWEST_MEASURED,
+            version=KubeVersion.parse(version) if version else DEFAULT_VERSION,
             api_versions=tuple(filter(None, get("KUBE_API_VERSIONS", "").split(","))),
             settings=settings,
             inspect=False,
