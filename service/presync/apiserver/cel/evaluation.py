@@ -1,91 +1,45 @@
-"""Evaluating CEL as the API server does. Importing this module takes a while, so do it late."""
+"""Evaluating a CRD's rule as the API server does. Importing this module takes a while, so do it late."""
 
 import base64
 import re
-from datetime import UTC, datetime
-from functools import cache, lru_cache
 from typing import Any
 
-from cel_expr_python import cel
-from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
-
-from presync.apiserver.cel import dialect, library
+from presync.apiserver.cel import strings, times
+from presync.apiserver.cel.interpreter import evaluate
+from presync.apiserver.cel.syntax import RESERVED
+from presync.apiserver.cel.values import (
+    NONE,
+    FailedError,
+    Optional,
+    Unknown,
+    UnsupportedCelError,
+    WrongTypeError,
+)
 from presync.apiserver.schema import Schema
 
-_RESERVED = frozenset(
-    "true false null in as break const continue else for function if import let loop package namespace "  # noqa: SIM905
-    "return var void while".split()
-)
+__all__ = ["FailedError", "UnsupportedCelError", "holds", "mismatches"]
+
 _ESCAPES = (("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__"))
-#: Errors that the data causes, so that the server meets them too. Any other may be presync's own lack.
-_DATA_ERRORS = {
-    "Key not found in map": "no such key",
-    "Index error": "index out of bounds",
-    "<string>.substring": "index out of bounds",
-    "integer overflow": "integer overflow",
-    "String to Timestamp conversion failed": "not a time",
-    "by zero": "division by zero",
-    "cannot convert string": "a string that does not convert",
-    "String to Duration conversion failed": "not a duration",
-    "optional.none() dereference": "an optional with no value",
-    library.BAD_ARGUMENT: "an argument that does not parse",
-}
-
-
-class UnsupportedCelError(Exception):
-    """presync cannot tell what the server would make of the rule."""
-
-
-class FailedError(Exception):
-    """The rule ends in an error, which the server takes as a refusal."""
+_DAYS = re.compile(r"([0-9]{1,5}) ?(d|days?|w|weeks?)")
 
 
 def holds(source: str, value: Any, old: Any, schema: Schema, *, optional_old: bool) -> bool:
+    before = _typed(old, schema)
     if optional_old:
-        wrapped = "optional.of(oldSelf)" if old is not None else "dyn(optional.none())"
-        source = f"cel.bind(oldSelf, {wrapped}, (\n{source}\n))"
-    program = _compiled(source)
-    if program is None:
-        raise UnsupportedCelError
+        before = NONE if old is None else Optional(True, before)
     try:
-        result = program.eval(data={"self": _typed(value, schema), "oldSelf": _typed(old, schema)})
-    except (RuntimeError, ValueError) as error:
+        result = evaluate(source, {"self": _typed(value, schema), "oldSelf": before})
+    except WrongTypeError as error:
+        # The server checks a rule's types against the schema, so it more likely refuses the CRD.
         raise UnsupportedCelError from error
-    if result.type() == cel.Type.BOOL:
-        return bool(result.value())
-    said = str(result.plain_value()) if result.type() == cel.Type.ERROR else ""
-    for sign, meaning in _DATA_ERRORS.items():
-        if sign in said:
-            raise FailedError(meaning)
-    raise UnsupportedCelError
+    if type(result) is not bool:
+        raise UnsupportedCelError
+    return result
 
 
 def mismatches(text: str, pattern: str) -> bool:
     """By RE2, as on the server, whose time is linear whatever the pattern. A bad pattern matches."""
-    return (
-        _compiled("self.matches(oldSelf)").eval(data={"self": text, "oldSelf": pattern}).plain_value()
-        is False
-    )
-
-
-@cache
-def _environment() -> Any:
-    extensions = [
-        ext_bindings.ExtBindings(),
-        ext_lists.ExtLists(),
-        ext_optional.ExtOptional(),
-        ext_strings.ExtStrings(),
-    ]
-    variables = {"self": cel.Type.DYN, "oldSelf": cel.Type.DYN}
-    return cel.NewEnv(variables=variables, extensions=extensions, functions=library.declarations())
-
-
-@lru_cache(maxsize=2048)
-def _compiled(source: str) -> Any:
-    try:
-        return _environment().compile(dialect.translated(source))
-    except (RuntimeError, TypeError):
-        return None
+    return strings.regex(pattern) is not None and not strings.matches(text, pattern)
 
 
 def _typed(value: Any, schema: Schema) -> Any:
@@ -97,15 +51,18 @@ def _typed(value: Any, schema: Schema) -> Any:
         return {alias: _typed(item, schema.field(name)) for name, item in present for alias in _aliases(name)}
     if type(value) is list:
         return [_typed(item, schema.items) for item in value]
-    if type(value) is str:
-        return _formatted(value, schema.raw.get("format")) if schema.type == "string" else value
+    if type(value) is str and schema.type == "string":
+        try:
+            return _formatted(value, schema.raw.get("format"))
+        except (ValueError, FailedError, UnsupportedCelError):
+            return Unknown("a value in a format that presync cannot read")
     if type(value) in (int, float) and schema.type in ("number", "integer"):
         return float(value) if schema.type == "number" else int(value)
     return value
 
 
 def _aliases(name: str) -> tuple[str, ...]:
-    if name in _RESERVED:
+    if name in RESERVED:
         return name, f"__{name}__"
     if re.search(r"__|[-./]", name):
         for text, escape in _ESCAPES:
@@ -114,14 +71,12 @@ def _aliases(name: str) -> tuple[str, ...]:
 
 
 def _formatted(text: str, format_name: object) -> Any:
+    """As `UnstructuredToVal` in k8s.io/apiserver, whose durations may also count days and weeks."""
     if format_name == "byte":
         return base64.b64decode(text)
     if format_name in ("date", "date-time"):
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return times.timestamp(f"{text}T00:00:00Z" if format_name == "date" else text)
     if format_name == "duration":
-        parsed = _compiled("duration(self)").eval(data={"self": text})
-        if parsed.type() == cel.Type.ERROR:
-            raise ValueError(text)
-        return parsed.plain_value()
+        days = _DAYS.fullmatch(text)
+        return times.duration(f"{int(days[1]) * (24 if days[2][0] == 'd' else 168)}h" if days else text)
     return text
