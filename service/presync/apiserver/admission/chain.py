@@ -5,6 +5,7 @@ from dataclasses import replace
 from presync.apiserver.admission.limit_ranger import LimitRanger
 from presync.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
 from presync.apiserver.admission.plugin import AdmissionState, Attributes, Denial, Plugin
+from presync.apiserver.admission.policies import ValidatingPolicies
 from presync.apiserver.admission.priority import Priority
 from presync.apiserver.admission.runtime_class import RuntimeClass
 from presync.apiserver.admission.service_account import ServiceAccount
@@ -17,7 +18,7 @@ PLUGINS: tuple[type[Plugin], ...] = (
     # Pod Security goes here.
     Priority,
     RuntimeClass,
-    # Validating policies go here.
+    ValidatingPolicies,
 )
 
 

@@ -141,7 +141,13 @@ def _contains(cidr: Opaque, other: Opaque) -> bool:
     return bool(outer.version == inner.version and inner.subnet_of(outer))
 
 
-_PARSERS: dict[str, Callable[[str], Opaque]] = {"Quantity": _quantity, "Semver": _semver, "URL": url, "IP": _ip, "CIDR": _cidr}
+_PARSERS: dict[str, Callable[[str], Opaque]] = {
+    "Quantity": _quantity,
+    "Semver": _semver,
+    "URL": url,
+    "IP": _ip,
+    "CIDR": _cidr,
+}
 
 
 def _ordered() -> Iterator[Overload]:
