@@ -56,4 +56,4 @@ def _requests(step: Step, plan: Plan) -> Iterator[Attributes]:
     for operation in _OPERATIONS[step.action]:
         new = None if operation == "DELETE" else step.predicted
         old = None if operation == "CREATE" else step.live
-        yield Attributes(operation, resource, step.key, new, old, unknown=unknown)
+        yield Attributes(operation, resource, step.key, new, old, plan.applier.user, unknown)

@@ -181,7 +181,7 @@ def decided(decisive: bool, operands: Iterable[Callable[[], Any]]) -> bool:
     problem: Exception | None = None
     for operand in operands:
         try:
-            if _typed(operand(), "bool") is decisive:
+            if _typed(operand(), "bool") == decisive:
                 return decisive
         except UnsupportedCelError as error:
             problem = problem if isinstance(problem, UnsupportedCelError) else error
