@@ -10,7 +10,7 @@ from pathlib import Path
 from presync.model.apply import Method
 from presync.model.objects import annotations_of, name_of, with_metadata
 from tests.support.differential.lives import ACTORS
-from tests.support.programs import helm, program
+from tests.support.programs import helm, kubernetes_program
 
 
 def _complaints(errors, names):
@@ -19,8 +19,13 @@ def _complaints(errors, names):
     return {name: said[0] for name in names if (said := [part for part in parts if name in part])}
 
 
-def kubectl(plane, actor, manifests, *, creating=False, dry_run=False, strict=False):
-    """For each refused object's name, the complaint.
+def kubectl(plane, actor, manifests, **options):
+    """For each refused object's name, the complaint."""
+    return kubectl_answers(plane, actor, manifests, **options)[1]
+
+
+def kubectl_answers(plane, actor, manifests, *, creating=False, dry_run=False, strict=False):
+    """By name, the objects that the server returned, and the complaints about the others.
 
     Unless `strict`, kubectl is kept from OpenAPI, which it parses anew for every object.
     It then merges by its compiled-in types, as Argo CD and Helm do.
@@ -34,14 +39,20 @@ def kubectl(plane, actor, manifests, *, creating=False, dry_run=False, strict=Fa
     else:
         arguments = ["create" if creating else "replace"]
     arguments += [f"--validate={strict}".lower(), f"--dry-run={'server' if dry_run else 'none'}"]
-    # presync follows the newest client, whatever the server's version.
-    argv = [program("kubernetes-1.34", "kubectl"), f"--kubeconfig={plane.kubeconfig}", *arguments]
-    argv += [f"--cache-dir={plane.directory}/cache", "--filename=-", "--output=name"]
+    # presync follows a recent client, however old the server is.
+    argv = [
+        kubernetes_program(max(plane.version, "1.34"), "kubectl"),
+        f"--kubeconfig={plane.kubeconfig}",
+        *arguments,
+    ]
+    argv += [f"--cache-dir={plane.directory}/cache", "--filename=-", "--output=json"]
     done = subprocess.run(
         argv, input="\n".join(map(json.dumps, manifests)), capture_output=True, text=True, timeout=900
     )
-    refused = set(map(name_of, manifests)) - {line.rpartition("/")[2] for line in done.stdout.splitlines()}
-    return dict.fromkeys(refused, "") | _complaints(done.stderr, refused)
+    printed = json.loads("[" + done.stdout.replace("\n}\n{", "\n},{") + "]")
+    answers = {name_of(obj): obj for each in printed for obj in each.get("items", [each])}
+    refused = set(map(name_of, manifests)) - answers.keys()
+    return answers, dict.fromkeys(refused, "") | _complaints(done.stderr, refused)
 
 
 class Release:
