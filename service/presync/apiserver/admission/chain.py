@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from presync.apiserver.admission.default_storage_class import DefaultStorageClass
 from presync.apiserver.admission.limit_ranger import LimitRanger
 from presync.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
 from presync.apiserver.admission.plugin import AdmissionState, Attributes, Denial, Plugin
 from presync.apiserver.admission.policies import ValidatingPolicies
 from presync.apiserver.admission.priority import Priority
+from presync.apiserver.admission.quota.plugin import ResourceQuota
 from presync.apiserver.admission.runtime_class import RuntimeClass
 from presync.apiserver.admission.service_account import ServiceAccount
 from presync.model.findings import Unchecked
@@ -17,8 +19,10 @@ PLUGINS: tuple[type[Plugin], ...] = (
     ServiceAccount,
     # Pod Security goes here.
     Priority,
+    DefaultStorageClass,
     RuntimeClass,
     ValidatingPolicies,
+    ResourceQuota,
 )
 
 

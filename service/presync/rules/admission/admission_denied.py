@@ -10,6 +10,7 @@ from presync.plan.admission_state import PlannedState
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.wording import named
 from presync.rules.admission.findings import Denied, findings, rests_on
+from presync.rules.admission.write_quota import over_quota
 from presync.rules.admission.writes import Answered, answered
 from presync.rules.apply.half_way import half_way_notes
 from presync.rules.apply.refusals import objections
@@ -32,6 +33,8 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
             yield from (answer for answer in late.answers if isinstance(answer, Unchecked))
         if early.answers or late.answers:
             denied += _denied(early, late)
+    blocked = {each.step.key for each in denied if each.severity is Severity.BLOCK}
+    denied += over_quota(plan, [write for write in last if write.step.key not in blocked])
     yield from findings(RULE.id, denied, lambda each: _consequences(plan, each))
 
 

@@ -10,6 +10,7 @@ from presync.plan.plan import Step
 from presync.remedy.wording import listing, named
 
 _MOST_NOTES = 10
+_AMOUNTS = frozenset({"resources", "replicas", "type", "storageClassName", "priorityClassName"})
 
 
 class Denied(NamedTuple):
@@ -23,6 +24,15 @@ class Denied(NamedTuple):
     what: str
     #: Why it has this severity, or what follows from it.
     note: str = ""
+
+
+def unknown_paths(step: Step) -> tuple[Path, ...]:
+    return tuple(each.path for each in step.manifest.unknown) if step.manifest else ()
+
+
+def has_unknown_amounts(step: Step) -> bool:
+    """Whether what the object asks of a quota rests on a stand-in."""
+    return any(not _AMOUNTS.isdisjoint(path) or path in ((), ("spec",)) for path in unknown_paths(step))
 
 
 def rests_on(denial: Denial, unknown: Sequence[Path]) -> bool:

@@ -10,6 +10,7 @@ from presync.model.findings import Unchecked
 from presync.model.objects import Obj, dig, name_of
 from presync.model.paths import replaced
 from presync.plan.plan import Action, Plan, Step
+from presync.rules.admission.findings import unknown_paths
 
 
 class Answered(NamedTuple):
@@ -37,7 +38,7 @@ def _requests(plan: Plan, step: Step) -> Iterator[Attributes]:
     if resource is None:
         return
     key = step.key if name_of(obj) else step.key._replace(name="")
-    unknown = tuple(each.path for each in step.manifest.unknown) if step.manifest else ()
+    unknown = unknown_paths(step)
 
     def request(operation: Operation, new: Obj | None, old: Obj | None) -> Attributes:
         return Attributes(operation, resource, key, new, old, plan.applier.user, unknown if new else ())
