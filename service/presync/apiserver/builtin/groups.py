@@ -5,12 +5,15 @@ from typing import Any
 from presync.apiserver.builtin import (
     admissionregistration,
     apiextensions,
+    apiregistration,
     apps,
     autoscaling,
     batch,
     checks,
-    constraint_rows,
+    coordination,
     discovery,
+    flowcontrol,
+    ingresses,
     metadata,
     networking,
     node,
@@ -20,20 +23,37 @@ from presync.apiserver.builtin import (
     scheduling,
     storage,
 )
-from presync.apiserver.builtin.core import claims, config, namespaces, nodes, pod_spec, pods, quotas, services
+from presync.apiserver.builtin.core import (
+    claims,
+    config,
+    endpoints,
+    limit_ranges,
+    namespaces,
+    nodes,
+    persistent_sources,
+    pod_spec,
+    pods,
+    quotas,
+    services,
+    volumes,
+)
 from presync.apiserver.write import KindRules
 from presync.model.objects import GroupKind
 
 _CORE = (claims, config, namespaces, nodes, pod_spec, pods, quotas, services)
 _MODULES = (
     *_CORE,
+    *(endpoints, limit_ranges, persistent_sources, volumes),
     admissionregistration,
     apiextensions,
+    apiregistration,
     apps,
     autoscaling,
     batch,
-    constraint_rows,
+    coordination,
     discovery,
+    flowcontrol,
+    ingresses,
     metadata,
     networking,
     node,

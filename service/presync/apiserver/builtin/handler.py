@@ -2,39 +2,16 @@
 
 from dataclasses import replace
 
-from presync.apiserver.builtin import apps, checks, constraints, metadata
+from presync.apiserver.builtin import apps, constraints, coverage, empties, metadata
 from presync.apiserver.builtin.decoding import ChangedStruct, Decoder
 from presync.apiserver.builtin.groups import CHECKS, RULES
 from presync.apiserver.handler import Handler, Validation
-from presync.apiserver.refusals import Refusals, immutable
+from presync.apiserver.refusals import Refusals
 from presync.apiserver.schema import Schema
 from presync.apiserver.write import KindRules, Write
 from presync.model import kinds
 from presync.model.objects import GroupKind, Obj
-
-_SUBDOMAIN_NAMED = (
-    *kinds.WORKLOADS,
-    kinds.AUTOSCALER,
-    kinds.CLAIM,
-    kinds.CONFIG_MAP,
-    kinds.SECRET,
-    kinds.STORAGE_CLASS,
-    kinds.VOLUME,
-    GroupKind("", "LimitRange"),
-    GroupKind("", "ResourceQuota"),
-    GroupKind("", "ServiceAccount"),
-    GroupKind("networking.k8s.io", "Ingress"),
-    GroupKind("networking.k8s.io", "NetworkPolicy"),
-    GroupKind("scheduling.k8s.io", "PriorityClass"),
-)
-_NAMES = dict.fromkeys(_SUBDOMAIN_NAMED, checks.SUBDOMAIN) | {
-    kinds.NAMESPACE: checks.DNS_LABEL,
-    kinds.STATEFUL_SET: checks.DNS_LABEL,
-    kinds.SERVICE: checks.SERVICE_NAME,
-}
-
-#: Immutable maps that the server compares so strictly that an empty one differs from none.
-_STRICT_MAPS = {kinds.STORAGE_CLASS: "parameters", kinds.CONFIG_MAP: "binaryData", kinds.SECRET: "data"}
+from presync.model.paths import Path
 
 
 class BuiltinHandler(Handler):
@@ -63,16 +40,18 @@ class BuiltinHandler(Handler):
         refusals = [*(self._rules.prepare(write) or ()), *self._validate(write, decoder.changed)]
         if write.old:
             refusals += (*metadata.transition(write), *self._rules.transition(write))
-            refusals += self._empty_for_absent(sent, write)
+        refusals += empties.refusals(self._kind, sent, write)
+        if not (refusals or coverage.is_validated(self._kind, sent["apiVersion"]) or write.new == write.old):
+            write.unchecked.append(
+                f"presync validates only the types and metadata of a {sent['apiVersion']} {self._kind.kind}"
+            )
         return Validation(refusals, decoder.unknown)
 
     def _validate(self, write: Write, changed: list[ChangedStruct]) -> Refusals:
         if not write.old:
-            syntax = _NAMES.get(self._kind, checks.PATH_SEGMENT)
-            relaxed = syntax is checks.SERVICE_NAME and write.version >= (1, 36)
-            yield from metadata.check_name(write.new, checks.DNS_LABEL if relaxed else syntax)
+            yield from metadata.check_name(write.new, coverage.name_syntax(self._kind, write.version))
         for type_name, value, path in changed:
-            if apps.skips_validation(write, path):
+            if self._is_ignored(type_name, path) or apps.skips_validation(write, path):
                 continue
             if constraints.constrains(type_name):
                 yield from constraints.violations(type_name, value, path)
@@ -80,11 +59,10 @@ class BuiltinHandler(Handler):
                 yield from check(value, path)
         yield from self._rules.validate(write)
 
-    def _empty_for_absent(self, sent: Obj, write: Write) -> Refusals:
-        name = _STRICT_MAPS.get(self._kind, "")
-        is_fixed = self._kind == kinds.STORAGE_CLASS or write.old.get("immutable")
-        if is_fixed and sent.get(name) == {} and name not in write.old and name not in write.new:
-            yield immutable((name,), f"{name} is immutable, and an empty map counts as a change", None, {})
+    def _is_ignored(self, type_name: str, path: Path) -> bool:
+        """A write cannot set the status, and the server takes a metric's selector as it comes."""
+        is_metric_selector = self._kind == kinds.AUTOSCALER and type_name.startswith("meta.v1.LabelSelector")
+        return is_metric_selector or path[:1] == ("status",)
 
 
 def _without_status(obj: Obj) -> Obj:

@@ -1,82 +1,72 @@
-"""PersistentVolumes, and the kinds of storage.k8s.io."""
+"""The kinds of storage.k8s.io. See pkg/apis/storage/validation."""
 
-from typing import Any
-
-from presync.apiserver.builtin import checks
-from presync.apiserver.builtin.core.claims import access_modes
-from presync.apiserver.refusals import Refusals, immutable, invalid
+from presync.apiserver.builtin import checks, fields
+from presync.apiserver.builtin.core.persistent_sources import CSI_DRIVER
+from presync.apiserver.refusals import Refusals, invalid
 from presync.apiserver.write import KindRules, Write, frozen
 from presync.model import kinds
 from presync.model.objects import GroupKind, Obj, dig
-from presync.model.paths import Path, differences
+from presync.model.paths import Path
 
 _GROUP = "storage.k8s.io"
-_ATTRIBUTES = "volumeAttributesClassName"
-_FIRST_TO_DROP_ATTRIBUTES = (1, 31)
-_NOT_A_SOURCE = {
-    "accessModes",
-    "capacity",
-    "claimRef",
-    "mountOptions",
-    "nodeAffinity",
-    "persistentVolumeReclaimPolicy",
-    "storageClassName",
-    "volumeAttributesClassName",
-    "volumeMode",
-}
-_SUCCESSORS = {
-    "failure-domain.beta.kubernetes.io/zone": "topology.kubernetes.io/zone",
-    "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
-    "beta.kubernetes.io/instance-type": "node.kubernetes.io/instance-type",
-    "beta.kubernetes.io/arch": "kubernetes.io/arch",
-    "beta.kubernetes.io/os": "kubernetes.io/os",
-}
+_SPEC = ("spec",)
+_PROVISIONER = checks.QUALIFIED_NAME._replace(pattern=f"(?i:{checks.QUALIFIED_NAME.pattern})")
+_MOST_PARAMETER_BYTES = 256 * 1024
+#: A CSIDriver's gated fields, each with the first version that keeps it by default.
+_DRIVER_GATES = {"nodeAllocatableUpdatePeriodSeconds": (1, 35), "preventPodSchedulingIfMissing": (1, 37)}
 
 
-def _sources(spec: Obj) -> Obj:
-    return {name: value for name, value in spec.items() if name not in _NOT_A_SOURCE}
+def _parameters(obj: Obj, path: Path) -> Refusals:
+    parameters = obj.get("parameters", {})
+    yield from fields.at_most(obj, path, "parameters", 512)
+    if "" in parameters:
+        yield invalid((*path, "parameters"), "no key may be empty")
+    size = sum(len(f"{key}{value}".encode(errors="replace")) for key, value in parameters.items())
+    if size > _MOST_PARAMETER_BYTES:
+        detail = f"they come to {size:,} bytes, and the limit is {_MOST_PARAMETER_BYTES:,}"
+        yield invalid((*path, "parameters"), detail)
 
 
-def _prepare_volume(write: Write) -> None:
-    """While the gate for attributes classes is off, older servers refuse the field and newer ones drop it."""
-    if _FIRST_TO_DROP_ATTRIBUTES <= write.version < (1, 34) and not dig(write.old, "spec", _ATTRIBUTES):
-        write.put(("spec", _ATTRIBUTES), None)
+def _storage_class(storage_class: Obj, path: Path) -> Refusals:
+    yield from _parameters(storage_class, path)
+    if storage_class.get("reclaimPolicy"):
+        yield from fields.choice(storage_class, path, "reclaimPolicy", ("Retain", "Delete"))
+    # The server compares each term with empty ones too.
+    seen: list[Obj] = [{}]
+    for term, where in fields.items(storage_class, path, "allowedTopologies"):
+        yield from fields.distinct(term, where, "matchLabelExpressions", "key")
+        labels = {
+            each["key"]: set(each.get("values") or ()) for each in term.get("matchLabelExpressions", ())
+        }
+        if labels in seen:
+            yield invalid(where, "it may be neither empty nor the same as an earlier term", term)
+        seen.append(labels)
 
 
-def _volume_transition(write: Write) -> Refusals:
-    old, new = write.old["spec"], write.new["spec"]
-    for path, before, after in differences(_sources(old), _sources(new), ("spec",)):
-        if path != ("spec", "csi", "controllerExpandSecretRef") or before is not None:
-            yield immutable(path, "a volume's source is immutable", before, after)
-    yield from write.frozen("spec", "volumeMode")
-    if "nodeAffinity" in old:
-        refusals = write.frozen("spec", "nodeAffinity")
-        yield from (each for each in refusals if not _is_promotion(each.path, each.old, each.new))
-    if write.version < _FIRST_TO_DROP_ATTRIBUTES or _ATTRIBUTES not in new:
-        yield from write.frozen(
-            "spec", _ATTRIBUTES, detail="a volume's attributes class cannot be changed in this way"
-        )
+def _topology_requirement(requirement: Obj, path: Path) -> Refusals:
+    yield from checks.required(requirement, path, "key", "values")
+    yield from fields.syntax(requirement, path, "key", checks.QUALIFIED_NAME)
+    yield from fields.distinct(requirement, path, "values")
 
 
-def _is_promotion(path: Path, old: Any, new: Any) -> bool:
-    return path[-1] == "key" and old in _SUCCESSORS and _SUCCESSORS[old] == new
+def _prepare_driver(write: Write) -> None:
+    for name, first in _DRIVER_GATES.items():
+        if write.version < first and name in write.new["spec"] and dig(write.old, "spec", name) is None:
+            write.put(("spec", name), None)
+    if write.version >= (1, 37) and "preventPodSchedulingIfMissing" not in write.new["spec"]:
+        write.put(("spec", "preventPodSchedulingIfMissing"), False)
 
 
-def _volume_spec(spec: Obj, path: Path) -> Refusals:
-    yield from access_modes(spec, path)
-    yield from checks.at_most_one(spec, path, _sources(spec))
-    if not _sources(spec):
-        yield invalid(path, "it needs a volume source, such as csi")
-    if dig(spec, "capacity", "storage") == "0":
-        yield invalid((*path, "capacity", "storage"), "it must be above 0", "0")
-    if "local" in spec and not dig(spec, "nodeAffinity", "required"):
-        yield invalid((*path, "nodeAffinity"), "a local volume needs one")
-
-
-def _validate_volume(write: Write) -> Refusals:
+def _validate_driver(write: Write) -> Refusals:
     spec = write.new["spec"]
-    if "csi" not in spec and write.version >= (1, 34):
-        yield from checks.forbidden(spec, ("spec",), _ATTRIBUTES, "unless the source is csi")
+    yield from fields.choice(spec, _SPEC, "fsGroupPolicy", ("ReadWriteOnceWithFSType", "File", "None"))
+    yield from fields.choices(spec, _SPEC, "volumeLifecycleModes", ("Persistent", "Ephemeral"))
+    yield from fields.within(spec, _SPEC, "nodeAllocatableUpdatePeriodSeconds", 10)
+    yield from fields.distinct(spec, _SPEC, "tokenRequests", "audience")
+    for request, path in fields.items(spec, _SPEC, "tokenRequests"):
+        yield from fields.within(request, path, "expirationSeconds", 600, 2**32)
+    if "tokenRequests" not in spec:
+        yield from checks.forbidden(spec, _SPEC, "serviceAccountTokenInSecrets", "without tokenRequests")
 
 
 def _driver_transition(write: Write) -> Refusals:
@@ -87,15 +77,49 @@ def _driver_transition(write: Write) -> Refusals:
         yield from write.frozen("spec", name)
 
 
+def _capacity(capacity: Obj, path: Path) -> Refusals:
+    return fields.nonnegative_quantity(capacity, path, "capacity")
+
+
+def _attachment_source(source: Obj, path: Path) -> Refusals:
+    yield from checks.exactly_one(source, path, ("persistentVolumeName", "inlineVolumeSpec"))
+    yield from fields.syntax(source, path, "persistentVolumeName", checks.SUBDOMAIN)
+    if (spec := source.get("inlineVolumeSpec")) is not None:
+        path = (*path, "inlineVolumeSpec")
+        yield from checks.required(spec, path, "csi")
+        for name in ("claimRef", "capacity", "nodeAffinity", "storageClassName"):
+            yield from checks.forbidden(spec, path, name, "in an inline volume")
+        yield from fields.choice(spec, path, "persistentVolumeReclaimPolicy", ("Retain",))
+        yield from fields.choice(spec, path, "volumeMode", ("Filesystem",))
+
+
 RULES = {
-    kinds.VOLUME: KindRules(_prepare_volume, _validate_volume, _volume_transition),
     kinds.STORAGE_CLASS: KindRules(
         transition=frozen("provisioner", "parameters", "reclaimPolicy", "volumeBindingMode")
     ),
-    GroupKind(_GROUP, "CSIDriver"): KindRules(transition=_driver_transition),
+    GroupKind(_GROUP, "CSIDriver"): KindRules(_prepare_driver, _validate_driver, _driver_transition),
     GroupKind(_GROUP, "CSIStorageCapacity"): KindRules(transition=frozen("storageClassName", "nodeTopology")),
     GroupKind(_GROUP, "VolumeAttachment"): KindRules(transition=frozen("spec")),
     GroupKind(_GROUP, "VolumeAttributesClass"): KindRules(transition=frozen("driverName", "parameters")),
 }
 
-CHECKS: dict[str, checks.Check] = {"core.v1.PersistentVolumeSpec": _volume_spec}
+CHECKS: dict[str, checks.Check] = {
+    "core.v1.TopologySelectorLabelRequirement": _topology_requirement,
+    "storage.v1.CSIStorageCapacity": _capacity,
+    "storage.v1.StorageClass": _storage_class,
+    "storage.v1.VolumeAttachmentSource": _attachment_source,
+    "storage.v1.VolumeAttributesClass": _parameters,
+}
+REQUIRED = {
+    "storage.v1.CSIStorageCapacity": ("storageClassName",),
+    "storage.v1.StorageClass": ("provisioner",),
+    "storage.v1.VolumeAttachmentSpec": ("attacher", "nodeName"),
+    "storage.v1.VolumeAttributesClass": ("driverName", "parameters"),
+}
+CHOICES = {"storage.v1.StorageClass": {"volumeBindingMode": ("Immediate", "WaitForFirstConsumer")}}
+SYNTAX = {
+    "storage.v1.CSIStorageCapacity": {"storageClassName": checks.SUBDOMAIN},
+    "storage.v1.StorageClass": {"provisioner": _PROVISIONER},
+    "storage.v1.VolumeAttachmentSpec": {"attacher": CSI_DRIVER, "nodeName": checks.SUBDOMAIN},
+    "storage.v1.VolumeAttributesClass": {"driverName": _PROVISIONER},
+}

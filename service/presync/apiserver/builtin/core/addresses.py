@@ -109,6 +109,10 @@ def validate(spec: Obj) -> Refusals:
         yield invalid(("spec", "clusterIPs"), "its first address must be the one in clusterIP", addresses)
     elif not is_headless(spec) and any(_family_of(a) != f for a, f in zip(addresses, families, strict=False)):
         yield invalid(("spec", "ipFamilies"), "it does not match the cluster IPs", families)
+    if len(addresses) > len({_family_of(each) for each in addresses}) or (
+        is_headless(spec) and addresses[1:]
+    ):
+        yield invalid(("spec", "clusterIPs"), "it may hold None, or one address of each family", addresses)
     if len(set(families)) < len(families) or not set(families) <= set(_BOTH):
         yield invalid(("spec", "ipFamilies"), "it may hold IPv4 and IPv6, each once", families)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from presync.apiserver.builtin import checks
+from presync.apiserver.builtin import checks, fields
 from presync.apiserver.refusals import Refusals, changes, immutable, invalid
 from presync.apiserver.write import KindRules, Write
 from presync.model import kinds
@@ -14,6 +14,7 @@ _BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
 _SIZE = ("spec", "resources", "requests", "storage")
 _ATTRIBUTES = ("spec", "volumeAttributesClassName")
 _ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
+VOLUME_MODES = ("Block", "Filesystem")
 _CLASSIC_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
 
 
@@ -21,6 +22,10 @@ def _prepare(write: Write) -> None:
     """`dataSource` and `dataSourceRef` mirror each other."""
     spec = write.new["spec"]
     source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
+    if reference and reference.get("namespace") and not dig(write.old, "spec", "dataSourceRef"):
+        # The gate for sources in other namespaces is off by default.
+        write.put(("spec", "dataSourceRef"), None)
+        reference = None
     if source and not reference:
         was_set = dig(write.old, "spec", "dataSource") or dig(write.old, "spec", "dataSourceRef")
         if was_set or (source.get("apiGroup", ""), source["kind"]) in _CLASSIC_SOURCES:
@@ -133,11 +138,48 @@ def _claim_spec(spec: Obj, path: Path) -> Refusals:
     size = Quantity.parse(dig(spec, *_SIZE[1:]))
     if size is None or size.amount <= 0:
         yield invalid((*path, *_SIZE[1:]), "a size above 0 is required", dig(spec, *_SIZE[1:]))
+    # A claim's own sources are judged once the server has dropped and mirrored them.
+    if path != ("spec",):
+        yield from _data_sources(spec, path)
+
+
+def _validate(write: Write) -> Refusals:
+    if not write.old:
+        yield from _data_sources(write.new["spec"], ("spec",))
+
+
+def _data_sources(spec: Obj, path: Path) -> Refusals:
     source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
-    if source and reference and source != replaced(reference, ("namespace",), None):
+    if source:
+        yield from _data_source(source, (*path, "dataSource"))
+    if reference and reference != source:
+        yield from _data_source(reference, (*path, "dataSourceRef"))
+    if source and reference and (reference.get("namespace") or _identity(source) != _identity(reference)):
         yield invalid((*path, "dataSource"), "it must be the same as dataSourceRef", source)
 
 
-RULES = {kinds.CLAIM: KindRules(_prepare, transition=_transition)}
+def _identity(source: Obj) -> tuple[object, ...]:
+    return source.get("apiGroup"), source["kind"], source["name"]
+
+
+def _data_source(source: Obj, path: Path) -> Refusals:
+    yield from checks.required(source, path, "kind", "name")
+    if source.get("apiGroup"):
+        yield from fields.syntax(source, path, "apiGroup", checks.SUBDOMAIN)
+    elif source["kind"] != "PersistentVolumeClaim":
+        yield invalid((*path, "kind"), "without an apiGroup it must be PersistentVolumeClaim", source["kind"])
+    if source.get("namespace"):
+        yield from fields.syntax(source, path, "namespace", checks.DNS_LABEL)
+
+
+RULES = {kinds.CLAIM: KindRules(_prepare, _validate, _transition)}
 
 CHECKS: dict[str, checks.Check] = {"core.v1.PersistentVolumeClaimSpec": _claim_spec}
+REQUIRED = {"core.v1.PersistentVolumeClaimSpec": ("accessModes",)}
+CHOICES = {"core.v1.PersistentVolumeClaimSpec": {"volumeMode": VOLUME_MODES}}
+SYNTAX = {
+    "core.v1.PersistentVolumeClaimSpec": {
+        "storageClassName": checks.SUBDOMAIN,
+        "volumeAttributesClassName": checks.SUBDOMAIN,
+    },
+}

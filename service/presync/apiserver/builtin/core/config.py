@@ -1,10 +1,12 @@
 """ConfigMaps and Secrets."""
 
+import json
+
 from presync.apiserver.builtin import checks
 from presync.apiserver.refusals import Refusals, immutable, invalid
 from presync.apiserver.write import KindRules, Write
-from presync.model import kinds
-from presync.model.objects import Obj, annotations_of
+from presync.model import kinds, secrets
+from presync.model.objects import Obj, annotations_of, dig
 from presync.model.paths import differences
 
 _MOST_BYTES = 1024 * 1024
@@ -46,8 +48,22 @@ def _validate_secret(write: Write) -> Refusals:
     for keys in _SECRET_KEYS.get(kind, ()):
         if not any(key in data for key in keys):
             yield invalid(("data", keys[0]), f"a Secret of type {kind} needs {' or '.join(keys)}")
+    key = _SECRET_KEYS.get(kind, [("",)])[0][0]
+    if key in data and data[key] != dig(write.old, "data", key):
+        if kind == "kubernetes.io/ssh-auth" and not data[key]:
+            yield invalid(("data", key), "it may not be empty")
+        elif kind.startswith("kubernetes.io/docker") and not _is_json_object(secrets.decode(data[key])):
+            yield invalid(("data", key), "it must be a JSON object")
     if kind == "kubernetes.io/service-account-token":
         yield from checks.required(annotations_of(write.new), ("metadata", "annotations"), _ACCOUNT_NAME)
+
+
+def _is_json_object(text: str) -> bool:
+    """Go reads `null` as an empty object, and knows no `NaN`."""
+    try:
+        return isinstance(json.loads(text, parse_constant=int), dict | None)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _sealed(write: Write) -> Refusals:

@@ -1,18 +1,20 @@
 """Services: what the server keeps, clears and refuses as their type and ports change."""
 
-import ipaddress
-
-from presync.apiserver.builtin import checks
+from presync.apiserver.builtin import checks, fields, ips
 from presync.apiserver.builtin.core import addresses
+from presync.apiserver.builtin.core.endpoints import port_use
 from presync.apiserver.builtin.defaults import is_external
 from presync.apiserver.refusals import Refusals, immutable, invalid
 from presync.apiserver.write import KindRules, Write
 from presync.model import kinds
-from presync.model.objects import Obj, annotations_of
+from presync.model.objects import Obj, annotations_of, dig
 from presync.model.paths import Path, replaced
 
 _SPEC = ("spec",)
 _SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
+_TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
+_TOPOLOGY_HINTS = "service.kubernetes.io/topology-aware-hints"
+_ANNOTATIONS = ("metadata", "annotations")
 _BALANCER_ONLY = ("loadBalancerSourceRanges", "allocateLoadBalancerNodePorts", "loadBalancerClass")
 _ADDRESS_FIELDS = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
 
@@ -84,6 +86,9 @@ def _validate(write: Write) -> Refusals:
     kind = spec["type"]
     yield from checks.labels(spec.get("selector", {}), ("spec", "selector"))
     yield from _ports(spec)
+    yield from _new_addresses(write)
+    yield from _source_ranges(write)
+    yield from _topology(write)
     if kind == "ExternalName":
         yield from _external_name(spec)
     else:
@@ -93,8 +98,8 @@ def _validate(write: Write) -> Refusals:
     if kind != "LoadBalancer":
         for name in _BALANCER_ONLY:
             yield from checks.forbidden(spec, _SPEC, name, "unless the type is LoadBalancer")
-        where = ("metadata", "annotations")
-        yield from checks.forbidden(annotations_of(write.new), where, _SOURCE_RANGES, "but on a LoadBalancer")
+        annotations = annotations_of(write.new)
+        yield from checks.forbidden(annotations, _ANNOTATIONS, _SOURCE_RANGES, "but on a LoadBalancer")
     if not is_external(spec):
         yield from checks.forbidden(
             spec, _SPEC, "externalTrafficPolicy", "on a Service with no external access"
@@ -103,6 +108,44 @@ def _validate(write: Write) -> Refusals:
         yield from checks.forbidden(
             spec, _SPEC, "healthCheckNodePort", "but on a LoadBalancer with Local traffic"
         )
+
+
+def _new_addresses(write: Write) -> Refusals:
+    spec, old = write.new["spec"], write.old.get("spec", {})
+    for index, text in enumerate(spec.get("clusterIPs", ())):
+        if text not in old.get("clusterIPs", ()) and (index, text) != (0, "None"):
+            is_first = text == spec.get("clusterIP")
+            path = ("spec", "clusterIP") if is_first else ("spec", "clusterIPs", index)
+            yield from ips.address(text, path, write.version)
+    for index, text in enumerate(spec.get("externalIPs", ())):
+        if text not in old.get("externalIPs", ()):
+            yield from ips.address(text, ("spec", "externalIPs", index), write.version)
+            yield from ips.endpoint(text, ("spec", "externalIPs", index))
+
+
+def _source_ranges(write: Write) -> Refusals:
+    """The annotation counts only where the field is not set."""
+    name = "loadBalancerSourceRanges"
+    if ranges := write.new["spec"].get(name):
+        live = {text.strip() for text in dig(write.old, "spec", name) or ()}
+        for index, text in enumerate(ranges):
+            if text.strip() not in live:
+                yield from ips.network(text.strip(), ("spec", name, index), write.version)
+        return
+    listed = annotations_of(write.new).get(_SOURCE_RANGES, "")
+    if listed.strip() and listed != annotations_of(write.old).get(_SOURCE_RANGES):
+        for text in listed.split(","):
+            yield from ips.network(text.strip(), (*_ANNOTATIONS, _SOURCE_RANGES), write.version)
+
+
+def _topology(write: Write) -> Refusals:
+    spec, annotations = write.new["spec"], annotations_of(write.new)
+    mode = annotations.get(_TOPOLOGY_MODE)
+    if mode is not None and annotations.get(_TOPOLOGY_HINTS, mode) != mode:
+        yield invalid((*_ANNOTATIONS, _TOPOLOGY_MODE), f"it must be the same as {_TOPOLOGY_HINTS}", mode)
+    if spec.get("trafficDistribution") != dig(write.old, "spec", "trafficDistribution"):
+        newer = ("PreferSameZone", "PreferSameNode") if write.version >= (1, 34) else ()
+        yield from fields.choice(spec, _SPEC, "trafficDistribution", ("PreferClose", *newer))
 
 
 def _external_name(spec: Obj) -> Refusals:
@@ -135,6 +178,7 @@ def _ports(spec: Obj) -> Refusals:
 
 
 def _port(port: Obj, path: Path) -> Refusals:
+    yield from port_use(port, path)
     yield from checks.port(port["port"], (*path, "port"))
     for name in ("targetPort", "nodePort"):
         if port.get(name, port["port"]) != port["port"]:
@@ -142,17 +186,11 @@ def _port(port: Obj, path: Path) -> Refusals:
 
 
 def _spec(spec: Obj, path: Path) -> Refusals:
-    if (address := spec.get("clusterIP", "None")) != "None" and not _is_address(address):
-        yield invalid((*path, "clusterIP"), "it must be an IP address or None", address)
-
-
-def _is_address(text: str) -> bool:
-    # The server tolerates leading zeros, and Python does not.
-    try:
-        ipaddress.ip_address(".".join(part.lstrip("0") or part[:1] for part in text.split(".")))
-    except ValueError:
-        return False
-    return True
+    yield from fields.syntax(spec, path, "loadBalancerClass", checks.QUALIFIED_NAME)
+    yield from fields.port(spec, path, "healthCheckNodePort")
+    if spec["sessionAffinity"] == "ClientIP":
+        where = ("sessionAffinityConfig", "clientIP")
+        yield from fields.within(dig(spec, *where), (*path, *where), "timeoutSeconds", 1, 86_400)
 
 
 def _transition(write: Write) -> Refusals:
@@ -174,3 +212,12 @@ def _transition(write: Write) -> Refusals:
 RULES = {kinds.SERVICE: KindRules(_prepare, _validate, _transition)}
 
 CHECKS: dict[str, checks.Check] = {"core.v1.ServiceSpec": _spec, "core.v1.ServicePort": _port}
+CHOICES = {
+    "core.v1.ServiceSpec": {
+        "type": ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),
+        "sessionAffinity": ("None", "ClientIP"),
+        "externalTrafficPolicy": ("Cluster", "Local"),
+        "internalTrafficPolicy": ("Cluster", "Local"),
+        "ipFamilyPolicy": ("SingleStack", "PreferDualStack", "RequireDualStack"),
+    },
+}
