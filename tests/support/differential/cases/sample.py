@@ -11,12 +11,12 @@ from presync.state.live import Cluster
 from presync.state.snapshot import snapshot
 from tests.support.differential.cases.bases import CUSTOM_GROUP, CUSTOM_SCHEMAS, Bases, named
 from tests.support.differential.cases.changes import Changes
-from tests.support.differential.cases.writes import Case, Writer, in_parallel
+from tests.support.differential.cases.scenes import Scenes
+from tests.support.differential.cases.writes import MODES, Case, Writer, in_parallel
 from tests.support.objects import crd, manifest
 from tests.support.plane import control_plane
 from tests.support.programs import eventually
 
-_MODES = ("client", "server")
 #: Live objects of these kinds would bear on other cases, so they have a namespace to themselves.
 _APART = ("LimitRange", "ResourceQuota")
 _UPDATES_PER_OBJECT = 4
@@ -63,8 +63,6 @@ class Sample:
         state = Cluster(ClusterSettings(name="test", kubeconfig=plane.kubeconfig), StateSettings()).read()
         #: A snapshot of what all cases share.
         self.snapshot = snapshot(state, (), RenderSettings())
-        #: By name, the objects that only some cases have around them.
-        self.scenes = {}
 
     def placed(self, obj, name):
         namespaced = self.writer.catalog.exact(obj["apiVersion"], obj["kind"]).namespaced
@@ -86,10 +84,14 @@ class Sample:
                 self.writer.really(case)
         return [case for *_, cases in groups for case in cases]
 
+    def admission(self, count):
+        """The objects of each scene by its name, and the cases in those scenes."""
+        return Scenes(self._random, self.writer, self.bases.parts).play(count)
+
     def _group(self, name, most):
         """One create, or some updates of one object, with the manifests to make that from and how."""
         random = self._random
-        base, mode = self.placed(self.bases.draw(random), name), random.choice(_MODES)
+        base, mode = self.placed(self.bases.draw(random), name), random.choice(MODES)
         is_update = random.random() < 0.15
         earlier = [base] if is_update else []
         # An object at cluster scope could bear on other cases once changed, as a default class does.
@@ -100,7 +102,7 @@ class Sample:
             is_plain = random.random() < 0.02
             changed, change = (base, "none") if is_plain else self._changes.of(base, rename=not is_update)
             cases.append(
-                Case("fields", mode if random.random() < 0.9 else random.choice(_MODES), changed, change)
+                Case("fields", mode if random.random() < 0.9 else random.choice(MODES), changed, change)
             )
         return earlier, mode, cases
 
@@ -126,5 +128,6 @@ def record(version, seed, *, fields, admission):
     with control_plane(version, controllers=False, admission=["ServiceAccount"]) as plane:
         sample = Sample(plane, seed)
         cases = sample.fields(fields)
-    header = {"kubernetes": version, "seed": seed, "snapshot": sample.snapshot, "scenes": sample.scenes}
-    return [header, *({"id": number} | vars(case) for number, case in enumerate(cases))]
+        scenes, guarded = sample.admission(admission)
+    header = {"kubernetes": version, "seed": seed, "snapshot": sample.snapshot, "scenes": scenes}
+    return [header, *({"id": number} | vars(case) for number, case in enumerate(cases + guarded))]

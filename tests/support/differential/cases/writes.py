@@ -12,6 +12,7 @@ from tests.support.differential import clients
 from tests.support.differential.cases.bases import merged, template_of
 
 MANAGER = "gitops"
+MODES = ("client", "server")
 _MERGE_PATCH = "application/merge-patch+json"
 
 
@@ -128,13 +129,13 @@ def _created(obj):
         obj = merged(obj, {"metadata": {"annotations": own}})
         record = json.dumps(obj, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
         obj = merged(obj, {"metadata": {"annotations": {LAST_APPLIED: record + "\n"}}})
-    return _without_nulls(obj)
+    return without_nulls(obj)
 
 
-def _without_nulls(value):
+def without_nulls(value):
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list) else value
 
 
 def _pod_of(workload):
