@@ -10,9 +10,12 @@ _ENVELOPE = ("apiVersion", "kind", "metadata")
 
 
 class Shaper:
-    def __init__(self, *, drops_nulls: bool) -> None:
+    def __init__(self, *, drops_nulls: bool, fills_defaults: bool = True) -> None:
+        self._fills_defaults = fills_defaults
         self._drops_nulls = drops_nulls
         self.unknown: list[Path] = []
+        #: The values that the schema marks as `x-kubernetes-embedded-resource`.
+        self.embedded: list[tuple[Path, Obj]] = []
 
     def shape(self, value: Any, schema: Schema, path: Path = (), keeps_unknown: bool = False) -> Any:
         keeps_unknown = keeps_unknown or schema.keeps_unknown
@@ -28,6 +31,8 @@ class Shaper:
 
     def _object(self, value: Obj, schema: Schema, path: Path, keeps_unknown: bool) -> Obj:
         is_resource = not path or schema.raw.get("x-kubernetes-embedded-resource")
+        # With `additionalProperties: false`, a field is not pruned but refused.
+        keeps_unknown = keeps_unknown or schema.raw.get("additionalProperties") is False
         result = {}
         for name, item in value.items():
             child = schema.fields.get(name) or schema.values
@@ -39,9 +44,11 @@ class Shaper:
                 result[name] = self.shape(item, child, (*path, name))
             elif child.raw.get("nullable") or not self._drops_nulls or not child.raw:
                 result[name] = None
-        for name, child in schema.fields.items():
+        for name, child in schema.fields.items() if self._fills_defaults else ():
             if name not in result and (default := child.raw.get("default")) is not None:
                 result[name] = Shaper(drops_nulls=True).shape(default, child, (*path, name))
+        if is_resource and path:
+            self.embedded.append((path, result))
         return result
 
 
