@@ -210,7 +210,7 @@ SUBJECT = struct(
 )
 GOOD_RULES = [
     "self.size < self.ratio && -self.size % 2 == -1 && self.max__dash__age > 0x1F // remark",
-    "self.namespace == self.__namespace__",
+    "has(self.namespace) == has(self.__namespace__)",
     "type(self.port) == int ? self.port > 0 : self.port.endsWith('%')",
     "self.since + self.wait > self.since - duration('1.5h')",
     "self.first == oldSelf.first && self.first != null",

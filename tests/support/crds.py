@@ -41,13 +41,13 @@ def definition(spec=TEXT, changes=None, group="crds.test"):
 
 
 def install(client, spec=TEXT, changes=None):
-    """The live CRD, in a group of its own, once it is established."""
+    """The live CRD, in a group of its own, once it is established or is known not to become so."""
     made = client.request("POST", CRDS, body=definition(spec, changes, f"g{secrets.token_hex(4)}.test"))
 
     def established():
         live = client.get(f"{CRDS}/{made['metadata']['name']}")
-        states = [(each["type"], each["status"]) for each in live["status"]["conditions"] or ()]
-        return ("Established", "True") in states and live
+        states = [(each["type"], each["reason"]) for each in live["status"]["conditions"] or ()]
+        return any(name == "Established" and reason != "Installing" for name, reason in states) and live
 
     return eventually(established, "the CRD")
 

@@ -33,7 +33,7 @@ class Place(NamedTuple):
     #: Whether a value here can be paired with its old self.
     correlates: bool = True
     #: How many values an object can have here at most. None for no bound.
-    count: int | None = 1
+    cardinality: int | None = 1
 
 
 def places(place: Place) -> Iterator[Place]:
@@ -50,16 +50,20 @@ def _children(place: Place) -> Iterator[Place]:
         child = Place(each, (*path, "properties", name), False, *inherited)
         if name in _ENVELOPE and (place.is_root or EMBEDDED in raw):
             child = child._replace(in_envelope=True, takes_default=place.takes_default and not place.is_root)
-        yield child._replace(count=_times(place, "maxProperties")) if "additionalProperties" in raw else child
+        yield (
+            child._replace(cardinality=_times(place, "maxProperties"))
+            if "additionalProperties" in raw
+            else child
+        )
     if isinstance(values := raw.get("additionalProperties"), dict):
         yield Place(values, (*path, "additionalProperties"), False, *inherited)._replace(
             in_map=True,
             takes_default=place.takes_default and not place.in_envelope,
-            count=_times(place, "maxProperties"),
+            cardinality=_times(place, "maxProperties"),
         )
     if isinstance(items := raw.get("items"), dict):
         yield Place(items, (*path, "items"), False, *inherited)._replace(
-            correlates=place.correlates and raw.get(LIST_TYPE) == "map", count=_times(place, "maxItems")
+            correlates=place.correlates and raw.get(LIST_TYPE) == "map", cardinality=_times(place, "maxItems")
         )
     for where, branch in branches(raw):
         yield Place(branch, (*path, *where), False, *inherited)._replace(in_branch=True)
@@ -74,7 +78,11 @@ def branches(raw: Obj) -> Iterator[tuple[Path, Obj]]:
 
 
 def _times(place: Place, bound: str) -> int | None:
-    return None if place.count is None or bound not in place.raw else place.count * max(place.raw[bound], 0)
+    return (
+        None
+        if place.cardinality is None or bound not in place.raw
+        else place.cardinality * max(place.raw[bound], 0)
+    )
 
 
 def field_at(raw: Obj, dotted: str) -> Obj | None:

@@ -59,7 +59,9 @@ class RuleCompiler:
         elif place.in_envelope and own.name == "object":
             self._doubt("compile")
         else:
-            count = REQUEST_BYTES // (own.fewest_bytes + 1) if place.count is None else place.count
+            count = (
+                REQUEST_BYTES // (own.fewest_bytes + 1) if place.cardinality is None else place.cardinality
+            )
             for index, rule in enumerate(place.raw[RULES]):
                 yield from self._rule(rule, own, count, place.correlates, (*place.path, RULES, index))
 

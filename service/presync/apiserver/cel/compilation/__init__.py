@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from presync.apiserver.cel.compilation.checker import Checker
 from presync.apiserver.cel.compilation.cost import Cost, estimate
-from presync.apiserver.cel.compilation.syntax import CompileError, UnknownError, parse
+from presync.apiserver.cel.compilation.tree import CompileError, UnknownError, term
 from presync.apiserver.cel.compilation.types import FREE, Type
+from presync.apiserver.cel.syntax import CelSyntaxError, parse
 
 __all__ = ["Compilation", "CompileError", "UnknownError", "compiled"]
 
@@ -26,9 +27,11 @@ def compiled(source: str, variables: dict[str, Type], result: Type, minor: int) 
     """
     checker = Checker(variables, minor)
     try:
-        tree = parse(source)
+        tree = term(parse(source))
         found = checker.check(tree, {})
         cost = estimate(tree, variables)
+    except CelSyntaxError as error:
+        raise CompileError(str(error)) from error
     except RecursionError as error:
         raise UnknownError from error
     if found not in (result, FREE):

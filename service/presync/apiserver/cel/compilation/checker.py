@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from presync.apiserver import regexp
 from presync.apiserver.cel.compilation.functions import MACROS, NEWEST, overloads
-from presync.apiserver.cel.compilation.syntax import CompileError, Expr, UnknownError
-from presync.apiserver.cel.compilation.types import BOOL, DYN, FREE, INT, RESERVED, Type, joined, optional
+from presync.apiserver.cel.compilation.tree import CompileError, Term, UnknownError
+from presync.apiserver.cel.compilation.types import BOOL, DYN, FREE, INT, Type, joined, optional
+from presync.apiserver.cel.syntax import RESERVED
 
 Scope = dict[str, Type]
 
@@ -28,7 +29,7 @@ class Checker:
     #: The arguments of `format` may be a list of mixed types.
     _formats: int = 0
 
-    def check(self, tree: Expr, scope: Scope) -> Type:
+    def check(self, tree: Term, scope: Scope) -> Type:
         """The type of `tree`, which is also noted on it and on each of its parts."""
         match tree.kind:
             case "literal":
@@ -75,7 +76,7 @@ class Checker:
             return found
         raise CompileError(f"the schema gives {of.place} no field {name} that a rule can see")
 
-    def _common(self, items: list[Expr], scope: Scope) -> Type:
+    def _common(self, items: list[Term], scope: Scope) -> Type:
         common = FREE
         for item in items:
             both = joined(common, self.check(item, scope))
@@ -84,7 +85,7 @@ class Checker:
             common = both or DYN
         return common
 
-    def _method(self, tree: Expr, scope: Scope) -> Type:
+    def _method(self, tree: Term, scope: Scope) -> Type:
         receiver, *arguments = tree.operands
         if macro := MACROS.get((tree.name, len(arguments))):
             self._require(tree.name, macro[1])
@@ -100,7 +101,7 @@ class Checker:
         if since > self.minor:
             raise CompileError(f"a new rule can use {name.lstrip('.')} only from Kubernetes 1.{since + 1} on")
 
-    def _call(self, tree: Expr, scope: Scope) -> Type:
+    def _call(self, tree: Term, scope: Scope) -> Type:
         name = tree.name
         self._formats += name == ".format"
         given = [self.check(each, scope) for each in tree.operands]
@@ -109,8 +110,9 @@ class Checker:
             if tree.operands[0].kind != "select":
                 raise CompileError("has() takes a field, as in has(self.name)")
             return BOOL
-        if name == ".?":
-            found = self._select(given[0], tree.value)
+        # The parser writes `a.?b` as `a[?'b']`.
+        if name == "[?]" and type(tree.operands[1].value) is str:
+            found = self._select(given[0], tree.operands[1].value)
             return found if given[0].name == "optional" else optional(found)
         self._literals(tree)
         return self._resolve(name, given)
@@ -132,12 +134,9 @@ class Checker:
             raise CompileError(f"there is no {'method' if name[0] == '.' else 'function'} {name.lstrip('.')}")
         raise CompileError(f"{name.lstrip('.')} does not apply to ({', '.join(map(str, given))})")
 
-    def _literals(self, tree: Expr) -> None:
+    def _literals(self, tree: Term) -> None:
         """The server compiles constant patterns and converts constant strings along with the rule."""
-        texts = [
-            each.value if each.kind == "literal" and each.name == "string" else None for each in tree.operands
-        ]
-        match tree.name, texts:
+        match tree.name, [each.value for each in tree.operands]:
             case ".matches" | ".find" | ".findAll", [_, str(pattern), *_]:
                 if why := regexp.syntax_error(pattern):
                     raise CompileError(f"a pattern in it is not valid ({why})")
@@ -146,7 +145,7 @@ class Checker:
             case name, [str(), *_] if name == ".format" or name in _CONVERSIONS:
                 self.complete = False
 
-    def _macro(self, tree: Expr, scope: Scope) -> Type:
+    def _macro(self, tree: Term, scope: Scope) -> Type:
         """Mirrors `checkComprehension`, on the macro as it is written."""
         name, receiver, names = tree.name, tree.operands[0], tree.operands[1 : 1 + tree.value]
         if any(each.kind != "name" for each in names):

@@ -9,7 +9,7 @@ from math import ceil
 from typing import NamedTuple
 
 from presync.apiserver.cel.compilation.checker import loop_variables
-from presync.apiserver.cel.compilation.syntax import Expr
+from presync.apiserver.cel.compilation.tree import Term
 from presync.apiserver.cel.compilation.types import REQUEST_BYTES, Type
 
 _UNBOUNDED = 2**64
@@ -55,7 +55,7 @@ class _Value(NamedTuple):
     declared: Type | None = None
 
 
-def estimate(tree: Expr, variables: dict[str, Type]) -> Cost:
+def estimate(tree: Term, variables: dict[str, Type]) -> Cost:
     """`tree` has been through the checker."""
     scope = {
         name: each.parameters[0] if each.name == "optional" else each for name, each in variables.items()
@@ -72,9 +72,9 @@ class _Estimator:
     #: What stands for a size or a cost that presync does not know.
     unknown: int
 
-    def value(self, tree: Expr, scope: dict[str, Type | None]) -> _Value:
+    def value(self, tree: Term, scope: dict[str, Type | None]) -> _Value:
         if tree.kind == "literal":
-            return _Value(0, len(tree.value) if type(tree.value) is str else 1)
+            return _Value(0, len(tree.value) if type(tree.value) in (str, bytes) else 1)
         if tree.kind == "name":
             # The server takes a type's name, such as `int`, to be as large as `self`.
             return self._part(1, scope.get(tree.name, scope.get("self")))
@@ -92,7 +92,7 @@ class _Estimator:
             )
         of = operands[0].declared if operands else None
         if tree.kind == "select":
-            member = (of.member(tree.name) or of.member(f"__{tree.name}__")) if of else None
+            member = of.member(tree.name) if of else None
             return self._part(spent + (tree.operands[0].type.name in ("object", "map")), member)
         if tree.name == "[]" and of and tree.operands[0].type.name in ("list", "map"):
             return self._part(spent + 1, of.parameters[-1])
@@ -109,7 +109,7 @@ class _Estimator:
             return _Value(cost, REQUEST_BYTES, declared)
         return _Value(cost, declared.size if declared else self.unknown, declared)
 
-    def _macro(self, tree: Expr, scope: dict[str, Type | None]) -> _Value:
+    def _macro(self, tree: Term, scope: dict[str, Type | None]) -> _Value:
         if tree.name not in _MACROS:
             return _Value(self.unknown, self.unknown)
         over, names = self.value(tree.operands[0], scope), tree.operands[1 : 1 + tree.value]
@@ -122,7 +122,7 @@ class _Estimator:
         cost = min(over.cost + once + over.size * each_time, _UNBOUNDED)
         return _Value(cost, 1 if tree.type.name == "bool" else over.size)
 
-    def _call(self, tree: Expr, operands: list[_Value]) -> tuple[int, int | None]:
+    def _call(self, tree: Term, operands: list[_Value]) -> tuple[int, int | None]:
         """What the function itself costs, and the size of its result if that is known."""
         name = tree.name
         first, second, *_ = *(each.size for each in operands), 0, 0
@@ -166,7 +166,7 @@ class _Estimator:
             return self.unknown, None
         return 1, None
 
-    def _over_items(self, tree: Expr, operands: list[_Value]) -> tuple[int, int | None]:
+    def _over_items(self, tree: Term, operands: list[_Value]) -> tuple[int, int | None]:
         items, of = operands[0], tree.operands[0].type
         if of.name != "list":
             return _read(items.size) if of.name == "string" else self.unknown, None

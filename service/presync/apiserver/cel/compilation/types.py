@@ -3,13 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
+from presync.apiserver.cel.syntax import RESERVED
 from presync.model.objects import Obj, dig, dig_map
 
 REQUEST_BYTES = 3 * 1024 * 1024
-RESERVED = frozenset(
-    "true false null in as break const continue else for function if import let loop package namespace "  # noqa: SIM905
-    "return var void while".split()
-)
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 _NEVER_NULL = ("bool", "int", "uint", "double", "string", "bytes", "list", "map", "type")
 _TEXT = {"type": "string"}
