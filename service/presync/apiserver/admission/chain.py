@@ -1,6 +1,7 @@
 """The admission plugins, in the order of `AllOrderedPlugins` in Kubernetes' pkg/kubeapiserver/options."""
 
 from dataclasses import replace
+from typing import TypeGuard
 
 from presync.apiserver.admission.default_storage_class import DefaultStorageClass
 from presync.apiserver.admission.limit_ranger import LimitRanger
@@ -11,7 +12,9 @@ from presync.apiserver.admission.priority import Priority
 from presync.apiserver.admission.quota.plugin import ResourceQuota
 from presync.apiserver.admission.runtime_class import RuntimeClass
 from presync.apiserver.admission.service_account import ServiceAccount
+from presync.apiserver.admission.webhooks import Webhooks
 from presync.model.findings import Unchecked
+from presync.model.objects import dig
 
 PLUGINS: tuple[type[Plugin], ...] = (
     NamespaceLifecycle,
@@ -32,6 +35,7 @@ class Chain:
     def __init__(self, state: AdmissionState) -> None:
         self.state = state
         self._plugins = [plugin(state) for plugin in PLUGINS]
+        self._webhooks = Webhooks(state)
 
     def mutate(self, request: Attributes) -> Attributes:
         for plugin in self._plugins:
@@ -41,4 +45,21 @@ class Chain:
 
     def validate(self, request: Attributes) -> list[Denial | Unchecked]:
         """Every plugin's answers, although the server stops at the first denial."""
-        return [answer for plugin in self._plugins for answer in plugin.validate(request)]
+        answers = [answer for plugin in self._plugins for answer in plugin.validate(request)]
+        return [
+            self.unless_mutated(each, request) if _is_omission(each, request) else each for each in answers
+        ]
+
+    def unless_mutated(self, denial: Denial, request: Attributes) -> Denial:
+        """`denial`, in doubt if a webhook or a policy that presync cannot run alters the object first."""
+        if not (mutator := next(self._webhooks.mutating(request), None)):
+            return denial
+        advice = f"{denial.advice} The {mutator} comes first, and may add what is missing."
+        return denial._replace(certain=False, advice=advice)
+
+
+def _is_omission(answer: Denial | Unchecked, request: Attributes) -> TypeGuard[Denial]:
+    """Webhooks commonly fill in what a manifest leaves out, and seldom take back what it says."""
+    if not isinstance(answer, Denial) or answer.warns_only or request.object is None:
+        return False
+    return answer.certain and dig(request.object, *answer.path) is None

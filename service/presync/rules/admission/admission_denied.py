@@ -4,20 +4,18 @@ from collections.abc import Iterator
 
 from presync.apiserver.admission.chain import Chain
 from presync.apiserver.admission.plugin import Denial
-from presync.model import kinds
 from presync.model.findings import Finding, Severity, Unchecked
 from presync.plan.admission_state import PlannedState
-from presync.plan.plan import Action, Plan, Step
+from presync.plan.plan import Action, Plan
 from presync.remedy.wording import named
 from presync.rules.admission.findings import Denied, findings, rests_on
+from presync.rules.admission.moments import comes_first
 from presync.rules.admission.write_quota import over_quota
 from presync.rules.admission.writes import Answered, answered
 from presync.rules.apply.half_way import half_way_notes
 from presync.rules.apply.refusals import objections
 from presync.rules.base import Rule
 
-#: Engines create these before what needs them, and the server sees them at once.
-_CREATED_FIRST = (kinds.NAMESPACE, kinds.SERVICE_ACCOUNT, kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS)
 _WHAT = {"CREATE": "this object", "UPDATE": "this update", "DELETE": "to delete this object"}
 
 
@@ -25,8 +23,8 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
     yield from objections(plan, RULE.id)
     synced = PlannedState(plan)
     last = first = answered(plan, Chain(synced))
-    if not all(map(_comes_first, synced.consulted.values())):
-        first = answered(plan, Chain(PlannedState(plan, applied=_comes_first)))
+    if not all(map(comes_first, synced.consulted.values())):
+        first = answered(plan, Chain(PlannedState(plan, applied=comes_first)))
     denied: list[Denied] = []
     for early, late in zip(first, last, strict=True):
         if late.step.action is not Action.LEAVE:
@@ -36,10 +34,6 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
     blocked = {each.step.key for each in denied if each.severity is Severity.BLOCK}
     denied += over_quota(plan, [write for write in last if write.step.key not in blocked])
     yield from findings(RULE.id, denied, lambda each: _consequences(plan, each))
-
-
-def _comes_first(step: Step) -> bool:
-    return step.action is Action.CREATE and step.key.group_kind in _CREATED_FIRST
 
 
 def _denied(early: Answered, late: Answered) -> Iterator[Denied]:

@@ -1,19 +1,20 @@
 """What admission and validation make of the Pods and claims that controllers create."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from presync.apiserver.admission import limit_ranger
+from presync.apiserver.admission import limit_ranger, policy_bindings
 from presync.apiserver.admission.chain import Chain
 from presync.apiserver.admission.plugin import AdmissionState, Attributes, Denial
+from presync.apiserver.admission.quota import plugin as quota
 from presync.apiserver.server import ApiServer
 from presync.model import kinds
 from presync.model.apply import ApplyRequest, Method, Refusal
 from presync.model.findings import Unchecked
-from presync.model.objects import Obj, dig, key_of, namespace_of
-from presync.model.paths import Path, replaced, spell
-from presync.model.workloads import pod_template_path
+from presync.model.objects import Obj, dig, dig_map, key_of, namespace_of
+from presync.model.paths import Path, differences, overlaps, replaced, spell
+from presync.model.workloads import pod_template, pod_template_path
 from presync.plan.plan import Plan
 from presync.plan.pods import claims_of, controller_user, pod_of
 
@@ -33,7 +34,8 @@ class Creation(NamedTuple):
 
     #: As the mutating plugins leave it.
     object: Obj
-    denials: list[Denial]
+    #: Nobody reads what the server only warns a controller about, so that is left out.
+    refusals: list[Denial]
     unchecked: list[Unchecked]
 
 
@@ -45,54 +47,71 @@ class Controllers:
         self._chain = Chain(state)
         self._server = plan.derived(_server)
 
-    def pod(self, workload: Obj, unknown: tuple[Path, ...] = ()) -> Creation | None:
+    def pod(self, workload: Obj, unknown: tuple[Path, ...] = (), live: Obj | None = None) -> Creation | None:
+        """`live` is the workload as it is now, whose Pods show that this one is valid if it is like them."""
         pod, template = pod_of(workload), pod_template_path(workload)
         if pod is None or template is None:
             return None
+        namespace = namespace_of(workload)
+        is_limited = bool(self.state.find(kinds.LIMIT_RANGE, namespace, limit_ranger.PURPOSE))
+        # The server has given the template of a built-in kind all but a Pod's own defaults.
+        is_plain = not is_limited and workload["kind"] != kinds.ROLLOUT.kind
+        request = self._request(workload, pod if is_plain else self._server.decoded(pod), template, unknown)
+        if request is None:
+            return None
+        if is_plain and live and _only_images_change(live, workload) and not self._reads_defaults(namespace):
+            creation = self._validated(self._chain.mutate(request))
+        else:
+            creation = self._create(request)
         origins = _ORIGINS if workload["kind"] == kinds.STATEFUL_SET.kind else {}
-        creation = self._create(workload, pod, _within(template, unknown))
-        denials = [
-            each._replace(path=origins.get(each.path, (*template, *each.path))) for each in creation.denials
-        ]
-        return creation._replace(denials=denials)
+        return _moved(creation, lambda path: origins.get(path, (*template, *path)))
 
     def claims(self, stateful_set: Obj, ordinal: int, unknown: tuple[Path, ...] = ()) -> Iterator[Creation]:
         for index, claim in enumerate(claims_of(stateful_set, ordinal)):
             template: Path = ("spec", "volumeClaimTemplates", index)
-            creation = self._create(stateful_set, claim, _within(template, unknown))
-            denials = [each._replace(path=(*template, *each.path)) for each in creation.denials]
-            yield creation._replace(denials=denials)
+            request = self._request(stateful_set, self._server.decoded(claim), template, unknown)
+            creation = self._create(request) if request else Creation(claim, [], [])
+            yield _moved(creation, template.__add__)
 
-    def _create(self, workload: Obj, obj: Obj, unknown: tuple[Path, ...]) -> Creation:
+    def _request(self, workload: Obj, obj: Obj, at: Path, unknown: tuple[Path, ...]) -> Attributes | None:
         resource = self.state.catalog.exact(obj["apiVersion"], obj["kind"])
-        if resource is None:
-            return Creation(obj, [], [])
-        decoded, user = self._server.decoded(obj), controller_user(workload)
-        request = self._chain.mutate(
-            Attributes("CREATE", resource, key_of(obj), decoded, None, user, unknown)
-        )
-        mutated = request.object or decoded
+        within = tuple(path[len(at) :] for path in unknown if overlaps(path, at))
+        user = controller_user(workload)
+        return Attributes("CREATE", resource, key_of(obj), obj, None, user, within) if resource else None
+
+    def _reads_defaults(self, namespace: str) -> bool:
+        """Whether a plugin will look at what only the full create fills in, such as requests from limits."""
+        has_quota = self.state.find(kinds.QUOTA, namespace, quota.PURPOSE)
+        return bool(has_quota or self.state.find(policy_bindings.BINDINGS, "", policy_bindings.PURPOSE))
+
+    def _create(self, request: Attributes) -> Creation:
+        sent, request = request.object or {}, self._chain.mutate(request)
+        mutated = request.object or sent
         prediction = self._server.apply(ApplyRequest(mutated, Method.REPLACE, _MANAGER), None)
         if prediction.refusals:
-            return Creation(
-                mutated, [self._invalid(each, decoded, mutated) for each in prediction.refusals], []
-            )
+            return Creation(mutated, [self._invalid(each, sent, request) for each in prediction.refusals], [])
         prepared = prediction.object
-        if obj["kind"] == kinds.POD.kind and dig(mutated, "spec", "priority") is None:
+        if dig(mutated, "spec", "priority") is None:
             prepared = replaced(prepared, ("spec", "priority"), None)
-        answers = self._chain.validate(replace(request, object=prepared))
-        denials = [each for each in answers if isinstance(each, Denial)]
-        return Creation(prepared, denials, [each for each in answers if isinstance(each, Unchecked)])
+        return self._validated(replace(request, object=prepared))
 
-    def _invalid(self, refusal: Refusal, decoded: Obj, mutated: Obj) -> Denial:
+    def _validated(self, request: Attributes) -> Creation:
+        answers = self._chain.validate(request)
+        refusals = [each for each in answers if isinstance(each, Denial) and not each.warns_only]
+        unchecked = [each for each in answers if isinstance(each, Unchecked)]
+        return Creation(request.object or {}, refusals, unchecked)
+
+    def _invalid(self, refusal: Refusal, decoded: Obj, request: Attributes) -> Denial:
         detail = f"{spell(refusal.path)} is invalid, as {refusal.detail}"
         denial = Denial("the API server", detail, "Correct the field that it comes from.", refusal.path)
+        if "volumeMounts" in refusal.path:
+            return self._chain.unless_mutated(denial, request)
         if "resources" not in refusal.path:
             return denial
         resources = refusal.path[: refusal.path.index("resources") + 1]
-        if dig(decoded, *resources) == dig(mutated, *resources):
+        if dig(decoded, *resources) == dig(request.object, *resources):
             return denial
-        ranges = self.state.find(kinds.LIMIT_RANGE, namespace_of(mutated), limit_ranger.PURPOSE)
+        ranges = self.state.find(kinds.LIMIT_RANGE, request.key.namespace, limit_ranger.PURPOSE)
         return denial._replace(
             detail=limit_ranger.after_defaults(detail, ranges),
             advice="Set both the request and the limit, so that no default applies.",
@@ -104,5 +123,18 @@ def _server(plan: Plan) -> ApiServer:
     return ApiServer(plan.reader, {})
 
 
-def _within(template: Path, unknown: tuple[Path, ...]) -> tuple[Path, ...]:
-    return tuple(path[len(template) :] for path in unknown if path[: len(template)] == template[: len(path)])
+def _moved(creation: Creation, origin: Callable[[Path], Path]) -> Creation:
+    return creation._replace(refusals=[each._replace(path=origin(each.path)) for each in creation.refusals])
+
+
+def _only_images_change(live: Obj, workload: Obj) -> bool:
+    """Of a workload whose controller reports no lack of Pods."""
+    status = dig_map(live, "status")
+    if "observedGeneration" in status and not (
+        status.get("replicas") or status.get("currentNumberScheduled")
+    ):
+        return False
+    return all(
+        path[-1:] == ("image",) and isinstance(image, str) and image and image == image.strip()
+        for path, _, image in differences(pod_template(live), pod_template(workload))
+    )

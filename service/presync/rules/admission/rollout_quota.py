@@ -176,7 +176,9 @@ class RolloutQuota:
                 )
             else:
                 is_later = usage.demand.step.key.group_kind == kinds.CRON_JOB
-                blocks = one > (limit.then.amount if is_later else self._room(limit, least))
+                blocks = limit.now == limit.then and one > (
+                    limit.then.amount if is_later else self._room(limit, least)
+                )
                 yield _denied(usage, limit, limit.then, "its new Pods", note, blocks=blocks)
 
     def _room(self, limit: Limit, taken: Charge) -> Fraction:
