@@ -1,8 +1,8 @@
-"""Deployments, StatefulSets, DaemonSets and the other kinds that keep Pods running."""
+"""Deployments, DaemonSets and the other kinds that keep Pods running."""
 
 from dataclasses import replace
 
-from presync.apiserver.builtin import checks
+from presync.apiserver.builtin import checks, metadata
 from presync.apiserver.builtin.core import pod_spec
 from presync.apiserver.refusals import Refusals, invalid
 from presync.apiserver.write import KindRules, Write, frozen
@@ -11,17 +11,10 @@ from presync.model.objects import Obj, dig, dig_map
 from presync.model.paths import Path
 from presync.model.selectors import Selector
 
-POD_SPEC = ("spec", "template", "spec")
+TEMPLATE = ("spec", "template")
+POD_SPEC = (*TEMPLATE, "spec")
 
 _GENERATION = ("metadata", "annotations", "deprecated.daemonset.template.generation")
-_STATEFUL_SET_MUTABLE = {
-    "replicas",
-    "ordinals",
-    "template",
-    "updateStrategy",
-    "persistentVolumeClaimRetentionPolicy",
-    "minReadySeconds",
-}
 
 
 def selects_template(spec: Obj, selector: Selector | None) -> Refusals:
@@ -33,7 +26,8 @@ def selects_template(spec: Obj, selector: Selector | None) -> Refusals:
         yield invalid(("spec", "selector"), detail, spec["selector"])
 
 
-def _keeps_pods_running(write: Write) -> Refusals:
+def keeps_pods_running(write: Write) -> Refusals:
+    """What all these kinds ask of their selector and their template, beyond a valid pod spec."""
     spec, old = write.new["spec"], write.old.get("spec", {})
     labels = ("template", "metadata", "labels")
     if not old or spec.get("selector") != old.get("selector") or dig(spec, *labels) != dig(old, *labels):
@@ -44,30 +38,28 @@ def _keeps_pods_running(write: Write) -> Refusals:
         yield from selects_template(spec, selector)
     pod = dig(write.new, *POD_SPEC)
     if pod is None:
-        yield invalid(POD_SPEC[:-1], "it is required")
+        yield invalid(TEMPLATE, "it is required")
         return
-    if pod["restartPolicy"] in ("Never", "OnFailure"):
+    if pod["restartPolicy"] != "Always":
         yield invalid((*POD_SPEC, "restartPolicy"), "it must be Always", pod["restartPolicy"])
     yield from checks.forbidden(pod, POD_SPEC, "activeDeadlineSeconds", "for Pods that are to keep running")
-    claims = tuple(claim["metadata"].get("name", "") for claim in spec.get("volumeClaimTemplates", ()))
-    if not skips_validation(write, POD_SPEC):
-        yield from pod_spec.mounts(pod, POD_SPEC, claims)
+
+
+def _validate(write: Write) -> Refusals:
+    yield from keeps_pods_running(write)
+    if "template" in write.new["spec"]:
+        yield from pod_spec.validate(write, TEMPLATE)
 
 
 def skips_validation(write: Write, path: Path) -> bool:
-    """Whether this is one of the parts of a StatefulSet that the server takes on trust."""
-    if write.new["kind"] != "StatefulSet":
-        return False
-    if path[:2] == ("spec", "volumeClaimTemplates"):
-        return bool(write.old) or write.version < (1, 34) or "metadata" in path
-    return path[:3] == POD_SPEC and write.version < (1, 34)
-
-
-def _stateful_set_transition(write: Write) -> Refusals:
-    mutable = _STATEFUL_SET_MUTABLE | ({"revisionHistoryLimit"} if write.version >= (1, 33) else set())
-    for name in write.old["spec"] | write.new["spec"]:
-        if name not in mutable:
-            yield from write.frozen("spec", name)
+    """Whether the server takes this struct on trust, or `stateful_sets` decides that it does."""
+    if write.new["kind"] == "StatefulSet":
+        if path[:2] == ("spec", "volumeClaimTemplates"):
+            is_spec = path[3:4] == ("spec",)
+            return bool(write.old) or write.version < (1, 34) or not is_spec
+        if path[:3] == POD_SPEC:
+            return True
+    return metadata.is_tolerated_selector(write, path)
 
 
 def _prepare_daemon_set(write: Write) -> None:
@@ -76,8 +68,11 @@ def _prepare_daemon_set(write: Write) -> None:
 
 
 def _validate_revision(write: Write) -> Refusals:
-    if not write.old and not write.new.get("data"):
-        yield invalid(("data",), "it is required")
+    data = write.new.get("data")
+    if not write.old:
+        yield from metadata.check_name(write.new, checks.SUBDOMAIN)
+        if data is None or (write.version >= (1, 32) and not isinstance(data, dict)):
+            yield invalid(("data",), "a mapping is required", data)
 
 
 def _deployment_spec(spec: Obj, path: Path) -> Refusals:
@@ -115,17 +110,25 @@ def _makes_progress(limits: Obj, path: Path, *, surge_capped: bool) -> Refusals:
         )
 
 
-_FIXED_SELECTOR = KindRules(validate=_keeps_pods_running, transition=frozen("spec.selector"))
+_FIXED_SELECTOR = KindRules(validate=_validate, transition=frozen("spec.selector"))
+_ROLLOUT = ("replicas", "minReadySeconds", "revisionHistoryLimit")
 
 RULES = {
     kinds.DEPLOYMENT: _FIXED_SELECTOR,
     kinds.REPLICA_SET: _FIXED_SELECTOR,
     kinds.DAEMON_SET: replace(_FIXED_SELECTOR, prepare=_prepare_daemon_set),
-    kinds.STATEFUL_SET: KindRules(validate=_keeps_pods_running, transition=_stateful_set_transition),
-    kinds.REPLICATION_CONTROLLER: KindRules(validate=_keeps_pods_running),
+    kinds.REPLICATION_CONTROLLER: KindRules(validate=_validate),
     kinds.CONTROLLER_REVISION: KindRules(validate=_validate_revision, transition=frozen("data")),
 }
 
+ENUMS = {"apps.v1.DeploymentStrategy": ("type",), "apps.v1.DaemonSetUpdateStrategy": ("type",)}
+NOT_NEGATIVE = {
+    "core.v1.ReplicationControllerSpec": _ROLLOUT,
+    "apps.v1.DeploymentSpec": _ROLLOUT,
+    "apps.v1.ReplicaSetSpec": _ROLLOUT,
+    "apps.v1.DaemonSetSpec": _ROLLOUT,
+    "apps.v1.ControllerRevision": ("revision",),
+}
 CHECKS: dict[str, checks.Check] = {
     "apps.v1.DeploymentSpec": _deployment_spec,
     "apps.v1.DeploymentStrategy": _deployment_strategy,

@@ -12,6 +12,10 @@ from presync.model.paths import Path
 #: Validates one struct, given its path.
 Check = Callable[[Obj, Path], Refusals]
 
+LARGEST_INT32 = 2**31 - 1
+#: The `longest` of a syntax that has no limit of its own.
+UNLIMITED = LARGEST_INT32
+
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -28,6 +32,10 @@ class Syntax(NamedTuple):
 
     def allows(self, text: str) -> bool:
         return len(text) <= self.longest and _matches(self.pattern, text)
+
+    def allows_prefix(self, text: str) -> bool:
+        """Whether a name may start like this. See maskTrailingDash, which masks two characters."""
+        return self.allows(f"{text[:-2]}a" if len(text) > 1 and text.endswith("-") else text)
 
 
 @lru_cache(maxsize=8192)
@@ -49,6 +57,14 @@ DATA_KEY = Syntax(r"(?!\.$|\.\.)[-._a-zA-Z0-9]+", 253, "a key of at most 253 let
 PORT_NAME = Syntax(
     rf"(?=.*[a-z])(?!.*--){_LABEL}", 15, "at most 15 lower-case letters, digits and single inner hyphens"
 )
+NO_BACKSTEPS = Syntax(r"(?!(?:[\s\S]*/)?\.\.(?:/|\Z))[\s\S]*", UNLIMITED, "a path without .. as a part")
+RELATIVE_PATH = Syntax(rf"(?!/){NO_BACKSTEPS.pattern}", UNLIMITED, "a relative path without ..")
+
+
+def each(obj: Obj, path: Path, name: str, syntax: Syntax) -> Refusals:
+    """Every item of a list of strings has this syntax."""
+    for index, text in enumerate(obj.get(name) or ()):
+        yield from syntax.check(text, (*path, name, index))
 
 
 def labels(values: Obj, path: Path) -> Refusals:

@@ -59,6 +59,9 @@ class Decoder:
     faults: list[Refusal] = field(default_factory=list)
     unknown: list[Path] = field(default_factory=list)
     changed: list[ChangedStruct] = field(default_factory=list)
+    _live: Obj | None = field(default=None, init=False)
+    #: The gated fields that were left out.
+    _dropped: list[Path] = field(default_factory=list, init=False)
 
     def decode(self, value: Any, schema: Schema, old: Any = None, path: Path = ()) -> Any:
         kind = schema.type
@@ -73,8 +76,10 @@ class Decoder:
             return value
         return self._scalar(value, schema, old, path)
 
-    def _struct(self, value: Obj, schema: Schema, old: Obj, path: Path) -> Obj:
+    def _struct(self, value: Obj, schema: Schema, old: Obj, path: Path) -> Obj | None:
         result, fields = {}, schema.fields
+        if not path:
+            self._live = old
         for name, item in value.items():
             before = old.get(name)
             if item is None:
@@ -92,12 +97,20 @@ class Decoder:
                 if item or _keeps_empty(item, child):
                     result[name] = item
         if self.minor and schema.name in feature_gates.FIRST_KEPT:
-            feature_gates.drop_disabled(result, old, schema.name, self.minor, path)
+            self._drop(feature_gates.drop_disabled(result, old, schema.name, self.minor, path, self._live))
+            if self._dropped and feature_gates.is_emptied(result, self._dropped, path):
+                return None
         self._fill(result, schema, old, path)
         if old is not _NOTHING and result == old:
             return old
         self.changed.append(ChangedStruct(schema.name, result, path))
         return result
+
+    def _drop(self, paths: list[Path]) -> None:
+        """What the server drops, it does not validate."""
+        for path in paths:
+            self._dropped.append(path)
+            self.changed[:] = (each for each in self.changed if each.path[: len(path)] != path)
 
     def _fill(self, result: Obj, schema: Schema, old: Obj, path: Path) -> None:
         for constants in (_CONSTANTS.get(schema.name, _NOTHING), schema.implied):

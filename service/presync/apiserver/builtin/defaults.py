@@ -5,8 +5,10 @@ struct's own fields, but replaces anything deeper, which may be shared with the 
 """
 
 import base64
+import re
 from collections.abc import Callable
 
+from presync.apiserver.builtin.core.pod_spec.resources import with_pod_requests
 from presync.model.objects import Obj, dig, dig_map
 
 #: Maps whose quantities are rounded up to a thousandth.
@@ -14,11 +16,16 @@ RESOURCE_LISTS = frozenset(
     {"limits", "requests", "capacity", "hard", "overhead", "max", "min", "default", "defaultRequest"}
 )
 
+#: Near enough to what ParseImageName reads. Any other image counts as having no tag.
+_IMAGE = re.compile(
+    r"(?:[\w\[][-.:\w\]]*/)?[a-z0-9](?:[-._/a-z0-9]*[a-z0-9])?(?::\w[-.\w]*)?(?:@.+)?", re.ASCII
+)
 _RBAC = "rbac.authorization.k8s.io"
 _FILE_MODE = {"defaultMode": 0o644}
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
 _ROLLOUT = {"replicas": 1, "revisionHistoryLimit": 10}
 _RBD = {"pool": "rbd", "user": "admin", "keyring": "/etc/ceph/keyring"}
+_SCALE_IO = {"storageMode": "ThinProvisioned", "fsType": "xfs"}
 _MATCHING = {"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}}
 _WEBHOOK = {"failurePolicy": "Fail", "timeoutSeconds": 10, **_MATCHING}
 _DEVICES = {"allocationMode": "ExactCount"}
@@ -47,6 +54,8 @@ CONSTANTS: dict[str, Obj] = {
     "core.v1.ISCSIPersistentVolumeSource": {"iscsiInterface": "default"},
     "core.v1.RBDVolumeSource": _RBD,
     "core.v1.RBDPersistentVolumeSource": _RBD,
+    "core.v1.ScaleIOVolumeSource": _SCALE_IO,
+    "core.v1.ScaleIOPersistentVolumeSource": _SCALE_IO,
     "core.v1.AzureDiskVolumeSource": {
         "cachingMode": "ReadWrite",
         "fsType": "ext4",
@@ -115,8 +124,10 @@ CONSTANTS: dict[str, Obj] = {
 
 def _pull_policy(image: str) -> str:
     name, _, digest = image.partition("@")
+    if not _IMAGE.fullmatch(image) or len(name if "/" in name else f"library/{name}") > 255:
+        return "IfNotPresent"
     tag = name.rpartition("/")[2].partition(":")[2]
-    return "Always" if tag == "latest" or (image and not tag and not digest) else "IfNotPresent"
+    return "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"
 
 
 def _container(container: Obj) -> None:
@@ -145,6 +156,10 @@ def _pod(pod: Obj) -> None:
         spec[group] = [
             _pod_container(container, spec.get("hostNetwork", False)) for container in spec[group] or ()
         ]
+    if spec["terminationGracePeriodSeconds"] < 0:
+        spec["terminationGracePeriodSeconds"] = 1
+    if dig(spec, "resources", "limits"):
+        spec["resources"] = with_pod_requests(spec)
 
 
 def _pod_container(container: Obj, host_network: bool) -> Obj:

@@ -14,6 +14,7 @@ from presync.apiserver.builtin import (
     discovery,
     flowcontrol,
     ingresses,
+    job_policies,
     metadata,
     networking,
     node,
@@ -21,6 +22,7 @@ from presync.apiserver.builtin import (
     rbac,
     resource,
     scheduling,
+    stateful_sets,
     storage,
 )
 from presync.apiserver.builtin.core import (
@@ -40,7 +42,7 @@ from presync.apiserver.builtin.core import (
 from presync.apiserver.write import KindRules
 from presync.model.objects import GroupKind
 
-_CORE = (claims, config, namespaces, nodes, pod_spec, pods, quotas, services)
+_CORE = (claims, config, namespaces, nodes, *pod_spec.PARTS, pods, quotas, services)
 _MODULES = (
     *_CORE,
     *(endpoints, limit_ranges, persistent_sources, volumes),
@@ -54,6 +56,7 @@ _MODULES = (
     discovery,
     flowcontrol,
     ingresses,
+    job_policies,
     metadata,
     networking,
     node,
@@ -61,6 +64,7 @@ _MODULES = (
     rbac,
     resource,
     scheduling,
+    stateful_sets,
     storage,
 )
 

@@ -1,6 +1,6 @@
 """The rules for names, labels, annotations and selectors, which hold for every kind."""
 
-from presync.apiserver.builtin import checks
+from presync.apiserver.builtin import checks, feature_gates, fields
 from presync.apiserver.refusals import Refusals, immutable, invalid
 from presync.apiserver.write import Write
 from presync.model.apply import Cause, Refusal
@@ -19,6 +19,20 @@ _BOOKKEEPING = (
     "uid",
 )
 _ANNOTATION_BYTES = 256 * 1024
+_STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
+#: The API groups that take no other finalizer without a domain, and the kinds in them that do.
+_STRICT_FINALIZERS = (
+    "",
+    "apps",
+    "autoscaling",
+    "batch",
+    "discovery.k8s.io",
+    "networking.k8s.io",
+    "rbac.authorization.k8s.io",
+    "scheduling.k8s.io",
+)
+_LAX_FINALIZERS = ("Event",)
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
 def with_bookkeeping(obj: Obj, live: Obj, *, status: bool) -> Obj:
@@ -47,13 +61,37 @@ def preconditions(merged: Obj, live: Obj) -> Refusals:
 
 def check_name(obj: Obj, syntax: checks.Syntax) -> Refusals:
     metadata = dig_map(obj, "metadata")
-    if name := metadata.get("name"):
+    name, prefix = metadata.get("name"), metadata.get("generateName")
+    if name:
         yield from syntax.check(name, ("metadata", "name"))
-    elif not metadata.get("generateName"):
+    elif not prefix:
         yield invalid(("metadata", "name"), "it is required")
+    elif not syntax.allows(generated_name(prefix)):
+        yield invalid(("metadata", "generateName"), f"the name made from it must be {syntax.wanted}", prefix)
+    checks_prefix = syntax is not checks.PATH_SEGMENT and obj.get("kind") != "ReplicationController"
+    if prefix and checks_prefix and not syntax.allows_prefix(prefix):
+        yield from syntax.check(prefix, ("metadata", "generateName"))
+    yield from _bare_finalizers(obj, {})
+
+
+def generated_name(prefix: str) -> str:
+    """A stand-in for the name that the server makes from a generateName."""
+    return f"{prefix[:58]}xxxxx"
+
+
+def _bare_finalizers(new: Obj, old: Obj) -> Refusals:
+    """See validateKubeFinalizerName."""
+    finalizers = dig(new, "metadata", "finalizers")
+    if not finalizers or str(new.get("apiVersion")).rpartition("/")[0] not in _STRICT_FINALIZERS:
+        return
+    known = (*_STANDARD_FINALIZERS, *(dig(old, "metadata", "finalizers") or ()))
+    for index, name in enumerate(finalizers):
+        if "/" not in name and name not in known and new.get("kind") not in _LAX_FINALIZERS:
+            yield invalid(("metadata", "finalizers", index), "it must start with a domain and /", name)
 
 
 def transition(write: Write) -> Refusals:
+    yield from _bare_finalizers(write.new, write.old)
     if dig(write.old, "metadata", "deletionTimestamp"):
         old, new = (dig(obj, "metadata", "finalizers") or [] for obj in (write.old, write.new))
         if not set(new) <= set(old):
@@ -68,12 +106,28 @@ def object_meta(metadata: Obj, path: Path) -> Refusals:
     yield from _annotations(metadata.get("annotations", {}), (*path, "annotations"))
     if len(path) > 1:
         return
-    for index, finalizer in enumerate(metadata.get("finalizers", ())):
-        yield from checks.QUALIFIED_NAME.check(finalizer, (*path, "finalizers", index))
-    for index, owner in enumerate(metadata.get("ownerReferences", ())):
-        yield from checks.required(
-            owner, (*path, "ownerReferences", index), "apiVersion", "kind", "name", "uid"
-        )
+    yield from checks.each(metadata, path, "finalizers", checks.QUALIFIED_NAME)
+    if {"orphan", "foregroundDeletion"} <= set(finalizers := metadata.get("finalizers", ())):
+        yield invalid((*path, "finalizers"), "it may not hold both orphan and foregroundDeletion", finalizers)
+    if "ownerReferences" in metadata:
+        yield from _owners(metadata, path)
+
+
+def _owners(metadata: Obj, path: Path) -> Refusals:
+    """See ValidateOwnerReferences."""
+    controller = None
+    for owner, where in fields.items(metadata, path, "ownerReferences"):
+        yield from checks.required(owner, where, "apiVersion", "kind", "name", "uid")
+        version = owner.get("apiVersion", "")
+        if version.count("/") > 1 or version.endswith("/"):
+            yield invalid(
+                (*where, "apiVersion"), "it must be a version, after an optional group and /", version
+            )
+        elif (version, owner.get("kind")) == ("v1", "Event"):
+            yield invalid((*where, "kind"), "an Event cannot be an owner", "Event")
+        # The server first removes exact duplicates.
+        if owner.get("controller") and owner != (controller := controller or owner):
+            yield invalid((*where, "controller"), "an earlier owner is the controller", True)
 
 
 def _annotations(annotations: Obj, path: Path) -> Refusals:
@@ -94,7 +148,24 @@ def _annotations(annotations: Obj, path: Path) -> Refusals:
 
 
 def label_selector(selector: Obj, path: Path) -> Refusals:
-    return checks.labels(selector.get("matchLabels", {}), (*path, "matchLabels"))
+    """See ValidateLabelSelector."""
+    yield from checks.labels(selector.get("matchLabels", {}), (*path, "matchLabels"))
+    for expression, where in fields.items(selector, path, "matchExpressions"):
+        yield from checks.QUALIFIED_NAME.check(expression["key"], (*where, "key"))
+        yield from fields.choice(expression, where, "operator", _OPERATORS)
+        yield from requirement(expression, where)
+        yield from checks.each(expression, where, "values", checks.LABEL_VALUE)
+
+
+def is_tolerated_selector(write: Write, path: Path) -> bool:
+    """Whether this is a selector, and the live object has one in such a place that is not valid.
+
+    Servers before 1.27 let such selectors in, and later ones go on to accept them in that object.
+    """
+    if not write.old or not path or not str(path[-1]).endswith(("selector", "Selector")):
+        return False
+    selectors = (each for each in feature_gates.values_at(write.old, path) if isinstance(each, dict))
+    return any(any(label_selector(each, path)) for each in selectors)
 
 
 def requirement(expression: Obj, path: Path) -> Refusals:
@@ -108,6 +179,4 @@ def requirement(expression: Obj, path: Path) -> Refusals:
 CHECKS: dict[str, checks.Check] = {
     "meta.v1.ObjectMeta": object_meta,
     "meta.v1.LabelSelector": label_selector,
-    "meta.v1.LabelSelectorRequirement": requirement,
-    "core.v1.NodeSelectorRequirement": requirement,
 }

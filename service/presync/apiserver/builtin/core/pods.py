@@ -1,10 +1,12 @@
-"""Pods: the little that may change once one exists. See ValidatePodUpdate in Kubernetes."""
+"""Pods and PodTemplates, and the little that may change in a Pod. See ValidatePodUpdate in Kubernetes."""
 
+from presync.apiserver.builtin import fields
 from presync.apiserver.builtin.core import pod_spec
+from presync.apiserver.builtin.core.pod_spec import PodWrite, annotations, placement, resources
 from presync.apiserver.refusals import Refusals, changes, immutable, invalid
 from presync.apiserver.write import KindRules, Write
 from presync.model import kinds
-from presync.model.objects import Obj, dig
+from presync.model.objects import GroupKind, Obj, annotations_of, dig, labels_of
 from presync.model.paths import Path, replaced
 
 _TERMS = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
@@ -31,6 +33,35 @@ def _prepare(write: Write) -> None:
             usual = {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
             spec["tolerations"] = [*spec.get("tolerations", ()), usual]
     write.put(("spec",), spec)
+    if not write.old:
+        _complete(write)
+    elif write.version >= (1, 37) and "resources" in old and "resources" not in spec:
+        write.put(("spec", "resources"), old["resources"])
+
+
+def _complete(write: Write) -> None:
+    """What the server adds to a new Pod. See the Pod strategy's PrepareForCreate."""
+    pod = PodWrite.at(write, ())
+    terms = [*placement.affinity_terms(pod.spec, pod.path)]
+    if pod.minor >= 34:
+        terms += fields.items(pod.spec, pod.path, "topologySpreadConstraints")
+    for term, path in terms:
+        if "labelSelector" in term:
+            write.put((*path, "labelSelector"), placement.with_label_keys_merged(term, labels_of(write.new)))
+    if pod.minor >= 30 and pod.annotations and dig(pod.spec, "os", "name") != "windows":
+        _copy_app_armor_annotations(write, pod)
+    if pod.minor >= 37 and pod.spec.get("resources"):
+        write.put(("spec", "resources"), resources.with_pod_requests(pod.spec))
+        write.put(("spec", "resources"), resources.with_pod_limits(write.new["spec"]))
+
+
+def _copy_app_armor_annotations(write: Write, pod: PodWrite) -> None:
+    """See applyAppArmorVersionSkew."""
+    field = ("securityContext", "appArmorProfile")
+    for container, path in pod.containers():
+        profile = annotations.profile_of(pod.annotations.get(annotations.APP_ARMOR + container["name"], ""))
+        if profile and dig(container, *field) is None and profile != dig(pod.spec, *field):
+            write.put((*path, *field), profile)
 
 
 def _tolerates(spec: Obj, key: str) -> bool:
@@ -42,7 +73,7 @@ def _tolerates(spec: Obj, key: str) -> bool:
 
 def _validate(write: Write) -> Refusals:
     spec = write.new["spec"]
-    yield from pod_spec.mounts(spec, ("spec",))
+    yield from pod_spec.validate(write, ())
     for container, path in pod_spec.containers_of(spec, ("spec",)):
         if (image := container.get("image", "")) != image.strip():
             yield invalid((*path, "image"), "it may not begin or end with white space", image)
@@ -54,6 +85,7 @@ def _validate(write: Write) -> Refusals:
 
 def _transition(write: Write) -> Refusals:
     old, new = write.old["spec"], write.new["spec"]
+    yield from _annotations(write)
     yield from _deadline(old.get("activeDeadlineSeconds"), new.get("activeDeadlineSeconds"))
     yield from _tolerations(old.get("tolerations", []), new.get("tolerations", []))
     gates = old.get("schedulingGates", []), new.get("schedulingGates", [])
@@ -66,6 +98,15 @@ def _transition(write: Write) -> Refusals:
         old, new = without_node_affinity(old, new), without_node_affinity(new, old)
     detail = "a Pod's spec is immutable, but for its images, deadline, tolerations and scheduling gates"
     yield from changes(_fixed_part(old, free), _fixed_part(new, free), ("spec",), detail)
+
+
+def _annotations(write: Write) -> Refusals:
+    """See ValidatePodSpecificAnnotationUpdates."""
+    for key in annotations_of(write.old) | annotations_of(write.new):
+        if key == annotations.MIRROR or key.startswith(annotations.APP_ARMOR):
+            yield from write.frozen(
+                "metadata", "annotations", key, detail="this annotation of a Pod is immutable"
+            )
 
 
 def _fixed_part(spec: Obj, free: set[str]) -> Obj:
@@ -105,4 +146,11 @@ def _narrowed_placement(old: Obj, new: Obj) -> Refusals:
             yield immutable((*path, index), detail, was, now)
 
 
-RULES = {kinds.POD: KindRules(_prepare, _validate, _transition)}
+def _validate_template(write: Write) -> Refusals:
+    return pod_spec.validate(write, ("template",))
+
+
+RULES = {
+    kinds.POD: KindRules(_prepare, _validate, _transition),
+    GroupKind("", "PodTemplate"): KindRules(validate=_validate_template),
+}
