@@ -32,6 +32,8 @@ render:
 state:
   # Kinds that presync is not meant to read. Any other forbidden kind makes the decision at least warn.
   expectForbidden: [Secret]
+  # The API server's --service-node-port-range, which presync cannot read.
+  nodePortRange: 30000-32767
   timeoutSeconds: 20
   pageSize: 500
   # Also ask the API server by dry run. That needs the rights to create and patch.

@@ -110,7 +110,7 @@ rules:
   {{- end }}
   {{- if .Values.argocd.enabled }}
   - apiGroups: [argoproj.io]
-    resources: [applications, applicationsets]
+    resources: [applications, applicationsets, appprojects]
     verbs: [get, list]
   # A hook proves where it runs with its Pod's token. A review stores nothing.
   - apiGroups: [authentication.k8s.io]

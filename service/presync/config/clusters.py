@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from presync.config.base import Section
 
@@ -26,5 +26,7 @@ class StateSettings(Section):
     expect_forbidden: tuple[str, ...] = ("Secret",)
     timeout_seconds: PositiveFloat = 20
     page_size: PositiveInt = 500
+    #: The API server's `--service-node-port-range`, which no API serves.
+    node_port_range: str = Field(default="30000-32767", pattern=r"^[0-9]{1,5}-[0-9]{1,5}$")
     #: Also ask the API server by dry run, where the account may.
     confirm: bool = False

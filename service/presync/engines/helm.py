@@ -42,6 +42,7 @@ class HelmApplier(Applier):
     """
 
     stores_release = True
+    prunes_last = True
     #: The kinds in which Helm may keep its records, as `HELM_DRIVER` chooses.
     stores: tuple[GroupKind, ...] = (SECRET, CONFIG_MAP)
 

@@ -28,7 +28,7 @@ class Objection:
     object: Ref
     message: str
     advice: str
-    #: The rule that reports it: this one or `invalid-object`.
+    #: The rule that reports it: this one, `invalid-object` or `admission-denied`.
     rule: str = "ownership-conflict"
 
 
@@ -44,6 +44,10 @@ class Applier(ABC):
     creates_namespace: bool | None = False
     #: Whether Helm stores this sync in a release Secret.
     stores_release: bool = False
+    #: Where Helm stores it.
+    storage_namespace: str = ""
+    #: Whether the engine is known to prune only after it has applied everything else.
+    prunes_last: bool = False
     #: Whether a refused object leaves the others applied. An engine that dry-runs first sets this False.
     applies_partly: bool = True
     #: Whom the API server takes the engine for. None where presync cannot know, as with plain kubectl.

@@ -7,6 +7,7 @@ from presync.apiserver.admission.default_storage_class import DefaultStorageClas
 from presync.apiserver.admission.limit_ranger import LimitRanger
 from presync.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
 from presync.apiserver.admission.plugin import AdmissionState, Attributes, Denial, Plugin
+from presync.apiserver.admission.pod_security.plugin import PodSecurity
 from presync.apiserver.admission.policies import ValidatingPolicies
 from presync.apiserver.admission.priority import Priority
 from presync.apiserver.admission.quota.plugin import ResourceQuota
@@ -20,7 +21,7 @@ PLUGINS: tuple[type[Plugin], ...] = (
     NamespaceLifecycle,
     LimitRanger,
     ServiceAccount,
-    # Pod Security goes here.
+    PodSecurity,
     Priority,
     DefaultStorageClass,
     RuntimeClass,

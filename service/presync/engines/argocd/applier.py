@@ -7,6 +7,7 @@ from presync.apiserver.schema import ANY, builtin_types
 from presync.apiserver.server import ApiServer
 from presync.apiserver.tables import nearest_minor
 from presync.engines.argocd.application import Application, Sync, key_in
+from presync.engines.argocd.identity import Identity
 from presync.engines.argocd.ignore_differences import IgnoreDifferences
 from presync.engines.argocd.installation import Installation
 from presync.engines.argocd.self_heal import SelfHeal
@@ -51,10 +52,17 @@ class ArgocdApplier(Applier):
     """Applies an Application's manifests with the options of one sync, as gitops-engine does."""
 
     def __init__(
-        self, application: Application, sync: Sync, installation: Installation, self_heal: SelfHeal
+        self,
+        application: Application,
+        sync: Sync,
+        installation: Installation,
+        self_heal: SelfHeal,
+        identity: Identity | None = None,
     ) -> None:
         self.owner = Owner.argocd(application.instance)
         self.creates_namespace = "CreateNamespace=true" in sync.options
+        self._identity = identity or Identity()
+        self.user, self.impersonates = self._identity.user, self._identity.impersonated
         self._application = application
         self._sync = sync
         self._installation = installation
@@ -117,13 +125,14 @@ class ArgocdApplier(Applier):
         return f"it belongs to {Owner.argocd(other)}, and this sync has FailOnSharedResource=true"
 
     def objections(self) -> Iterable[Objection]:
-        return self._objections
+        return (*self._identity.objections, *self._objections)
 
     def unchecked(self) -> Iterable[Unchecked]:
         reason = "it is not served yet, and SkipDryRunOnMissingResource says that an earlier wave brings it"
         awaiting = (Unchecked(kind, reason) for kind in self._awaiting)
         return (
             *self._installation.unchecked,
+            *self._identity.unchecked,
             *self._ignored.unchecked,
             *self._self_heal.unchecked,
             *awaiting,

@@ -35,6 +35,9 @@ class Installation:
     unchecked: tuple[Unchecked, ...] = ()
     #: Why `argocd-cm` could not be read, if that read went wrong.
     failures: tuple[StateError, ...] = ()
+    #: Whether a sync runs as its project's service account, and whether one with no such account fails.
+    impersonates: bool = False
+    requires_account: bool = True
 
     @classmethod
     def read(cls, state: State, config: Config) -> "Installation":
@@ -69,6 +72,8 @@ class Installation:
             ),
             exclusions=(*_ALWAYS_EXCLUDED, *dig_maps(parsed(data.get("resource.exclusions")))),
             inclusions=tuple(dig_maps(parsed(data.get("resource.inclusions")))),
+            impersonates=data.get("application.sync.impersonation.enabled") == "true",
+            requires_account=data.get("application.sync.impersonation.enforced") != "false",
         )
 
     def excludes(self, kind: GroupKind, server: str) -> bool:

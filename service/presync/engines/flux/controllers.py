@@ -1,12 +1,13 @@
 """How the cluster's Flux controllers are configured, as far as it changes a render or an apply."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from presync.config.flux import FluxSettings
 from presync.engines.flux.api import HELM_RELEASE, KUSTOMIZATION, text
 from presync.model.kinds import DEPLOYMENT
-from presync.model.objects import GroupKind, Key, Obj, dig, dig_map
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, group_kind_of, namespace_of
+from presync.model.users import UserInfo
 from presync.state.base import State
 from presync.state.reader import Purpose, Reader
 
@@ -24,6 +25,16 @@ class Controllers:
     override_managers: tuple[str, ...] = ()
     helm3_defaults: bool = False
     digest_tracking: bool = True
+    #: Per consumer kind, the controller's own user where that is known, and its `--default-service-account`.
+    users: dict[GroupKind, UserInfo] = field(default_factory=dict)
+    default_accounts: dict[GroupKind, str] = field(default_factory=dict)
+
+    def user_for(self, consumer: Obj) -> tuple[UserInfo | None, bool]:
+        """As whom a consumer's objects are applied, and whether the controller impersonates that user."""
+        kind = group_kind_of(consumer)
+        if account := text(consumer, "spec", "serviceAccountName") or self.default_accounts.get(kind):
+            return UserInfo.service_account(namespace_of(consumer), account), True
+        return None if dig(consumer, "spec", "kubeConfig") else self.users.get(kind), False
 
     @classmethod
     def read(cls, state: State, settings: FluxSettings) -> "Controllers":
@@ -32,8 +43,11 @@ class Controllers:
             _Flags(reader.get(Key(*DEPLOYMENT, settings.controller_namespace, name), purpose=_PURPOSE))
             for name in ("kustomize-controller", "helm-controller")
         )
-        cross_namespace = {}
+        cross_namespace, users, default_accounts = {}, {}, {}
         for kind, flags in ((KUSTOMIZATION, kustomize), (HELM_RELEASE, helm)):
+            if flags.known:
+                users[kind] = UserInfo.service_account(settings.controller_namespace, flags.account)
+                default_accounts[kind] = "".join(flags.values("default-service-account")[-1:])
             if settings.cross_namespace_refs is not None:
                 cross_namespace[kind] = settings.cross_namespace_refs
             elif flags.known:
@@ -44,6 +58,8 @@ class Controllers:
             override_managers=tuple(kustomize.values("override-manager")),
             helm3_defaults=helm.gate("UseHelm3Defaults", helm.before(1, 5)),
             digest_tracking=not helm.gate("DisableChartDigestTracking", False),
+            users=users,
+            default_accounts=default_accounts,
         )
 
 
@@ -51,6 +67,7 @@ class _Flags:
     def __init__(self, deployment: Obj | None) -> None:
         container = dig_map(deployment, "spec", "template", "spec", "containers", 0)
         self.known = bool(container)
+        self.account = text(deployment, "spec", "template", "spec", "serviceAccountName") or "default"
         self._line = " ".join(map(str, dig(container, "args") or ()))
         self._version = re.search(r":v(\d+)\.(\d+)\.", text(container, "image"))
 

@@ -2,19 +2,38 @@
 
 from collections.abc import Mapping
 
-from presync.engines.flux.api import is_prunable
+from presync.apiserver.server import ApiServer
+from presync.engines.flux.api import HELM_RELEASE, KUSTOMIZE_MANAGER, applied_by, is_prunable
 from presync.lazy import cached_property
+from presync.model import kinds
+from presync.model.apply import ApplyRequest, Method
 from presync.model.catalog import Catalog
-from presync.model.kinds import CRD, NAMESPACE
-from presync.model.objects import Key, Obj, key_of
+from presync.model.kinds import CRD
+from presync.model.objects import GroupKind, Key, Obj, key_of, labels_of
 from presync.state.base import ForwardingState, Query, State
+from presync.state.reader import Reader
 
-#: What one consumer may bring for another.
-FOUNDATIONS = (CRD, NAMESPACE)
+#: What one consumer may bring for another: its APIs and namespaces, and all that admission consults.
+FOUNDATIONS = (
+    kinds.CRD,
+    kinds.NAMESPACE,
+    kinds.SERVICE_ACCOUNT,
+    kinds.ROLE,
+    kinds.ROLE_BINDING,
+    kinds.CLUSTER_ROLE,
+    kinds.CLUSTER_ROLE_BINDING,
+    kinds.PRIORITY_CLASS,
+    kinds.STORAGE_CLASS,
+    kinds.LIMIT_RANGE,
+    kinds.QUOTA,
+    kinds.RUNTIME_CLASS,
+    GroupKind("admissionregistration.k8s.io", "ValidatingAdmissionPolicy"),
+    GroupKind("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding"),
+)
 
 
 class RevisionOverlay(ForwardingState):
-    """A destination with other consumers' CRDs and Namespaces in it, and without what they prune.
+    """A destination with other consumers' `FOUNDATIONS` in it, and without what they prune.
 
     With `certain` false, others may bring more than presync can see, so absence is no fact.
     """
@@ -27,6 +46,7 @@ class RevisionOverlay(ForwardingState):
         #: Objects that another consumer no longer renders, each with that consumer.
         self._dropped = dropped
         self._certain = certain
+        self._predicted: dict[Key, Obj] = {}
 
     @property
     def catalog(self) -> Catalog:
@@ -48,14 +68,31 @@ class RevisionOverlay(ForwardingState):
             found = [obj for obj in found if not self._is_pruned(obj)]
         if query.kind not in FOUNDATIONS or query.labels:
             return found
-        live = {key_of(obj): obj for obj in found}
-        brought = {
-            key: obj
-            for key, obj in self._brought.items()
-            if key.group_kind == query.kind and query.name in ("", key.name)
-        }
-        # A CRD's new schema counts. A live Namespace knows more than its manifest, such as being deleted.
-        return list((live | brought if query.kind == CRD else brought | live).values())
+        objects = {key_of(obj): obj for obj in found}
+        for key, obj in self._brought.items():
+            if (
+                key.group_kind == query.kind
+                and query.name in ("", key.name)
+                and query.namespace in ("", key.namespace)
+            ):
+                objects[key] = self._stored(key, obj, objects.get(key))
+        return list(objects.values())
+
+    def _stored(self, key: Key, obj: Obj, live: Obj | None) -> Obj:
+        """What another consumer's manifest comes to. The live object knows more, such as being deleted."""
+        if key.group_kind == CRD:
+            return obj
+        if key not in self._predicted:
+            manager = "helm-controller" if applied_by(obj, HELM_RELEASE) else KUSTOMIZE_MANAGER
+            # The Namespace that a release creates is only a name, and changes nothing that is there.
+            is_bare = obj.keys() <= {"apiVersion", "kind", "metadata"} and not labels_of(obj)
+            request = ApplyRequest(obj, Method.SERVER, manager, via_kubectl=False)
+            self._predicted[key] = live if live and is_bare else self._server.apply(request, live).object
+        return self._predicted[key]
+
+    @cached_property
+    def _server(self) -> ApiServer:
+        return ApiServer(Reader(self.inner), {})
 
     def _is_pruned(self, obj: Obj) -> bool:
         consumer = self._dropped.get(key_of(obj))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from presync.config.clusters import LOCAL_NAME, LOCAL_SERVER
 from presync.engines.argocd.application import Application, Sync
 from presync.engines.argocd.applier import ArgocdApplier
+from presync.engines.argocd.identity import identity_of
 from presync.engines.argocd.installation import Installation
 from presync.engines.argocd.orphans import with_orphans_spared
 from presync.engines.argocd.self_heal import SelfHeal
@@ -76,11 +77,12 @@ class SyncGate:
         self_heal = SelfHeal(application, self._home, installation.tracking)
         cluster = self.cluster_of(application)
         server = self._server_of(application)
+        identity = identity_of(application, installation, self._home, server, is_local=server == LOCAL_SERVER)
         request = Request(
             app=application.instance,
             namespace=application.destination_namespace,
             source=AsSynced(source, lambda kind: installation.excludes(kind, server)),
-            applier=ArgocdApplier(application, sync, installation, self_heal),
+            applier=ArgocdApplier(application, sync, installation, self_heal, identity),
             revision=revision,
             engine=ENGINE,
             cluster=cluster,

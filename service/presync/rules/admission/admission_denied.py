@@ -10,6 +10,7 @@ from presync.plan.plan import Action, Plan
 from presync.remedy.wording import named
 from presync.rules.admission.findings import Denied, findings, rests_on
 from presync.rules.admission.moments import comes_first
+from presync.rules.admission.rights import missing_rights
 from presync.rules.admission.write_quota import over_quota
 from presync.rules.admission.writes import Answered, answered
 from presync.rules.apply.half_way import half_way_notes
@@ -21,6 +22,7 @@ _WHAT = {"CREATE": "this object", "UPDATE": "this update", "DELETE": "to delete 
 
 def check(plan: Plan) -> Iterator[Finding | Unchecked]:
     yield from objections(plan, RULE.id)
+    yield from missing_rights(plan)
     synced = PlannedState(plan)
     last = first = answered(plan, Chain(synced))
     if not all(map(comes_first, synced.consulted.values())):
@@ -82,12 +84,15 @@ def _consequences(plan: Plan, denied: Denied) -> list[str]:
 
 RULE = Rule(
     id="admission-denied",
-    summary="A policy, Pod Security, a quota or a LimitRange refuses a write of the sync.",
+    summary="A policy, Pod Security, a quota, a LimitRange or RBAC refuses a write of the sync.",
     default="block; warn where it depends on order or timing",
     explanation="""\
 Each create, update and delete of the sync goes through the API server's admission plugins, as the engine's
 user. So does an unchanged object that the engine sends all the same: server-side apply sends every object,
 while client-side apply and Helm's patch send nothing when the patch is empty.
+
+Where Flux or Argo CD impersonates a service account, its RBAC rights are checked too, and so is that no role
+or binding grants more than the account holds. Other authorizers are not asked.
 
 Quotas keep a running total over the sync. What the sync prunes frees its quota only after the creates.
 

@@ -31,6 +31,7 @@ class ReleaseApplier(HelmApplier):
             storage_namespace=release.storage_namespace,
             force_conflicts=True,
         )
+        self.user, self.impersonates = controllers.user_for(consumer.object)
         self._live = consumer.live
         self._release = release
         self._helm3_defaults = controllers.helm3_defaults

@@ -30,11 +30,13 @@ class KustomizationApplier(Applier):
     """Applies a Kustomization's build, as `ResourceManager.ApplyAll` in fluxcd/pkg/ssa does."""
 
     applies_partly = False
+    prunes_last = True
 
     def __init__(
         self, consumer: Consumer, build: KustomizationBuild, controllers: Controllers, pause: Pause
     ) -> None:
         self.owner = Owner.flux(consumer.key.namespace, consumer.key.name)
+        self.user, self.impersonates = controllers.user_for(consumer.object)
         self._consumer = consumer
         self._spec = dig_map(consumer.object, "spec")
         self._build = build
