@@ -17,7 +17,7 @@ class NoVerdictError(PresyncError):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class GateAnswer:
     verdict: Verdict
     holds: bool
     link: str
@@ -31,7 +31,7 @@ def service_url() -> str:
     return url
 
 
-def ask(path: str, body: Obj, *, token: str, timeout: float, retries: urllib3.Retry) -> Answer | None:
+def ask(path: str, body: Obj, *, token: str, timeout: float, retries: urllib3.Retry) -> GateAnswer | None:
     """None when the service has nothing to judge."""
     url = service_url()
     if not (token.isascii() and token.isprintable()):
@@ -63,7 +63,9 @@ def ask(path: str, body: Obj, *, token: str, timeout: float, retries: urllib3.Re
     try:
         gate = document["gate"]
         link = url + gate["link"] if gate["link"].startswith("/") else gate["link"]
-        return Answer(Verdict.from_json(document), gate["holds"] is not False, link, gate["exempt"] is True)
+        return GateAnswer(
+            Verdict.from_json(document), gate["holds"] is not False, link, gate["exempt"] is True
+        )
     except (LookupError, TypeError, ValueError, AttributeError):
         raise NoVerdictError(f"the answer from {url} is not a verdict") from None
 

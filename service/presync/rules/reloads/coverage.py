@@ -26,7 +26,7 @@ from presync.rules.reloads.changes import edits
 from presync.rules.reloads.decision import ReloadTarget, reloads
 from presync.rules.reloads.discovery import Doubt, installed
 from presync.rules.reloads.instance import JOBS, SERVERS, Reloader, reloaders_in
-from presync.rules.reloads.names import WATCHED, Purpose, is_plain, items
+from presync.rules.reloads.names import WATCHED, AnnotationType, is_plain, items
 from presync.rules.reloads.sources import PRODUCERS, Sources, product_of
 from presync.rules.reloads.wording import listed, objects
 
@@ -144,7 +144,7 @@ def _changed_under(plan: Plan, job: ReloadTarget) -> list[Key]:
 def _candidates(plan: Plan, job: ReloadTarget, reloaders: tuple[Reloader, ...]) -> list[Key]:
     keys, namespace = list(job.noticed), job.key.namespace
     for trigger in (each for reloader in reloaders for each in job.triggers(reloader.names)):
-        if trigger.purpose is Purpose.RELOAD:
+        if trigger.purpose is AnnotationType.RELOAD:
             names = items(trigger.value)
             if not all(map(is_plain, names)):
                 names = plan.derived(Sources).names(trigger.kind, namespace, ClusterView.after(plan))

@@ -13,7 +13,7 @@ from presync.model.paths import Path
 from presync.model.workloads import pod_template_path
 from presync.plan.view import ClusterView
 from presync.rules.reloads.instance import Reloader
-from presync.rules.reloads.names import WATCHED, Names, Purpose, is_true, items, names_match
+from presync.rules.reloads.names import WATCHED, AnnotationType, Names, is_true, items, names_match
 from presync.rules.reloads.sources import Sources
 from presync.rules.reloads.uses import Use, uses_of
 
@@ -24,7 +24,7 @@ class Trigger(NamedTuple):
     """An annotation that asks for reloads when objects of one kind change."""
 
     kind: GroupKind
-    purpose: Purpose
+    purpose: AnnotationType
     #: False for `auto` and `search`, which are about every kind.
     typed: bool
     path: Path
@@ -75,27 +75,30 @@ class ReloadTarget:
                 yield Trigger(kind, meaning.purpose, meaning.kind is not None, (*place, key), value)
 
 
-def _is_on(purpose: Purpose, value: Any) -> bool:
-    if purpose is Purpose.RELOAD:
+def _is_on(purpose: AnnotationType, value: Any) -> bool:
+    if purpose is AnnotationType.RELOAD:
         return bool(items(value))
-    return is_true(value) if purpose is Purpose.AUTO else value == "true"
+    return is_true(value) if purpose is AnnotationType.AUTO else value == "true"
 
 
 def asks(reloader: Reloader, workload: ReloadTarget, key: Key, source: Obj) -> bool:
     """Whether the annotations of the two ask for a reload."""
     names, kind, marks = reloader.names, key.group_kind, annotations_of(source)
-    if reloader.knows_ignore and marks.get(names.key(Purpose.IGNORE)) == "true":
+    if reloader.knows_ignore and marks.get(names.key(AnnotationType.IGNORE)) == "true":
         return False
-    if key.name in items(annotations_of(workload.object).get(names.key(Purpose.EXCLUDE, kind))):
+    if key.name in items(annotations_of(workload.object).get(names.key(AnnotationType.EXCLUDE, kind))):
         return False
     read = dig_map(workload.object, *workload.read_from(names, kind))
-    if any(names_match(item, key.name) for item in items(read.get(names.key(Purpose.RELOAD, kind)))):
+    if any(names_match(item, key.name) for item in items(read.get(names.key(AnnotationType.RELOAD, kind)))):
         return True
     if key not in workload.noticed:
         return False
-    if read.get(names.key(Purpose.SEARCH)) == "true" and marks.get(names.key(Purpose.MATCH)) == "true":
+    if (
+        read.get(names.key(AnnotationType.SEARCH)) == "true"
+        and marks.get(names.key(AnnotationType.MATCH)) == "true"
+    ):
         return True
-    autos = [read.get(names.key(Purpose.AUTO)), read.get(names.key(Purpose.AUTO, kind))]
+    autos = [read.get(names.key(AnnotationType.AUTO)), read.get(names.key(AnnotationType.AUTO, kind))]
     return any(map(is_true, autos)) or (reloader.reloads_all and not any(autos))
 
 

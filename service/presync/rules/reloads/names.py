@@ -25,7 +25,7 @@ FALSE = frozenset({"0", "f", "F", "false", "False", "FALSE"})
 _PLAIN_NAME = re.compile(r"[a-z0-9-]*")
 
 
-class Purpose(Enum):
+class AnnotationType(Enum):
     AUTO = "auto"
     RELOAD = "reload"
     SEARCH = "search"
@@ -38,12 +38,12 @@ class Purpose(Enum):
     RECORD = "record"
 
 
-TRIGGERS = (Purpose.AUTO, Purpose.RELOAD, Purpose.SEARCH)
-MARKS = (Purpose.MATCH, Purpose.IGNORE)
+TRIGGERS = (AnnotationType.AUTO, AnnotationType.RELOAD, AnnotationType.SEARCH)
+MARKS = (AnnotationType.MATCH, AnnotationType.IGNORE)
 
 
 class Meaning(NamedTuple):
-    purpose: Purpose
+    purpose: AnnotationType
     #: The one watched kind that it is about, if it is not about all.
     kind: GroupKind | None = None
 
@@ -60,22 +60,22 @@ def _typed(kind: GroupKind, plural: str) -> Iterator[_Entry]:
     auto_flag, reload_flag = (
         ("", "") if kind == PROVIDER_CLASS else (f"{word}-auto-annotation", f"{word}-annotation")
     )
-    yield _Entry(f"{word}.{DOMAIN}/auto", Meaning(Purpose.AUTO, kind), auto_flag)
-    yield _Entry(f"{word}.{DOMAIN}/reload", Meaning(Purpose.RELOAD, kind), reload_flag)
-    yield _Entry(f"{plural}.exclude.{DOMAIN}/reload", Meaning(Purpose.EXCLUDE, kind))
+    yield _Entry(f"{word}.{DOMAIN}/auto", Meaning(AnnotationType.AUTO, kind), auto_flag)
+    yield _Entry(f"{word}.{DOMAIN}/reload", Meaning(AnnotationType.RELOAD, kind), reload_flag)
+    yield _Entry(f"{plural}.exclude.{DOMAIN}/reload", Meaning(AnnotationType.EXCLUDE, kind))
 
 
 _ENTRIES = (
-    _Entry(f"{DOMAIN}/auto", Meaning(Purpose.AUTO), "auto-annotation"),
-    _Entry(f"{DOMAIN}/search", Meaning(Purpose.SEARCH), "auto-search-annotation"),
-    _Entry(f"{DOMAIN}/match", Meaning(Purpose.MATCH), "search-match-annotation"),
-    _Entry(f"{DOMAIN}/ignore", Meaning(Purpose.IGNORE), "ignore-annotation"),
-    _Entry(f"{DOMAIN}/rollout-strategy", Meaning(Purpose.STRATEGY)),
-    _Entry(f"{DOMAIN}/last-reloaded-from", Meaning(Purpose.RECORD)),
-    _Entry(f"deployment.{DOMAIN}/pause-period", Meaning(Purpose.PAUSE), "pause-deployment-annotation"),
+    _Entry(f"{DOMAIN}/auto", Meaning(AnnotationType.AUTO), "auto-annotation"),
+    _Entry(f"{DOMAIN}/search", Meaning(AnnotationType.SEARCH), "auto-search-annotation"),
+    _Entry(f"{DOMAIN}/match", Meaning(AnnotationType.MATCH), "search-match-annotation"),
+    _Entry(f"{DOMAIN}/ignore", Meaning(AnnotationType.IGNORE), "ignore-annotation"),
+    _Entry(f"{DOMAIN}/rollout-strategy", Meaning(AnnotationType.STRATEGY)),
+    _Entry(f"{DOMAIN}/last-reloaded-from", Meaning(AnnotationType.RECORD)),
+    _Entry(f"deployment.{DOMAIN}/pause-period", Meaning(AnnotationType.PAUSE), "pause-deployment-annotation"),
     _Entry(
         f"deployment.{DOMAIN}/paused-at",
-        Meaning(Purpose.RECORD, kinds.DEPLOYMENT),
+        Meaning(AnnotationType.RECORD, kinds.DEPLOYMENT),
         "pause-deployment-time-annotation",
     ),
     *_typed(kinds.CONFIG_MAP, "configmaps"),
@@ -98,13 +98,13 @@ class Names:
     def meanings(self) -> dict[str, Meaning]:
         return {key: meaning for meaning, key in self._keys.items()}
 
-    def key(self, purpose: Purpose, kind: GroupKind | None = None) -> str:
+    def key(self, purpose: AnnotationType, kind: GroupKind | None = None) -> str:
         return self._keys[Meaning(purpose, kind)]
 
     def triggers(self, kind: GroupKind) -> tuple[str, ...]:
         """The keys that can ask for a reload when an object of this kind changes."""
-        typed = (self.key(Purpose.AUTO, kind), self.key(Purpose.RELOAD, kind))
-        return (self.key(Purpose.AUTO), self.key(Purpose.SEARCH), *typed)
+        typed = (self.key(AnnotationType.AUTO, kind), self.key(AnnotationType.RELOAD, kind))
+        return (self.key(AnnotationType.AUTO), self.key(AnnotationType.SEARCH), *typed)
 
 
 DEFAULT_NAMES = Names()

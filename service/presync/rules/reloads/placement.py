@@ -13,15 +13,15 @@ from presync.rules.base import Rule
 from presync.rules.reloads.annotations import Annotation, Place, annotated_workloads, reloader_annotations
 from presync.rules.reloads.decision import OWN_ANNOTATIONS, ReloadTarget, Trigger, asks
 from presync.rules.reloads.instance import SERVERS
-from presync.rules.reloads.names import MARKS, TRIGGERS, WATCHED, Names, Purpose, items
+from presync.rules.reloads.names import MARKS, TRIGGERS, WATCHED, AnnotationType, Names, items
 from presync.rules.reloads.sources import EXTERNAL_SECRET, PRODUCERS, Sources, product_of
 
-_ONLY_ON = {Purpose.PAUSE: kinds.DEPLOYMENT, Purpose.STRATEGY: kinds.ROLLOUT}
+_ONLY_ON = {AnnotationType.PAUSE: kinds.DEPLOYMENT, AnnotationType.STRATEGY: kinds.ROLLOUT}
 
 
 def _misplaced(plan: Plan) -> Iterator[Finding]:
     for seen in reloader_annotations(plan):
-        if seen.meaning is None or seen.meaning.purpose is Purpose.RECORD:
+        if seen.meaning is None or seen.meaning.purpose is AnnotationType.RECORD:
             continue
         purpose = seen.meaning.purpose
         if _is_read(seen, purpose) or _is_passed_on(seen, purpose):
@@ -29,13 +29,13 @@ def _misplaced(plan: Plan) -> Iterator[Finding]:
         where = "as a label" if seen.is_label else _where(seen)
         message = f"{seen.key} does nothing {where}"
         remedy = f"Reloader reads it from the annotations of {_home(purpose)}."
-        if purpose is Purpose.AUTO and _reloads_anyway(plan, seen):
+        if purpose is AnnotationType.AUTO and _reloads_anyway(plan, seen):
             yield seen.finding(MISPLACED.id, message, f"Remove it. {remedy}", Severity.NOTE)
         else:
             yield seen.finding(MISPLACED.id, message, f"Move it. {remedy}")
 
 
-def _is_read(seen: Annotation, purpose: Purpose) -> bool:
+def _is_read(seen: Annotation, purpose: AnnotationType) -> bool:
     if seen.is_label:
         selectors = (
             reloader.selector(flag)
@@ -53,7 +53,7 @@ def _is_read(seen: Annotation, purpose: Purpose) -> bool:
     return seen.place is Place.WORKLOAD and _ONLY_ON.get(purpose, kind) == kind
 
 
-def _is_passed_on(seen: Annotation, purpose: Purpose) -> bool:
+def _is_passed_on(seen: Annotation, purpose: AnnotationType) -> bool:
     """Whether the object's controller may copy it to where it is read, or another finding covers it."""
     if seen.place is not Place.ELSEWHERE or seen.is_label:
         return False
@@ -78,7 +78,7 @@ def _where(seen: Annotation) -> str:
     return f"on this {seen.object['kind']}"
 
 
-def _home(purpose: Purpose) -> str:
+def _home(purpose: AnnotationType) -> str:
     if purpose in MARKS:
         return "the ConfigMap or Secret"
     if purpose in _ONLY_ON:
@@ -149,9 +149,9 @@ def _hidden(workload: ReloadTarget, names: Names) -> Iterator[Trigger]:
 
 
 def _includes(read: Trigger, hidden: Trigger) -> bool:
-    if hidden.purpose is Purpose.RELOAD:
-        return read.purpose is Purpose.RELOAD and set(items(hidden.value)) <= set(items(read.value))
-    return read.purpose in (Purpose.AUTO, hidden.purpose)
+    if hidden.purpose is AnnotationType.RELOAD:
+        return read.purpose is AnnotationType.RELOAD and set(items(hidden.value)) <= set(items(read.value))
+    return read.purpose in (AnnotationType.AUTO, hidden.purpose)
 
 
 def _dropped(plan: Plan) -> Iterator[Finding]:

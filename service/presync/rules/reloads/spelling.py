@@ -8,7 +8,7 @@ from presync.model.findings import Finding
 from presync.plan.plan import Plan
 from presync.rules.base import Rule
 from presync.rules.reloads.annotations import Annotation, reloader_annotations
-from presync.rules.reloads.names import DEFAULT_NAMES, DOMAIN, FALSE, TRUE, Purpose, is_valid, items
+from presync.rules.reloads.names import DEFAULT_NAMES, DOMAIN, FALSE, TRUE, AnnotationType, is_valid, items
 
 #: Keys that charts document although Reloader has never had them, and what does the job.
 _INVENTED = {
@@ -40,15 +40,17 @@ def _bad_values(plan: Plan) -> Iterator[Finding]:
             yield from _judge(seen, seen.meaning.purpose, seen.value)
 
 
-def _judge(seen: Annotation, purpose: Purpose, value: str) -> Iterator[Finding]:
-    exact = purpose in (Purpose.SEARCH, Purpose.MATCH, Purpose.IGNORE)
-    if (purpose is Purpose.AUTO and value not in TRUE | FALSE) or (exact and value not in ("true", "false")):
+def _judge(seen: Annotation, purpose: AnnotationType, value: str) -> Iterator[Finding]:
+    exact = purpose in (AnnotationType.SEARCH, AnnotationType.MATCH, AnnotationType.IGNORE)
+    if (purpose is AnnotationType.AUTO and value not in TRUE | FALSE) or (
+        exact and value not in ("true", "false")
+    ):
         message = f"Reloader reads {seen.key}: {value[:60]!r} as false"
         yield seen.finding(BAD_VALUE.id, message, 'Write "true" or "false".')
-    elif purpose is Purpose.PAUSE and not _DURATION.fullmatch(value):
+    elif purpose is AnnotationType.PAUSE and not _DURATION.fullmatch(value):
         message = f"{seen.key}: {value[:60]!r} is no duration, so Reloader gives up before it reloads"
         yield seen.finding(BAD_VALUE.id, message, 'Write a number and a unit up to hours, such as "5m".')
-    elif purpose is Purpose.RELOAD and (
+    elif purpose is AnnotationType.RELOAD and (
         bad := next((item for item in items(value) if not is_valid(item)), "")
     ):
         message = f"{bad[:60]!r} in {seen.key} is no valid regular expression, which can crash Reloader"

@@ -12,7 +12,7 @@ from presync.rules.reloads.annotations import annotated_workloads
 from presync.rules.reloads.decision import ReloadTarget, Trigger, obstacle
 from presync.rules.reloads.discovery import Doubt, Installed, installed
 from presync.rules.reloads.instance import JOBS, Reloader
-from presync.rules.reloads.names import PROVIDER_CLASS, Purpose, is_plain, is_valid, items, names_match
+from presync.rules.reloads.names import PROVIDER_CLASS, AnnotationType, is_plain, is_valid, items, names_match
 from presync.rules.reloads.sources import Sources
 from presync.rules.reloads.wording import listed
 
@@ -43,13 +43,13 @@ def _finding(
 
 def _search_unmatched(plan: Plan) -> Iterator[Finding | Unchecked]:
     for workload, reloaders, triggers in plan.derived(_triggered):
-        if any(each.purpose is not Purpose.SEARCH for each in triggers):
+        if any(each.purpose is not AnnotationType.SEARCH for each in triggers):
             continue
         if any(reloader.reloads_all for reloader in reloaders):
             continue
         sources = plan.derived(Sources)
         used = {key: sources.get(key, ClusterView.after(plan)) for key in workload.noticed}
-        marks = [reloader.names.key(Purpose.MATCH) for reloader in reloaders]
+        marks = [reloader.names.key(AnnotationType.MATCH) for reloader in reloaders]
         if any(annotations_of(obj or {}).get(mark) == "true" for obj in used.values() for mark in marks):
             continue
         unseen = [str(key) for key, obj in used.items() if obj is None and _may_exist(plan, key)]
@@ -69,7 +69,7 @@ def _may_exist(plan: Plan, key: Key) -> bool:
 
 def _target_missing(plan: Plan) -> Iterator[Finding | Unchecked]:
     for workload, _, triggers in plan.derived(_triggered):
-        for trigger in (each for each in triggers if each.purpose is Purpose.RELOAD):
+        for trigger in (each for each in triggers if each.purpose is AnnotationType.RELOAD):
             kind = trigger.kind
             patterns = filter(is_valid, dict.fromkeys(items(trigger.value)))
             missing = [repr(item[:60]) for item in patterns if not _has_target(plan, workload, kind, item)]

@@ -34,7 +34,7 @@ def qualified(app: str) -> str:
     return app.replace("_", "/") or "APP"
 
 
-def _ask(app: str) -> client.Answer:
+def _ask(app: str) -> client.GateAnswer:
     if not app:
         raise ConfigError("PRESYNC_ARGOCD_APP must name the Application")
     # Many apps may sync at once, and a busy service is worth waiting for.

@@ -99,7 +99,7 @@ def _is_exempt(app: str, config: Config) -> bool:
     return config.argocd.exempts(app) or any(fnmatchcase(app, pattern) for pattern in patterns)
 
 
-def _early_verdict(build: Build, objects: list[Obj]) -> tuple[client.Answer | None, str]:
+def _early_verdict(build: Build, objects: list[Obj]) -> tuple[client.GateAnswer | None, str]:
     body = {
         "app": build.app,
         "namespace": build.target.namespace,
