@@ -52,3 +52,20 @@ def test_a_failure_is_a_verdict(tmp_path):
 
     assert (verdict.app, verdict.decision, verdict.holds()) == ("absent", "error", True)
     assert "No such file" in verdict.error.message
+
+
+def test_an_empty_list_of_saved_state_never_means_the_live_cluster():
+    assert "names no saved state" in presync.check([job()], against=[]).error.message
+
+
+def test_one_value_stands_for_a_list_of_one():
+    verdict = presync.check(
+        [job(image="migrate:2")], against=as_text([job()]).encode(), rules="immutable-field"
+    )
+
+    assert (verdict.decision, verdict.schema_version) == ("block", 1)
+
+
+def test_an_argument_of_the_wrong_type_raises():
+    with pytest.raises(TypeError, match="source must be"):
+        presync.check(None)

@@ -13,7 +13,7 @@ from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config, load_config
 from presync.engines.offline import OfflineApply, assumed_destination
 from presync.engines.options import ApplyOptions
-from presync.errors import PresyncError, contained
+from presync.errors import PresyncError, StateError, contained
 from presync.manifests.source import Source
 from presync.model.findings import Command
 from presync.model.verdict import Failure, Verdict
@@ -34,24 +34,27 @@ def check(
     namespace: str | None = None,
     app: str | None = None,
     revision: str = "",
-    values: Sequence[File] = (),
-    sets: Sequence[str] = (),
+    values: File | Sequence[File] = (),
+    sets: str | Sequence[str] = (),
     apply: ApplyOptions | None = None,
-    against: File | Sequence[Manifests] = (),
-    against_values: Sequence[File] = (),
+    against: File | bytes | Sequence[Manifests] | None = None,
+    against_values: File | Sequence[File] = (),
     kube_version: str | None = None,
     kubeconfig: File | None = None,
     context: str | None = None,
     confirm: bool | None = None,
-    rules: Sequence[str] = (),
+    rules: str | Sequence[str] = (),
     config: Config | File | None = None,
 ) -> Verdict:
     """The verdict on syncing `source`, against the saved state in `against` or else against a cluster.
 
-    Each argument is the flag of `presync check` with that name. A failure is the decision `error`, and
-    never an exception.
+    Each argument is the flag of `presync check` with that name. A failure of the check is the decision
+    `error`. Only an argument of the wrong type raises.
     """
-    apply = apply or ApplyOptions()
+    if not isinstance(source, str | os.PathLike | bytes | Sequence | Mapping):
+        raise TypeError(f"source must be a path, bytes or a list of objects, not {type(source).__name__}")
+    apply = ApplyOptions.model_validate(apply or {})
+    values, sets, against_values, rules = map(_listed, (values, sets, against_values, rules))
     app = app or apply.release
     try:
         with contained("the check"):
@@ -62,13 +65,15 @@ def check(
             release = apply.release or app
             desired = _source(source, release, values, sets)
             state: State
-            if against:
+            if against is not None:
+                if not against and not isinstance(against, bytes):
+                    raise StateError(f"against names no saved state. For an empty cluster, give {os.devnull}")
                 namespace = namespace or "default"
                 earlier = [
                     _earlier(each, source, release, against_values, (values, sets), config)
-                    for each in ([against] if isinstance(against, str | os.PathLike) else against)
+                    for each in _listed(against)
                 ]
-                version = KubeVersion.parse(kube_version) if kube_version else None
+                version = KubeVersion.parse(str(kube_version)) if kube_version else None
                 applied = OfflineApply(
                     namespace, partial(apply.applier, app, namespace, config.render), version
                 )
@@ -88,6 +93,11 @@ def check(
     return _in_context(pipeline.check(request, state, config), context)
 
 
+def _listed(given: Any) -> list[Any]:
+    """One path or text stands for a list of one, and not for its characters."""
+    return [given] if isinstance(given, str | os.PathLike | bytes) else list(given)
+
+
 def _source(
     given: Manifests, release: str = "", values: Sequence[File] = (), sets: Sequence[str] = ()
 ) -> Source:
@@ -96,7 +106,9 @@ def _source(
     if isinstance(given, bytes):
         return TextSource(given)
     items = [given] if isinstance(given, Mapping) else list(given)
-    return TextSource(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}), "<objects>")
+    return TextSource(
+        json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, default=str), "<objects>"
+    )
 
 
 def _earlier(
@@ -116,7 +128,11 @@ def _earlier(
 
 
 def _real_path(given: Manifests) -> Path | None:
-    return Path(os.path.realpath(given)) if isinstance(given, str | os.PathLike) else None
+    return (
+        Path(os.path.realpath(os.fspath(given).replace("\0", "")))
+        if isinstance(given, str | os.PathLike)
+        else None
+    )
 
 
 def _chart_name(given: Manifests, config: Config) -> str:

@@ -10,6 +10,7 @@ from presync.engines.offline import OfflineApply, saved_state
 from presync.manifests.source import Manifest, Render, Unknown
 from presync.model.apply import Method
 from presync.model.kinds import CONFIG_MAP
+from presync.model.paths import replaced
 from presync.model.secrets import encode
 from presync.pipeline import Observer, Request, check, make_plan
 from presync.plan.applier import Pause
@@ -216,3 +217,16 @@ def test_kubectl_takes_a_changed_job_for_a_hook_where_argo_cd_does(annotations, 
     live, desired = (annotated(job(image=image), annotations) for image in ("migrate:1", "migrate:2"))
 
     assert offline([desired], [live]).decision == decision
+
+
+def test_a_merge_that_is_invalid_only_for_lack_of_managed_fields_does_not_block():
+    live, desired = (
+        replaced(deployment(), ("spec", "template", "spec", "volumes"), [{"name": "data", **source}])
+        for source in ({"persistentVolumeClaim": {"claimName": "data"}}, {"emptyDir": {}})
+    )
+    exported = replaced(live, ("metadata", "uid"), "1")
+
+    verdict = offline([desired], [exported], applier=KubectlApplier(Method.SERVER))
+
+    assert verdict.findings == ()
+    assert "--show-managed-fields" in verdict.unchecked[0].reason

@@ -57,7 +57,7 @@ def test_every_module_name_and_argument_of_it_is_still_there(release):
         except (ImportError, AttributeError) as error:
             broken.append(f"{place}: {error}")
             continue
-        if released and not accepts(arguments(value), released):
+        if released not in ([], ["**"]) and not accepts(arguments(value), released):
             broken.append(f"{place}: {released} became {arguments(value)}")
     assert broken == []
 

@@ -277,3 +277,43 @@ def test_a_field_that_is_added_later_is_masked_too():
 
     assert masked.plan == ({"new": "(hidden)"},)
     assert masked.findings == (replace(finding, evidence=({"(hidden)": ["a (hidden)"]},)),)
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        "postgres://app:{}@db/shop".format,
+        "db:\n  auth: enabled\n  password: '{}'\n".format,
+        "DB_PASS={}\nDEBUG=1\n".format,
+        lambda value: json.dumps({"auths": {"images.test": {"auth": encoded(f"robot:{value}")}}}),
+    ],
+    ids=["URL", "YAML", "env", "Docker"],
+)
+def test_a_password_that_is_a_part_of_a_value(holder):
+    case = Case("", "Zold-83hs-kq92", "Znew-55ab-xy10", [], [])
+    live, desired = PLACES["a variable"](case.old, case.new)
+
+    verdict = offline([desired, secret(holder(case.new), key="config")], [live])
+
+    assert verdict.decision == "block"
+    assert_hidden(case, verdict=repr(verdict))
+
+
+def test_a_password_that_is_moved_into_a_secret_which_presync_never_sees():
+    case = Case("", "Zold-83hs-kq92", "Zarg-55ab-xy10", [], [])
+    reference = {"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "login", "key": "password"}}}
+    live = job(container={"args": [f"--pw={case.new}"], "env": [{"name": "KEY", "value": case.old}]})
+
+    verdict = offline([job(container={"args": ["--pw=$(KEY)"], "env": [reference]})], [live])
+
+    assert verdict.decision == "block"
+    assert_hidden(case, verdict=repr(verdict))
+
+
+@pytest.mark.parametrize("user", ["deploy", "server", "replica", "template"])
+def test_a_user_name_that_is_an_everyday_word_changes_nothing(user):
+    live, desired = deployment(), deployment(selects={"app": "web", "tier": "front"})
+
+    login = secret(user, key="username")
+
+    assert offline([desired, login], [live, login]).findings == offline([desired], [live]).findings

@@ -6,10 +6,23 @@ import subprocess
 
 import pytest
 
+from presync.engines.helm import HelmApplier
+from presync.engines.kubectl import KubectlApplier
 from presync.model.objects import with_metadata
+from presync.model.paths import replaced
 from presync.state import releases
-from tests.support.checks import as_text, found, online, reasons, run_cli
-from tests.support.objects import claim, config_map, crd, manifest, secret, with_meta
+from tests.support.checks import as_text, found, offline, online, reasons, run_cli
+from tests.support.objects import (
+    annotated,
+    claim,
+    config_map,
+    crd,
+    deployment,
+    manifest,
+    secret,
+    with_meta,
+    workload,
+)
 from tests.support.programs import eventually, helm
 from tests.support.storage import bind
 
@@ -152,3 +165,98 @@ def test_a_release_that_is_stored_in_config_maps(quiet_plane, app, tmp_path):
     verdict = online(quiet_plane, kept, app, "--apply-mode=helm", "--release=shop")
     assert verdict["decision"] == "warn"
     assert "no record of that release" in reasons(verdict)
+
+
+@pytest.mark.parametrize(
+    ("annotations", "rule"),
+    [
+        ({"helm.sh/hook": "pre-install,pre-upgrade"}, "destructive-prune"),
+        ({"argocd.argoproj.io/hook": "PreSync"}, "destructive-prune"),
+        (
+            {"argocd.argoproj.io/hook": "Sync", "argocd.argoproj.io/hook-delete-policy": "HookSucceeded"},
+            "destructive-prune",
+        ),
+        ({"argocd.argoproj.io/sync-options": "Force=true,Replace=true"}, "destructive-replace"),
+        ({"helm.sh/hook": "pre-upgrade", "helm.sh/hook-delete-policy": "hook-failed"}, None),
+    ],
+)
+def test_a_claim_that_the_engine_deletes_although_it_is_rendered(annotations, rule):
+    verdict = offline([annotated(claim(), annotations)], [claim()])
+
+    assert [(each.rule, each.severity) for each in verdict.findings] == [(rule, "block")] * bool(rule)
+
+
+@pytest.mark.parametrize("policy", ["Delete", "Retain"])
+def test_a_stateful_set_that_is_scaled_down(plane, namespace, policy):
+    def database(replicas):
+        retention = {
+            "persistentVolumeClaimRetentionPolicy": {"whenScaled": policy},
+            "podManagementPolicy": "Parallel",
+        }
+        return workload(
+            "db",
+            {"app": "db"},
+            kind="StatefulSet",
+            replicas=replicas,
+            volumeClaimTemplates=[claim()],
+            **retention,
+        )
+
+    def get(kind, name):
+        return plane.client.get(f"/api/v1/namespaces/{namespace}/{kind}/{name}")
+
+    plane.apply([database(2)], "-n", namespace)
+    eventually(lambda: get("pods", "db-1"), "the second Pod")
+
+    verdict = online(plane, [database(1)], namespace)
+
+    plane.apply([database(1)], "-n", namespace)
+    eventually(lambda: not get("pods", "db-1"), "the Pod to go")
+    if policy == "Delete":
+        eventually(lambda: not get("persistentvolumeclaims", "data-db-1"), "its claim to go")
+        assert found(verdict, "block") == [("destructive-prune", "db")]
+        assert "data-db-1" in verdict["findings"][0]["message"]
+    else:
+        assert (verdict["decision"], bool(get("persistentvolumeclaims", "data-db-1"))) == ("allow", True)
+
+
+ARGOCD_KEEPS = {"argocd.argoproj.io/sync-options": "Prune=false"}
+FLUX_KEEPS = {"kustomize.toolkit.fluxcd.io/prune": "disabled"}
+
+
+@pytest.mark.parametrize(
+    ("mark", "marker", "decision"),
+    [
+        (by_flux, ARGOCD_KEEPS, "block"),
+        (by_argocd, FLUX_KEEPS, "block"),
+        (by_flux, FLUX_KEEPS, "allow"),
+        (by_argocd, ARGOCD_KEEPS, "allow"),
+        (labelled, FLUX_KEEPS, "allow"),
+    ],
+)
+def test_an_engine_keeps_only_what_has_its_own_marker(mark, marker, decision):
+    live = mark(with_meta(claim(), namespace="prod", annotations=marker), "shop")
+
+    assert (
+        offline([config_map()], [live], applier=KubectlApplier(app="shop", prune=True)).decision == decision
+    )
+
+
+def test_an_export_that_leaves_the_claims_out():
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    web = labelled(replaced(deployment(), ("spec", "template", "spec", "volumes"), volumes), "shop")
+    record = releases.release_secret(
+        "shop", "prod", [claim()], number=1, status="deployed", server_side=False
+    )
+
+    pruned = offline([web], [with_meta(web, uid="1")], applier=KubectlApplier(app="shop", prune=True))
+    upgraded = offline([config_map()], [record], applier=HelmApplier("shop", "prod"))
+
+    for verdict in (pruned, upgraded):
+        assert (verdict.decision, verdict.unchecked[0].object.kind) == ("warn", "PersistentVolumeClaim")
+
+
+def test_an_app_of_which_nothing_is_found_is_no_bare_allow(quiet_plane, app):
+    quiet_plane.apply([by_argocd(with_meta(claim(), namespace=app), "prod-shop")])
+
+    assert "--app" in reasons(pruning(quiet_plane, [config_map()], app))

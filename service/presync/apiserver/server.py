@@ -127,6 +127,9 @@ class ApiServer:
             return replace(prediction, object=replaced(prediction.object, _MANAGED_FIELDS, None))
         # In a saved file they are more likely just hidden, as `kubectl get` does by default.
         prediction = self._explained(self._attempt(treatment, live, handler), treatment, live)
+        # A merge may be invalid only because of a field that the apply would have removed.
+        certain = tuple(each for each in prediction.refusals if each.cause is not Cause.MERGE)
+        prediction = replace(prediction, refusals=certain)
         reason = "it was saved without managedFields (--show-managed-fields), so no field counts as removed"
         return (
             replace(prediction, unchecked=(*prediction.unchecked, reason))

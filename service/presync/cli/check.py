@@ -74,9 +74,11 @@ def command(
     input. The exit status is 0 for allow and warn, 1 for block, and 2 for error.
     """
     apply = ApplyOptions(**{name: given.pop(name) for name in ApplyOptions.model_fields})
+    if sys.stdin is None and "-" in map(str, (path, *against)):
+        raise click.UsageError("standard input is closed")
     source, *saved = (sys.stdin.buffer.read() if str(each) == "-" else each for each in (path, *against))
     config = _with_helm(config_file, helm) if helm else config_file
-    finish(check(source, against=saved, apply=apply, config=config, **given), output, fail_on)
+    finish(check(source, against=saved or None, apply=apply, config=config, **given), output, fail_on)
 
 
 def _with_helm(file: Path | None, helm: str) -> Config | Path | None:

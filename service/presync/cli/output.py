@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import click
 
+from presync.errors import PresyncError
 from presync.model.verdict import Decision, Verdict
 from presync.report import text
 from presync.report.markdown import markdown
@@ -15,6 +16,8 @@ _WIDEST = 110
 
 
 def finish(verdict: Verdict, output: str = "text", fail_on: str = "block") -> NoReturn:
+    if sys.stdout is None:
+        raise PresyncError("standard output is closed")
     if output == "json":
         click.echo(json.dumps(verdict.to_json(), indent=2))
     elif output == "markdown":

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from presync.cli import options
+from presync.model.objects import name_of
 from presync.state.snapshot import snapshot
 
 
@@ -32,5 +33,8 @@ def command(
         click.echo(
             f"Not saved, since the account may not list it: {unread['kind']} {unread['namespace']}", err=True
         )
+    live = {name_of(obj) for obj in objects if obj["kind"] == "Namespace"}
+    for name in sorted(set(namespaces) - live) if live else ():
+        click.echo(f"The namespace {name} does not exist, and is saved as such", err=True)
     items = ",\n".join(json.dumps(obj, separators=(",", ":")) for obj in objects)
     click.echo(f'{{"apiVersion":"v1","kind":"List","items":[\n{items}\n]}}')

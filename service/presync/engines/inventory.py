@@ -10,6 +10,7 @@ from presync.model.objects import (
     GroupKind,
     Key,
     Obj,
+    Ref,
     annotations_of,
     dig,
     dig_maps,
@@ -20,13 +21,11 @@ from presync.model.objects import (
     ref_of,
 )
 from presync.model.owners import INSTANCE, Owner, owners_of
-from presync.model.workloads import template_labels
+from presync.model.workloads import pod_spec, template_labels
 from presync.state.base import Query
 from presync.state.reader import Purpose, Reader, optional
 
 _APPLY_SET = "applyset.kubernetes.io/part-of"
-#: Pruning one of these may destroy data.
-_WITH_DATA = (kinds.CLAIM, kinds.STATEFUL_SET, kinds.NAMESPACE, kinds.VOLUME, kinds.CRD)
 #: Controllers make these by the thousand, and copy an app's labels to some.
 _NEVER_APPLIED = frozenset(
     {
@@ -75,16 +74,38 @@ class Inventory:
         alike = {_owner_names(obj) for obj in self._counterparts if not _owner_names(obj) & self._names}
         if len(alike) > 1 or any(_owner_names(obj) & self._names for obj in self._counterparts):
             alike.discard(frozenset())
-        return [
-            _doubt(obj)
+        strangers = [
+            obj
             for key, obj in self._candidates.items()
-            if key.group_kind in _WITH_DATA
-            and key not in known
-            and _owner_names(obj) in alike
-            and (key.namespace in self._namespaces or _owner_names(obj))
-            and _was_applied(obj)
-            and prunes(obj)
+            if key.group_kind in kinds.WITH_DATA and key not in known and _was_applied(obj) and prunes(obj)
         ]
+        near = [obj for obj in strangers if namespace_of(obj) in self._namespaces]
+        found = [
+            _doubt(obj)
+            for obj in strangers
+            if _owner_names(obj) in alike and (_owner_names(obj) or obj in near)
+        ]
+        if near and not (self.keys or self._counterparts):
+            reason = "no live object is known as this app's. If this one is, give its app's name as --app"
+            found.append(Unchecked(ref_of(near[0]), reason))
+        return [*found, *self._unexported()]
+
+    def _unexported(self) -> Iterator[Unchecked]:
+        """`kubectl get all` leaves claims out, so an export with none says nothing about them."""
+        state = self._reader.state
+        if state.complete or state.assumed or not self._counterparts:
+            return
+        if any(key.group_kind == kinds.CLAIM for key in self._candidates):
+            return
+        rendered = {key_of(obj) for obj in self._rendered}
+        mounted = {
+            Key(*kinds.CLAIM, namespace_of(obj), str(name))
+            for obj in self._counterparts
+            for volume in dig_maps(pod_spec(obj), "volumes")
+            if (name := dig(volume, "persistentVolumeClaim", "claimName"))
+        }
+        reason = "the saved state holds no claims, so presync cannot tell whether the sync prunes one"
+        yield Unchecked(Ref("v1", kinds.CLAIM.kind), reason, warns=bool(mounted - rendered))
 
     @cached_property
     def _candidates(self) -> dict[Key, Obj]:
@@ -105,7 +126,7 @@ class Inventory:
         served = {resource.group_kind: resource.namespaced for resource in self._reader.state.catalog}
         for kind, namespaced in served.items():
             if kind in rendered or kind not in _NEVER_APPLIED:
-                purpose = _DECISIVE if kind in _WITH_DATA else _HARMLESS
+                purpose = _DECISIVE if kind in kinds.WITH_DATA else _HARMLESS
                 for namespace in namespaces if namespaced else [""]:
                     yield Query(kind, namespace, metadata_only=kind not in kinds.AROUND_PODS), purpose
         yield from ((Query.of(key), _DECISIVE) for key in self._reader.state.assumed)

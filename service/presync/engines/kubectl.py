@@ -5,17 +5,23 @@ from dataclasses import replace
 
 from presync.engines.inventory import Inventory
 from presync.manifests.source import Manifest, Target
+from presync.model import kinds
 from presync.model.apply import ApplyRequest, Method, Recreate, Role
 from presync.model.findings import Unchecked
 from presync.model.hooks import argocd_hook
-from presync.model.markers import argocd_keeps, flux_keeps
+from presync.model.markers import argocd_keeps, flux_keeps, sync_options
 from presync.model.objects import (
     Key,
     Obj,
+    group_kind_of,
 )
+from presync.model.owners import Owner, owners_of
 from presync.plan.applier import Applier
 from presync.state.base import State
 from presync.state.reader import Reader
+
+_ARGOCD, _FLUX = Owner.argocd("").kind, Owner.flux("", "").kind
+_MANAGERS = {"argocd-controller": _ARGOCD, "kustomize-controller": _FLUX}
 
 
 class KubectlApplier(Applier):
@@ -54,7 +60,8 @@ class KubectlApplier(Applier):
         treatment = replace(self._ordinary, manifest=manifest.object)
         hook = argocd_hook(manifest.object)
         if hook is None:
-            return treatment
+            recreates = live is not None and self._argocd_recreates(manifest.object, live)
+            return replace(treatment, recreate=Recreate.ALWAYS) if recreates else treatment
         if hook.runs_in_a_sync:
             recreate = Recreate.ROUTINE if hook.deleted_first else treatment.recreate
             return replace(treatment, role=Role.HOOK, recreate=recreate)
@@ -70,4 +77,18 @@ class KubectlApplier(Applier):
         return self._doubts
 
     def prunes(self, live: Obj) -> bool:
-        return self._prune and not (argocd_hook(live) or argocd_keeps(live) or flux_keeps(live))
+        """Each engine ignores the other's marker, so a marker counts only where its engine may apply."""
+        engines = self._engines_of(live)
+        kept_by_argocd = _ARGOCD in engines and (argocd_hook(live) or argocd_keeps(live))
+        return self._prune and not (kept_by_argocd or (_FLUX in engines and flux_keeps(live)))
+
+    def _engines_of(self, live: Obj) -> set[str]:
+        if engine := _MANAGERS.get(self._ordinary.manager):
+            return {engine}
+        return {owner.kind for owner in owners_of(live)} & {_ARGOCD, _FLUX} or {_ARGOCD, _FLUX}
+
+    def _argocd_recreates(self, obj: Obj, live: Obj) -> bool:
+        """Of Argo CD's sync options, only the pair that deletes data in every sync is followed here."""
+        options = {*sync_options(obj), *sync_options(live)}
+        holds_data = group_kind_of(obj) in (kinds.CLAIM, kinds.VOLUME)
+        return holds_data and {"Force=true", "Replace=true"} <= options and _ARGOCD in self._engines_of(live)

@@ -57,3 +57,5 @@ EPHEMERAL = (
     GroupKind("metrics.k8s.io", "NodeMetrics"),
     GroupKind("metrics.k8s.io", "PodMetrics"),
 )
+#: Kinds of which deleting an object may destroy data.
+WITH_DATA = (CLAIM, STATEFUL_SET, NAMESPACE, VOLUME, CRD)

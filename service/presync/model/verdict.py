@@ -79,6 +79,10 @@ class Verdict:
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
+    def schema_version(self) -> int:
+        return SCHEMA_VERSION
+
+    @property
     def decision(self) -> Decision:
         severities = {finding.severity for finding in self.findings}
         if Severity.BLOCK in severities:

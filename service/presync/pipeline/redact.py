@@ -3,22 +3,22 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from presync.manifests.yaml.scalars import ScalarError, as_value, resolve
 from presync.model import secrets
 from presync.model.kinds import SECRET
 from presync.model.masking.masker import Masker
+from presync.model.masking.values import credentials_in, is_name_like, names_in
 from presync.model.masking.verdicts import leaves, masked_verdict
-from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig, dig_map, labels_of
+from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig, dig_map, dig_maps, labels_of
 from presync.model.verdict import Verdict
-from presync.model.workloads import template_labels
+from presync.model.workloads import containers, template_labels
 from presync.plan.plan import Action, Plan
 from presync.state import releases
 
-#: Such as `postgres`, `shop-db` or `redis7`. A generated password does not look like this.
-_NAME_LIKE = re.compile(r"[a-z]+\d{0,2}([-._]([a-z]+\d{0,2}|\d{1,2}))*")
 _NUMBER = re.compile(r"[-+.]?\d[\w.+-]{0,100}")
 _BOOKKEEPING = (LAST_APPLIED, "managedFields", "status")
 
@@ -27,16 +27,17 @@ def redacted(verdict: Verdict, plan: Plan | None, extra: Iterable[str] = ()) -> 
     """`verdict` without the values of any Secret that the plan renders or has read, nor those in `extra`."""
     if not (verdict.findings or verdict.unchecked or verdict.error):
         return verdict
-    values = set(extra)
-    if plan:
-        values.update(value for secret in _secrets(plan) for value in secrets.values_of(secret))
+    known = list(_secrets(plan)) if plan else []
+    values = {*extra, *(value for secret in known for value in credentials_in(secret))}
+    names = {name for secret in known for name in names_in(secret)}
     values = {value.strip() for value in values} | {value for value in values if "\n" in value}
     values.update([number for value in values for number in _as_numbers(value)])
-    if plan and values:
-        values -= _public(values, plan)
+    if plan:
+        public = _public(values | names, plan)
+        values, names = values - public, names - public
         rotated = set(_other_versions(plan, Masker(values)))
         values |= rotated - _public(rotated, plan)
-    return masked_verdict(verdict, values)
+    return masked_verdict(verdict, values, names)
 
 
 def _secrets(plan: Plan) -> Iterator[Obj]:
@@ -62,7 +63,7 @@ def _as_numbers(value: str) -> Iterator[str]:
 
 def _public(values: set[str], plan: Plan) -> set[str]:
     """A user name often equals a name or a label. To hide it there would give it away."""
-    names = {value for value in values if _NAME_LIKE.fullmatch(value)}
+    names = {value for value in values if is_name_like(value)}
     if not names:
         return set()
     objects = ((step.key, step.predicted or step.live or {}) for step in plan.steps)
@@ -77,28 +78,44 @@ def _public(values: set[str], plan: Plan) -> set[str]:
 
 
 def _other_versions(plan: Plan, masker: Masker) -> Iterator[str]:
-    """What a changed object has on one side, in a place where its other side has a Secret's value.
+    """What a changed object has on one side, where its other side has or refers to a Secret's value.
 
     That is the value before or after a rotation, of which presync may see only one.
     """
     for step in plan.steps:
         if step.action is not Action.LEAVE and step.key.group_kind != SECRET and step.live and step.manifest:
-            yield from _opposite(step.live, step.predicted or step.manifest.object, masker)
+            sides = (step.live, step.predicted or step.manifest.object)
+            references = {f"$({name})" for side in sides for name in _variables_from_secrets(side)}
+            yield from _opposite(*sides, partial(_hidden, masker, references))
 
 
-def _opposite(old: Any, new: Any, masker: Masker) -> Iterator[str]:
+def _variables_from_secrets(obj: Obj) -> Iterator[str]:
+    variables = (variable for container in containers(obj) for variable in dig_maps(container, "env"))
+    return (str(each.get("name")) for each in variables if dig(each, "valueFrom", "secretKeyRef"))
+
+
+def _hidden(masker: Masker, references: set[str], text: str) -> str:
+    """`text` without Secret values, and without the `$(NAME)` that the kubelet replaces by one."""
+    for reference in references:
+        text = text.replace(reference, secrets.HIDDEN)
+    return masker.mask(text)
+
+
+def _opposite(old: Any, new: Any, hide: Callable[[str], str]) -> Iterator[str]:
     if old == new or old is None or new is None:
         return
     if isinstance(old, dict) and isinstance(new, dict):
+        if dig(old, "valueFrom", "secretKeyRef") or dig(new, "valueFrom", "secretKeyRef"):
+            yield from (str(side["value"]) for side in (old, new) if side.get("value"))
         for key in (old.keys() & new.keys()).difference(_BOOKKEEPING):
-            yield from _opposite(old[key], new[key], masker)
+            yield from _opposite(old[key], new[key], hide)
     elif (by_name := _by_name(old)) and (other := _by_name(new)):
-        yield from _opposite(by_name, other, masker)
+        yield from _opposite(by_name, other, hide)
     else:
         one, two = (set(map(str, leaves(side))) for side in (old, new))
         for known, unknown in ((one - two, two - one), (two - one, one - two)):
-            for text in filter(masker.finds, known):
-                yield from (_in_place_of(masker.mask(text), each) for each in unknown)
+            for hidden in {hide(text) for text in known} - known:
+                yield from (_in_place_of(hidden, each) for each in unknown)
 
 
 def _by_name(items: Any) -> Obj:

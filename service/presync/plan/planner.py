@@ -14,13 +14,14 @@ from presync.manifests.source import Manifest, Render
 from presync.model import secrets
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
-from presync.model.kinds import CRD
-from presync.model.objects import Key, Obj, dig, group_kind_of, key_of, name_of, ref_of
+from presync.model.kinds import CRD, WITH_DATA
+from presync.model.objects import Key, Obj, Ref, dig, group_kind_of, key_of, name_of, ref_of
 from presync.plan import reads, unknowns
 from presync.plan.applier import Applier
 from presync.plan.placement import placed
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.steps import Counterparts, StepMaker
+from presync.state.base import State
 from presync.state.client import PARALLEL_READS
 from presync.state.reader import Reader
 
@@ -50,6 +51,12 @@ class Planner:
         state.prefetch(reads.counterparts((key, "") for key in dropped))
         self._live = {key: self._reader.get(key, api_version) for key, api_version in named}
         self._leftovers = [live for key in dropped if (live := self._reader.get(key))]
+        if not state.complete:
+            self._unchecked += (
+                _unseen(key, state)
+                for key in dropped
+                if key.group_kind in WITH_DATA and not self._reader.get(key)
+            )
 
     def plan(self, app: str, config: Config, dry_run: DryRun | None = None) -> Plan:
         pairs = [self._pair(key, manifest) for key, manifest in self._manifests.items()]
@@ -113,3 +120,10 @@ class Planner:
         if self._applier.prunes(live):
             return Step(key_of(live), Action.PRUNE, None, None, live, None)
         return Step(key_of(live), Action.LEAVE, None, None, live, live)
+
+
+def _unseen(key: Key, state: State) -> Unchecked:
+    resource = state.catalog.preferred(key.group_kind)
+    ref = Ref(resource.api_version if resource else key.group, key.kind, key.namespace, key.name)
+    reason = "it is no longer rendered and may be pruned with its data, but presync does not see it live"
+    return Unchecked(ref, reason, warns=True)

@@ -84,7 +84,7 @@ def load_credentials(kubeconfig: Path | None, context: str | None) -> Credential
                 kube_config.KubeConfigMerger(paths).config, active_context=context, config_base_path=None
             )
             loader.load_and_set(configuration)
-            return Credentials(configuration, loader.current_context["context"].get("namespace", ""))
+            return Credentials(configuration, str(loader.current_context["context"].get("namespace") or ""))
         if kubeconfig is None and "KUBERNETES_SERVICE_HOST" in os.environ:
             incluster_config.load_incluster_config(configuration)
             return Credentials(configuration, _ACCOUNT_NAMESPACE.read_text().strip())

@@ -24,6 +24,7 @@ from presync.manifests.source import Target
 from presync.model import secrets
 from presync.model.findings import Unchecked
 from presync.model.kinds import NAMESPACE
+from presync.model.masking.values import credentials_in
 from presync.model.objects import Key, Obj, dig, dig_maps, key_of, ref_of
 from presync.model.verdict import Decision, Failure, Verdict
 from presync.pipeline import Request
@@ -86,7 +87,7 @@ class RevisionReview:
         rendered = (obj for job in jobs for obj in job.objects.values())
         for obj in (*self.tree.rendered.values(), *rendered):
             if secrets.is_secret(obj):
-                self._rendered_secrets.update(secrets.values_of(obj))
+                self._rendered_secrets.update(credentials_in(obj))
         for job in jobs:
             certain = not (pending or self._depends_on(job.consumer, {each.key for each in changed}))
             parts.append(_part(job.consumer, partial(self._judge, job, jobs, certain)))

@@ -18,15 +18,18 @@ _NOT_QUOTED = frozenset({"app", "revision", "engine", "cluster", "namespace", "i
 _SHORTEST_WHOLE = 4
 _WITHHELD = (
     "Its commands are left out, since they would hold a Secret's value: make the change by hand. "
-    "To get commands, take the value from the Secret with secretKeyRef."
+    "A manifest can take the value from its Secret with secretKeyRef."
 )
 
 
-def masked_verdict(verdict: Verdict, values: Iterable[str]) -> Verdict:
-    """`verdict` with none of these values in it, and none of a Secret's own fields."""
+def masked_verdict(verdict: Verdict, values: Iterable[str], names: Iterable[str] = ()) -> Verdict:
+    """`verdict` with none of these values in it, and none of a Secret's own fields.
+
+    One of `names` is hidden only where it is the whole of a changed field.
+    """
     values = set(values)
     masker = Masker(values)
-    whole = {value for value in values if len(value) >= _SHORTEST_WHOLE} - {"true", "false"}
+    whole = {value for value in (*values, *names) if len(value) >= _SHORTEST_WHOLE} - {"true", "false"}
     verdict = replace(verdict, findings=tuple(_prepared(each, masker, whole) for each in verdict.findings))
     quoted = (field.name for field in dataclasses.fields(verdict) if field.name not in _NOT_QUOTED)
     masked = replace(verdict, **{name: masker.mask(getattr(verdict, name)) for name in quoted})

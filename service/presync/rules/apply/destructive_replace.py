@@ -100,7 +100,7 @@ succeeds, and the damage is done. The rule blocks when
 - the manifest is invalid, so that the object is deleted and never comes back.
 
 Any other replacement, such as a Job's, is a warning. A hook that is deleted before each run is
-not reported.""",
+left to `destructive-prune`.""",
     remedy="Follow the finding's remedy before the sync, so that force has nothing to do.",
     check=check,
 )
