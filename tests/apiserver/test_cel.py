@@ -2,8 +2,9 @@
 
 import pytest
 
-from presync.apiserver.cel.interpreter import evaluate
+from presync.apiserver.cel.interpreter import VERSION, evaluate
 from presync.apiserver.cel.values import FailedError, PartialMap, Unknown, UnsupportedCelError
+from presync.model.version import KubeVersion
 from tests.support.differential.custom import TEXT, crd_with_status, ruled, struct
 from tests.support.objects import config_map
 from tests.support.policies import binding, in_force, judged_by, policy, refusal
@@ -29,6 +30,7 @@ object.?spec.template.spec.hasValue()
 has(object.?spec.template)
 object.data[?'mode'] == optional.of('fast') && object.data[?'x'].or(optional.of('y')).value() == 'y'
 object.data.?absent.value() == ''
+object.data.mode.orValue('slow') == 'fast'
 object.data.?mode.optMap(m, m + '!').value() == 'fast!'
 object.data.?empty.optFlatMap(m, optional.ofNonZeroValue(m)).hasValue()
 [?object.data.?absent, ?object.data.?mode].size() == 1 && {?'k': object.data.?absent}.size() == 0
@@ -106,7 +108,9 @@ def test_each_expression_gets_the_servers_result(plane):
             assert not said or f"'{name}' denied" in said
             theirs[source] = "error" if "resulted in error" in said else not said
             try:
-                ours[source] = evaluate(source, {"object": obj, "oldObject": None})
+                ours[source] = evaluate(
+                    source, {"object": obj, "oldObject": None, VERSION: KubeVersion.parse(plane.version)}
+                )
             except FailedError:
                 ours[source] = "error"
     assert ours == theirs

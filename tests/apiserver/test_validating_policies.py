@@ -15,7 +15,7 @@ from tests.support.objects import (
     with_meta,
     with_spec,
 )
-from tests.support.policies import binding, in_force, judged_by, policy, rule
+from tests.support.policies import LABEL, binding, in_force, judged_by, policy, rule
 
 RBAC = "rbac.authorization.k8s.io"
 MAP, FALSE, ERROR = config_map(), "false", "object.data.absent == ''"
@@ -154,6 +154,7 @@ def answers(verdict):
 
 
 def test_each_policy_gets_the_servers_answer(plane, namespace):
+    """It can run once for each server, which never again watches a built-in paramKind that it has let go."""
     plane.kubectl("label", "namespace", namespace, "tier=gold")
     caps = [config_map(name, data={"most": most}) for name, most in (("low", "3"), ("high", "9"))]
     live = [judged_by(name, each[4]) for name, each in CASES.items() if each[4]]
@@ -256,3 +257,13 @@ def test_a_mutating_policy_that_matches_is_unchecked():
     assert [
         each.object.name for each in verdict.unchecked if "mutating admission policy p" in each.reason
     ] == ["p"]
+
+
+def test_a_policy_on_pods_judges_those_of_a_workload():
+    web = deployment()
+    web["spec"]["template"]["metadata"]["labels"] |= {LABEL: "p"}
+    owned = "has(object.metadata.ownerReferences) && object.metadata.name != ''"
+    pods = [rule(resource="pods")]
+    assert offline([web], [policy("p", owned, rules=pods), binding("p")]).decision == "allow"
+    verdict = offline([web], [policy("p", "has(object.spec.hostname)", rules=pods), binding("p")])
+    assert [(each.rule, each.severity) for each in verdict.findings] == [("pods-refused", "block")]

@@ -37,6 +37,7 @@ class Inputs:
                 "request": self._admission_request(resource, dig(new or old, "metadata", "name")),
                 "namespaceObject": None,
                 "authorizer": _RIGHTS,
+                interpreter.VERSION: version,
             }
         return self._scopes[resource]
 

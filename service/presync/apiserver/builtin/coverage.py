@@ -23,6 +23,8 @@ _SUBDOMAIN_NAMED = {
         "ServiceAccount",
     ),
     "admissionregistration.k8s.io": (
+        "MutatingAdmissionPolicy",
+        "MutatingAdmissionPolicyBinding",
         "MutatingWebhookConfiguration",
         "ValidatingAdmissionPolicy",
         "ValidatingAdmissionPolicyBinding",

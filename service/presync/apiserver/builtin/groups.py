@@ -3,6 +3,7 @@
 from typing import Any
 
 from presync.apiserver.builtin import (
+    admission_policies,
     admissionregistration,
     apiextensions,
     apiregistration,
@@ -47,6 +48,7 @@ _MODULES = (
     *_CORE,
     *(endpoints, limit_ranges, persistent_sources, volumes),
     admissionregistration,
+    admission_policies,  # It extends the rules of the module before it.
     apiextensions,
     apiregistration,
     apps,

@@ -35,6 +35,9 @@ def call(name: str, arguments: list[Any]) -> Any:
     if (name, len(types)) not in OVERLOADS:
         raise UnsupportedCelError(f"the function {name.lstrip('.')}, which presync lacks")
     if not (fitting := candidates(name, types)):
+        if "optional" in types:
+            # Some of cel-go's functions see through an optional.
+            raise UnsupportedCelError
         raise WrongTypeError(f"{name.lstrip('.')} does not take {' and '.join(map(noun, types))}")
     try:
         return fitting[0].run(*arguments)

@@ -24,6 +24,8 @@ from presync.apiserver.cel.values import (
 )
 
 Scope = Mapping[str, Any]
+#: Under this name, which no expression can spell, a scope may hold the cluster's `KubeVersion`.
+VERSION = "@version"
 
 #: Each macro's numbers of variables, by its number of arguments. Its receiver is not counted.
 MACROS: dict[str, dict[int, int]] = {
@@ -63,7 +65,7 @@ class _Interpreter:
         if kind == "name" and name in scope:
             return known(scope[name])
         if kind == "select" and not (name[0].isupper() and node.dotted in TYPE_NAMES):
-            return _member(self.value(operands[0], scope), name, name)
+            return _member(self._target(operands[0], scope), name, name)
         if kind == "call":
             return self._call(name, operands, scope)
         if kind == "list":
@@ -73,6 +75,13 @@ class _Interpreter:
         if node.dotted in TYPE_NAMES:
             return Opaque("type", TYPE_NAMES[node.dotted])
         raise UnsupportedCelError
+
+    def _target(self, node: Expression, scope: Scope) -> Any:
+        """What a field or an item is taken from. cel-go does not look into a variable's optional."""
+        value = self.value(node, scope)
+        if type(value) is Optional and node.kind == "select" and node.dotted:
+            raise UnsupportedCelError
+        return value
 
     def _given(self, marked: Expression, node: Expression, scope: Scope) -> list[Any]:
         """The value of a list's item or a map's entry, or nothing if it is optional and has none."""
@@ -95,16 +104,21 @@ class _Interpreter:
         if name == "?:":
             return self.value(operands[1 if _typed(self.value(operands[0], scope), "bool") else 2], scope)
         if name == "has" and operands and operands[0].kind == "select":
-            return _has(self.value(operands[0].operands[0], scope), operands[0].value)
+            return _has(self._target(operands[0].operands[0], scope), operands[0].value)
         if name == "[]":
-            target, index = self.value(operands[0], scope), _unmarked(operands[1])
+            target, index = self._target(operands[0], scope), _unmarked(operands[1])
             key = self.value(index, scope)
             if operands[1].kind == "optional":
                 return _optional_member(target, key)
             return _member(target, key, key if index.kind == "literal" else None)
         if name in (".or", ".orValue") and len(operands) == 2:
-            first = _typed(self.value(operands[0], scope), "optional")
-            if not first.has_value:
+            first = self.value(operands[0], scope)
+            if type(first) is not Optional and VERSION not in scope:
+                raise UnsupportedCelError
+            if type(first) is not Optional and scope[VERSION] < (1, 37):
+                # Until then cel-go hands back a receiver that is no optional, and public policies rely on it.
+                return first
+            if not _typed(first, "optional").has_value:
                 return self.value(operands[1], scope)
             return first if name == ".or" else known(first.value)
         if count := MACROS.get(name, {}).get(len(operands) - 1):

@@ -74,7 +74,6 @@ def functions() -> Iterator[Overload]:
     yield span, ("string",), span, duration
     yield moment, ("string",), moment, timestamp
     yield moment, ("int",), moment, lambda seconds: _timestamp(seconds * _SECOND)
-    yield span, ("int",), span, Duration
     yield "int", (moment,), "int", lambda value: value.nanoseconds // _SECOND
     yield "int", (span,), "int", lambda value: value.nanoseconds
     for kind in (moment, span):
