@@ -7,6 +7,7 @@ import yaml
 
 from presync.errors import RenderError
 from presync.manifests.yaml.budget import Budget
+from presync.manifests.yaml.dialect import Substitution
 from presync.manifests.yaml.scalars import Scalar, ScalarError, as_key, as_value, resolve
 
 _MERGE_TAG = "tag:yaml.org,2002:merge"
@@ -23,7 +24,8 @@ _CHARACTERS_PER_VALUE = 128
 
 def parse(text: str, budget: Budget, depth: int = 1) -> Any:
     """The first document in `text`. An error carries a line within `text`, and no file."""
-    builder = _Builder(text, budget)
+    substitution = Substitution(text)
+    builder = _Builder(substitution, budget)
     try:
         return builder.document(depth)
     except yaml.MarkedYAMLError as error:
@@ -32,7 +34,7 @@ def parse(text: str, budget: Budget, depth: int = 1) -> Any:
             raise budget.too_deep() from None
         raise _syntax_error(error, text) from None
     except yaml.reader.ReaderError as error:
-        line = text.encode()[: error.position].count(b"\n") + 1
+        line = substitution.text.encode()[: error.position].count(b"\n") + 1
         raise RenderError(f"not valid YAML: {error.reason}", line=line) from None
     except UnicodeError:
         raise RenderError("not valid YAML: a tag or escape is not Unicode", line=builder.line) from None
@@ -60,8 +62,10 @@ def _unseen_cause(text: str, line: int) -> str:
 
 
 class _Builder:
-    def __init__(self, text: str, budget: Budget) -> None:
-        self._text = text
+    def __init__(self, substitution: Substitution, budget: Budget) -> None:
+        self._text = text = substitution.text
+        self._restored = substitution.restored
+        self._in_flow = False
         self._budget = budget
         self._get_event = yaml.CBaseLoader(text).get_event
         self._anchors: dict[str, Any] = {}
@@ -94,17 +98,22 @@ class _Builder:
         self._budget.reach(depth)
         if event.anchor:
             self._anchors[event.anchor] = _UNFINISHED
+        outer, self._in_flow = self._in_flow, bool(event.flow_style)
         value = self._mapping(depth) if kind is yaml.MappingStartEvent else self._sequence(depth)
+        self._in_flow = outer
         if event.anchor and self._anchors[event.anchor] is _UNFINISHED:
             self._anchors[event.anchor] = value
         return value
 
     def _scalar(self, event: Any) -> Scalar:
-        value: Scalar = event.value
+        text = self._restored(event.value, event.style)
+        if self._in_flow and not event.style and "?" in text:
+            raise RenderError("not valid YAML: inside [] or {}, Kubernetes needs quotes around text with a ?")
+        value: Scalar = text
         if event.tag not in (None, "!"):
-            value = resolve(event.value, event.tag)
+            value = resolve(text, event.tag)
         elif not event.style and event.tag is None:
-            value = resolve(event.value)
+            value = resolve(text)
         if self._has_escaped_slash and event.style == '"':
             self._refuse_escaped_slash(event)
         if event.anchor:
