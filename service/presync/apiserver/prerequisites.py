@@ -1,13 +1,15 @@
 """What must be there before the API server looks at an object: its API and its namespace."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from presync.apiserver.tables import builtin_catalog
 from presync.model.apply import Cause, Refusal
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
-from presync.model.kinds import NAMESPACE
-from presync.model.objects import Key, Obj, Ref, dig, group_kind_of, group_of, namespace_of, ref_of
+from presync.model.kinds import JOB, NAMESPACE, POD
+from presync.model.objects import Key, Obj, Ref, dig, dig_maps, group_kind_of, group_of, namespace_of, ref_of
 from presync.state.base import Query
 from presync.state.reader import Reader
 
@@ -35,6 +37,7 @@ class Prerequisites:
         self._rendered = rendered
         self._destination = destination
         self._creates_destination = creates_destination
+        self._makers: dict[str, Key | None] = {}
 
     def api(self, obj: Obj) -> Refusal | Unchecked | None:
         api_version, kind = obj["apiVersion"], obj["kind"]
@@ -59,7 +62,7 @@ class Prerequisites:
             return None
         live = self._reader.get(namespace_key(name))
         if dig(live, "metadata", "deletionTimestamp"):
-            detail = f"the namespace {name} is being deleted"
+            detail = f"the namespace {name} is being deleted{_held_by(live)}"
             return Refusal(Cause.INVALID, ("metadata", "namespace"), detail, status=_FORBIDDEN)
         if namespace_key(name) in self._rendered or not self._reader.lacks(Query(NAMESPACE, name=name)):
             return None
@@ -70,9 +73,43 @@ class Prerequisites:
                 "it does not exist, so the sync fails unless the engine creates it (see --create-namespace)"
             )
             return Unchecked(Ref("v1", "Namespace", "", name), reason, warns=True)
+        if maker := self._maker_of(name):
+            reason = f"it does not exist, so the sync fails unless {maker.kind} {maker.name} creates it first"
+            return Unchecked(Ref("v1", "Namespace", "", name), reason, warns=True)
         detail = f"the namespace {name} does not exist, and this sync does not create it"
         return Refusal(Cause.INVALID, ("metadata", "namespace"), detail, status=_NOT_FOUND)
+
+    def _maker_of(self, name: str) -> Key | None:
+        """An object of the sync that may make this namespace, such as an OpenShift Project."""
+        if name not in self._makers:
+            outside = ((key, obj) for key, obj in self._rendered.items() if key.namespace != name)
+            self._makers[name] = next((key for key, obj in outside if self._may_make(key, obj, name)), None)
+        return self._makers[name]
+
+    def _may_make(self, key: Key, obj: Obj, name: str) -> bool:
+        """A custom resource that names it, or a Job or Pod whose command does."""
+        if key.group_kind in (JOB, POD):
+            spec = dig(obj, "spec", "template", "spec") or obj.get("spec")
+            containers = (*dig_maps(spec, "initContainers"), *dig_maps(spec, "containers"))
+            command = " ".join(_strings([[each.get("command"), each.get("args")] for each in containers]))
+            return name in re.split(r"[^\w.-]+", command)
+        return not self._is_builtin(key.group) and name in (key.name, *_strings(obj.get("spec")))
 
     def _is_builtin(self, group: str) -> bool:
         builtin = builtin_catalog(self._reader.state.version)
         return group == "extensions" or any(resource.group_kind.group == group for resource in builtin)
+
+
+def _held_by(namespace: Obj | None) -> str:
+    """What the namespace controller says that it is waiting for."""
+    conditions = dig_maps(namespace, "status", "conditions")
+    waits = [str(each.get("message")) for each in conditions if each.get("status") == "True"]
+    return f" ({'. '.join(waits)})" if waits else ""
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

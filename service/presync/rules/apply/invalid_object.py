@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from presync.apiserver.prerequisites import namespace_key
 from presync.model.apply import Cause, Recreate, Refusal
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import LAST_APPLIED, Ref
@@ -15,6 +16,7 @@ from presync.rules.base import Rule
 #: A Secret holds 1 MiB, and Helm puts the gzipped release there in base64.
 LARGEST_RELEASE = 1024 * 1024 * 3 // 4
 
+_FORBIDDEN = 403
 _ADVICE: dict[Path, str] = {
     ("apiVersion",): "Use a version that the cluster serves, or install the CRD before or in this sync.",
     ("metadata", "namespace"): "Add the Namespace to the app, or have the engine create it.",
@@ -59,9 +61,21 @@ def _finding(plan: Plan, step: Step, refusals: Sequence[Refusal], alike: Sequenc
         step.ref,
         f"the API server will refuse this object: {refusals[0].detail}",
         field=field,
-        remedy=Remedy(_advice(refusals[0], field)),
+        remedy=Remedy(_once_deleted(plan, step, refusals[0]) or _advice(refusals[0], field)),
         changes=changes_of(refusals),
         notes=tuple(notes),
+    )
+
+
+def _once_deleted(plan: Plan, step: Step, refusal: Refusal) -> str:
+    """The advice for a create in a namespace that is being deleted."""
+    if refusal.path != ("metadata", "namespace") or refusal.status != _FORBIDDEN:
+        return ""
+    own = plan.by_key.get(namespace_key(step.key.namespace))
+    then = "sync again, which creates it anew" if own and own.manifest else "create it anew, and sync again"
+    return (
+        f"Wait until the namespace is gone, then {then}. "
+        f"If it stays, `kubectl describe namespace {step.key.namespace}` shows what holds it."
     )
 
 
