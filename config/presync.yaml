@@ -38,6 +38,8 @@ state:
   pageSize: 500
   # Also ask the API server by dry run. That needs the rights to create and patch.
   confirm: false
+  # NAMESPACE/NAME of a service account that can only dry-run, to send them as. The chart can make one.
+  dryRunAccount: ""
 
 # Destinations other than the cluster that presync runs in.
 clusters:

@@ -49,6 +49,17 @@ rbac:
   #     resources: [ingressroutes, middlewares]
   extraReads: []
 
+# An account that can dry-run and nothing else, through which presync asks admission webhooks.
+dryRun:
+  # Makes the account and the policy that guards it, and sets config.state.confirm. Needs Kubernetes 1.30.
+  enabled: false
+  # Gives the account its rights. Set it in a later upgrade, once you have seen the guard work.
+  grant: false
+  # Custom kinds to read and to dry-run, each by its name.
+  #   - apiGroups: [cert-manager.io]
+  #     resources: [certificates]
+  extraKinds: []
+
 argocd:
   # Lets presync read Applications and review hooks' tokens, and opens the NetworkPolicy to Argo CD.
   enabled: false

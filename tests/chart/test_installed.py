@@ -142,6 +142,27 @@ def test_the_service_gives_full_verdicts_under_the_charts_account(plane, default
         assert service.check(CHART, default.namespace, app="presync")["decision"] == "allow"
 
 
+def test_a_snapshot_under_the_charts_account_holds_what_admission_goes_by(default):
+    result = run_cli("snapshot", f"--kubeconfig={default.kubeconfig}", f"--namespace={default.namespace}")
+    header, *objects = json.loads(result.stdout)["items"]
+    needed = {
+        *("LimitRange", "ResourceQuota", "ServiceAccount", "PriorityClass", "RuntimeClass", "Namespace"),
+        *(
+            "ValidatingAdmissionPolicy",
+            "ValidatingAdmissionPolicyBinding",
+            "ServiceCIDR",
+            "IPAddress",
+            "Node",
+        ),
+        *("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"),
+        *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"),
+    }
+    assert needed <= {resource.split()[1] for resource in header["resources"]}
+    assert not needed & {entry["kind"].partition(".")[0] for entry in header["unread"]}
+    always_there = {"ServiceAccount", "PriorityClass", "ServiceCIDR", "IPAddress", "ClusterRoleBinding"}
+    assert always_there <= {obj["kind"] for obj in objects}
+
+
 def served(plane):
     """Each built-in resource and subresource, as `(group, name, verbs)`."""
     groups = plane.client.get("/apis")["groups"]
@@ -159,8 +180,8 @@ def test_by_default_it_reads_whatever_an_app_deploys_but_secrets(plane, default)
     ]
     unread = {name for group, name in listable if not default.may("list", name, group)}
     made_by_the_cluster = {
-        *("events", "nodes", "csinodes", "csistoragecapacities", "volumeattachments", "resourceslices"),
-        *("ipaddresses", "certificatesigningrequests"),
+        *("events", "csinodes", "csistoragecapacities", "volumeattachments", "resourceslices"),
+        "certificatesigningrequests",
     }
     assert unread - made_by_the_cluster == {"secrets"}
 

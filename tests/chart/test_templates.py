@@ -156,4 +156,4 @@ def test_the_manuals_values_render_a_valid_config(page, tmp_path):
     snippets = [values for values in map(yaml.safe_load, blocks) if "scrape_configs" not in values]
     assert snippets
     for values in snippets:
-        config_of(render(values), tmp_path)
+        config_of(render(values, kubernetes="1.30.0"), tmp_path)

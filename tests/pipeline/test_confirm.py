@@ -1,17 +1,19 @@
-"""`--confirm`, against a real admission policy."""
+"""`--confirm` with the user's own rights, against a real admission policy."""
 
 import pytest
 
 from tests.support.checks import found, online, reasons
-from tests.support.objects import config_map, deployment, job, manifest
+from tests.support.objects import config_map, deployment, job, manifest, service, with_spec
 from tests.support.programs import eventually
 from tests.support.service import serve
 
 FORBIDDEN = config_map(data={"mode": "forbidden"})
+PLAIN = "object.data.mode != 'forbidden'"
+#: Only a dry run can settle this, since presync does not know who runs kubectl.
+BY_USER = f"{PLAIN} || request.userInfo.username == 'root'"
 
 
-@pytest.fixture
-def policy(plane, namespace):
+def policy(name, expression):
     api = "admissionregistration.k8s.io/v1"
     rule = {
         "apiGroups": [""],
@@ -19,47 +21,86 @@ def policy(plane, namespace):
         "resources": ["configmaps"],
         "operations": ["CREATE", "UPDATE"],
     }
-    here = {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
+    here = {"matchLabels": {"kubernetes.io/metadata.name": name}}
     spec = {
         "matchConstraints": {"resourceRules": [rule], "namespaceSelector": here},
-        "validations": [{"expression": "object.data.mode != 'forbidden'", "message": "not in this mode"}],
+        "validations": [{"expression": expression, "message": "not in this mode"}],
     }
-    binding = {"policyName": namespace, "validationActions": ["Deny"]}
-    plane.apply([manifest(api, "ValidatingAdmissionPolicy", namespace, spec=spec)])
-    plane.apply([manifest(api, "ValidatingAdmissionPolicyBinding", namespace, spec=binding)])
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    return [
+        manifest(api, "ValidatingAdmissionPolicy", name, spec=spec),
+        manifest(api, "ValidatingAdmissionPolicyBinding", name, spec=binding),
+    ]
+
+
+def enforce(plane, namespace, expression):
+    plane.apply(policy(namespace, expression))
     eventually(
         lambda: plane.apply([FORBIDDEN], "-n", namespace, "--dry-run=server", check=False).returncode,
         "the policy",
     )
-    return namespace
+
+
+def confirmed(plane, desired, namespace, *flags):
+    return online(plane, desired, namespace, "--confirm", f"--kubeconfig={plane.kubeconfig}", *flags)
 
 
 @pytest.mark.parametrize("mode", ["client", "server"])
-def test_a_dry_run_adds_what_admission_refuses_and_changes_nothing(plane, namespace, policy, mode):
+def test_a_dry_run_adds_what_admission_refuses_and_changes_nothing(plane, namespace, mode):
     plane.apply([config_map()], "-n", namespace, f"--server-side={mode == 'server'}")
+    enforce(plane, namespace, BY_USER)
     desired = [FORBIDDEN, config_map("new", data={"mode": "forbidden"}), config_map("fine")]
     verdict = online(plane, desired, namespace, f"--apply-mode={mode}")
     assert verdict["decision"] == "allow"
-    assert f"admission policy {policy}" in reasons(verdict)
+    assert f"admission policy {namespace}" in reasons(verdict)
 
-    verdict = online(
-        plane, desired, namespace, f"--apply-mode={mode}", "--confirm", f"--kubeconfig={plane.kubeconfig}"
-    )
-    assert found(verdict, "block") == [("invalid-object", "settings"), ("invalid-object", "new")]
+    verdict = confirmed(plane, desired, namespace, f"--apply-mode={mode}")
+    assert found(verdict, "block") == [("admission-denied", "settings")]
     assert "not in this mode" in verdict["findings"][0]["message"]
+    assert "The same goes for ConfigMap new." in verdict["findings"][0]["notes"]
+    assert f"admission policy {namespace}" not in reasons(verdict)
     assert plane.kubectl("get", "configmaps", "-n", namespace, "-ojsonpath={..mode}").stdout == "fast"
+
+
+def test_a_refusal_that_was_predicted_is_reported_once(plane, namespace):
+    enforce(plane, namespace, PLAIN)
+    predicted = online(plane, [FORBIDDEN], namespace)
+    assert found(predicted, "block") == [("admission-denied", "settings")]
+    assert confirmed(plane, [FORBIDDEN], namespace)["findings"] == predicted["findings"]
+
+
+@pytest.mark.parametrize("expression", [PLAIN, BY_USER])
+def test_a_refusal_by_a_policy_that_the_sync_relaxes_only_warns(plane, namespace, expression):
+    enforce(plane, namespace, expression)
+    verdict = confirmed(plane, [*policy(namespace, "true"), FORBIDDEN], namespace)
+    assert (verdict["decision"], found(verdict)) == ("warn", [("admission-denied", "settings")])
+
+
+def test_a_full_quota_does_not_refuse_the_pod_that_replaces_another(plane, namespace):
+    recreated = with_spec(deployment(), strategy={"type": "Recreate"})
+    plane.apply([manifest("v1", "ResourceQuota", "one", spec={"hard": {"pods": "1"}})], "-n", namespace)
+    plane.apply([recreated], "-n", namespace)
+    quota = f"/api/v1/namespaces/{namespace}/resourcequotas/one"
+    eventually(lambda: plane.client.get(quota)["status"].get("used") == {"pods": "1"}, "the Pod")
+    bumped = with_spec(deployment(image="web:2"), strategy={"type": "Recreate"})
+    verdict = confirmed(plane, [bumped], namespace)
+    assert (verdict["findings"], verdict["unchecked"]) == ([], [])
 
 
 def test_a_read_only_account_keeps_the_prediction_and_says_that_it_is_unconfirmed(plane, namespace):
     plane.apply([job()], "-n", namespace)
-    verdict = online(plane, [job(image="migrate:2"), config_map()], namespace, "--confirm")
+    verdict = online(plane, [job(image="migrate:2"), config_map(), deployment()], namespace, "--confirm")
     assert found(verdict) == [("immutable-field", "migrate")]
-    assert reasons(verdict).count("the account may not write it") == 2
+    assert reasons(verdict).count("the account may not write it") == 3
 
 
-def test_each_disagreement_and_no_agreement_is_counted(plane, namespace, policy):
+def test_each_disagreement_and_no_agreement_is_counted(plane, namespace):
     plane.apply([job(), deployment()], "-n", namespace)
-    with serve(kubeconfig=plane.kubeconfig, config={"state": {"confirm": True}}) as service:
-        verdict = service.check([job(image="migrate:2"), deployment(image="web:2"), FORBIDDEN], namespace)
-        assert sorted(found(verdict)) == [("immutable-field", "migrate"), ("invalid-object", "settings")]
-        assert service.metric("presync_disagreements_total") == 1
+    enforce(plane, namespace, PLAIN)
+    # Only the server knows its IP families.
+    outside = service("six", {"app": "web"}, ipFamilies=["IPv6"])
+    with serve(kubeconfig=plane.kubeconfig, config={"state": {"confirm": True}}) as running:
+        desired = [job(image="migrate:2"), deployment(image="web:2"), FORBIDDEN, outside]
+        verdict = running.check(desired, namespace)
+        assert {name for _, name in found(verdict, "block")} == {"migrate", "settings", "six"}
+        assert running.metric("presync_disagreements_total") == 1

@@ -27,9 +27,9 @@ def run_helm(*arguments, values=None, major=4):
     return subprocess.run(argv, input=json.dumps(values or {}), capture_output=True, text=True, timeout=300)
 
 
-def render(values=None, *, release="presync", major=4):
+def render(values=None, *, release="presync", major=4, kubernetes="1.29.0"):
     """The objects, by `(kind, name)`."""
-    flags = ("--namespace=presync", "--kube-version=1.29.0")
+    flags = ("--namespace=presync", f"--kube-version={kubernetes}")
     done = run_helm("template", release, CHART, *flags, values=values, major=major)
     assert done.returncode == 0, done.stderr
     objects = filter(None, yaml.load_all(done.stdout, yaml.CSafeLoader))

@@ -16,6 +16,11 @@ flux:
   {{- else }}
   pollSeconds: 0
   {{- end }}
+{{- if .Values.dryRun.enabled }}
+state:
+  confirm: true
+  dryRunAccount: {{ printf "%s/%s" .Release.Namespace (include "presync.dryRunName" .) | quote }}
+{{- end }}
 clusters:
   {{- range $index, $cluster := .Values.clusters }}
   - kubeconfig: /etc/presync-clusters/{{ $index }}/{{ $cluster.key | default "kubeconfig" }}

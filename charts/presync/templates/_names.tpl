@@ -16,6 +16,10 @@
 {{- .Values.serviceAccount.name | default (include "presync.fullname" .) -}}
 {{- end -}}
 
+{{- define "presync.dryRunName" -}}
+{{- printf "%s-dry-run" (include "presync.fullname" .) -}}
+{{- end -}}
+
 {{/* The component keeps these from selecting a hook's Pod, or any other that a later version adds. */}}
 {{- define "presync.selectorLabels" -}}
 app.kubernetes.io/name: presync

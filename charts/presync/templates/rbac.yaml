@@ -6,13 +6,14 @@ metadata:
   labels:
     {{- include "presync.labels" . | nindent 4 }}
 rules:
-  # Built-in kinds that an app may deploy.
+  # Built-in kinds that an app may deploy, or that admission goes by.
   - apiGroups: [""]
     resources:
       - configmaps
       - endpoints
       - limitranges
       - namespaces
+      - nodes
       - persistentvolumeclaims
       - persistentvolumes
       - pods
@@ -56,7 +57,7 @@ rules:
     resources: [flowschemas, prioritylevelconfigurations]
     verbs: [get, list]
   - apiGroups: [networking.k8s.io]
-    resources: [ingressclasses, ingresses, networkpolicies, servicecidrs]
+    resources: [ingressclasses, ingresses, ipaddresses, networkpolicies, servicecidrs]
     verbs: [get, list]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
@@ -102,6 +103,13 @@ rules:
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}
     verbs: [get, list]
+  {{- end }}
+  {{- if .Values.dryRun.enabled }}
+  {{- range .Values.dryRun.extraKinds }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: {{ toJson .resources }}
+    verbs: [get, list]
+  {{- end }}
   {{- end }}
   {{- if .Values.rbac.readSecrets }}
   - apiGroups: [""]

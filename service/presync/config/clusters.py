@@ -30,3 +30,5 @@ class StateSettings(Section):
     node_port_range: str = Field(default="30000-32767", pattern=r"^[0-9]{1,5}-[0-9]{1,5}$")
     #: Also ask the API server by dry run, where the account may.
     confirm: bool = False
+    #: The service account, as `NAMESPACE/NAME`, to send dry runs as. A policy must confine it to them.
+    dry_run_account: str = Field(default="", pattern=r"^([a-z0-9-]+/[a-z0-9][a-z0-9.-]*)?$")

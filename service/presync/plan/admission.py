@@ -27,6 +27,10 @@ _MOST_NAMED = 3
 
 def guarded(plan: Plan) -> Iterator[Unchecked]:
     changed = [step for step in plan.steps if step.action in _OPERATIONS]
+    # A dry run has asked the webhooks that are there now, and none that this sync brings or changes.
+    if not any(step.key.group == VALIDATING_WEBHOOKS.group for step in changed):
+        asked = plan.dry_runs.objects
+        changed = [step for step in changed if step.key not in asked or step.action is Action.RECREATE]
     webhooks = Webhooks(PlannedState(plan))
     if not (changed and webhooks.exist):
         return

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeVar
 
+from presync.apiserver.dry_run import DryRunAnswers
 from presync.config.root import Config
 from presync.errors import PresyncError, explained
 from presync.lazy import cached_property
@@ -89,6 +90,8 @@ class Plan:
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
     #: Why some objects could not be predicted. Without a block, they make the decision `error`.
     failures: tuple[PresyncError, ...] = field(default=(), kw_only=True)
+    #: What admission said to the dry runs, if any were sent.
+    dry_runs: DryRunAnswers = field(default_factory=DryRunAnswers, kw_only=True)
     #: What `attempt` had to give up.
     lost: list[Unchecked] = field(default_factory=list, kw_only=True)
 

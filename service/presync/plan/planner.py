@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from presync.apiserver.dry_run import DryRun
+from presync.apiserver.dry_run import DryRun, DryRunAnswers
 from presync.apiserver.prerequisites import Prerequisites, namespace_key
 from presync.apiserver.server import ApiServer
 from presync.config.root import Config
@@ -16,7 +16,7 @@ from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
 from presync.model.kinds import CRD, WITH_DATA
 from presync.model.objects import Key, Obj, Ref, dig, group_kind_of, key_of, name_of, ref_of
-from presync.plan import reads, unknowns
+from presync.plan import dry_runs, reads, unknowns
 from presync.plan.applier import Applier
 from presync.plan.placement import placed
 from presync.plan.plan import Action, Plan, Step
@@ -67,6 +67,7 @@ class Planner:
         maker = StepMaker(server, needs, self._applier, self._reader, dry_run)
         with ThreadPoolExecutor(PARALLEL_READS) as pool:
             steps = list((pool.map if dry_run else map)(partial(self._step, maker), pairs))
+            answers = dry_runs.answers(steps, dry_run, pool) if dry_run else DryRunAnswers()
         return Plan(
             app=app,
             namespace=self._namespace,
@@ -76,8 +77,9 @@ class Planner:
             reader=self._reader,
             catalog=catalog,
             config=config,
-            unchecked=(*self._unchecked, *maker.unchecked, *self._applier.unchecked()),
+            unchecked=(*self._unchecked, *maker.unchecked, *answers.unchecked, *self._applier.unchecked()),
             failures=tuple(self._failures),
+            dry_runs=answers,
         )
 
     def _step(self, maker: StepMaker, pair: Counterparts) -> Step:

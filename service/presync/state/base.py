@@ -67,6 +67,11 @@ class State(ABC):
         """For dry runs, where there is a cluster to ask."""
         return None
 
+    @property
+    def dry_run_account(self) -> str:
+        """The service account, as `NAMESPACE/NAME`, that dry runs are sent as. Empty for the client's own."""
+        return ""
+
     @abstractmethod
     def find(self, query: Query) -> list[Obj]:
         """The matching objects, each with its `apiVersion` and `kind`."""
@@ -112,6 +117,10 @@ class ForwardingState(State):
     @property
     def client(self) -> "Client | None":
         return self.inner.client
+
+    @property
+    def dry_run_account(self) -> str:
+        return self.inner.dry_run_account
 
     def find(self, query: Query) -> list[Obj]:
         return self.inner.find(query)

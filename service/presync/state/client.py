@@ -1,5 +1,6 @@
 """HTTP to one API server, in plain dicts."""
 
+import copy
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -49,6 +50,7 @@ class Client:
             redirect=False,
         )
         self._pool = credentials.pool(maxsize=4 * PARALLEL_READS)
+        self._impersonation: dict[str, str] = {}
 
     @classmethod
     def connect(
@@ -62,6 +64,12 @@ class Client:
         """The namespace of the kubeconfig's context or of the service account, if it has one."""
         return self._credentials.namespace
 
+    def acting_as(self, user: str) -> "Client":
+        """A client on the same connections, whose every request impersonates `user`."""
+        other = copy.copy(self)
+        other._impersonation = {"Impersonate-User": user}
+        return other
+
     def request(
         self,
         method: str,
@@ -74,6 +82,7 @@ class Client:
     ) -> Obj:
         """The decoded answer. Raises `ApiError` for any status but 2xx, and `StateError` for no answer."""
         headers = {"Accept": accept, "User-Agent": f"presync/{__version__}", **self._credentials.headers()}
+        headers |= self._impersonation
         if body is not None:
             headers["Content-Type"] = content_type
         try:

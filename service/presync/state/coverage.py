@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from presync.errors import ConfigError, StateError
 from presync.model.catalog import Catalog, Resource
+from presync.model.git_version import parse_git_version, vendor_suffix
 from presync.model.objects import Obj
 from presync.model.version import KubeVersion
 from presync.state.base import Query
@@ -39,7 +40,7 @@ class Coverage:
             "apiVersion": API_VERSION,
             "kind": KIND,
             "metadata": {"name": "snapshot"},
-            "kubernetes": str(self.version),
+            "kubernetes": f"{self.version}{vendor_suffix(self.version)}",
             "namespaces": list(self.namespaces),
             "unread": [{"kind": kind, "namespace": namespace} for kind, namespace in sorted(self.unread)],
             "unsure": sorted(self.catalog.unsure),
@@ -59,7 +60,7 @@ class Coverage:
                 for api_version, kind, plural, scope in map(str.split, header["resources"])
             ]
             return cls(
-                KubeVersion.parse(header["kubernetes"]),
+                parse_git_version(header["kubernetes"]),
                 Catalog(resources, header["unsure"]),
                 tuple(header["namespaces"]),
                 frozenset((entry["kind"], entry["namespace"]) for entry in header["unread"]),

@@ -10,6 +10,7 @@ from presync.config.clusters import ClusterSettings, StateSettings
 from presync.errors import StateError, TimedOutError
 from presync.lazy import cached_property
 from presync.model.catalog import Catalog, Resource
+from presync.model.git_version import parse_git_version
 from presync.model.objects import Obj, dig, name_of
 from presync.model.version import KubeVersion
 from presync.state import discovery
@@ -26,6 +27,7 @@ class Cluster:
 
     def __init__(self, cluster: ClusterSettings, settings: StateSettings) -> None:
         self.name = cluster.name
+        self.dry_run_account = settings.dry_run_account
         self._cluster = cluster
         self._settings = settings
         self._pool = ThreadPoolExecutor(PARALLEL_READS, thread_name_prefix="read")
@@ -72,6 +74,10 @@ class LiveState(State):
         return self._cluster.client
 
     @property
+    def dry_run_account(self) -> str:
+        return self._cluster.dry_run_account
+
+    @property
     def version(self) -> KubeVersion:
         return self._discovered[0]
 
@@ -82,7 +88,7 @@ class LiveState(State):
     @cached_property
     def _discovered(self) -> tuple[KubeVersion, Catalog]:
         roots = [self._pool.submit(discovery.discover, self.client, root) for root in discovery.ROOTS]
-        version = KubeVersion.parse(str(self.client.request("GET", "/version").get("gitVersion")))
+        version = parse_git_version(str(self.client.request("GET", "/version").get("gitVersion")))
         return version, discovery.catalog_of(root.result() for root in roots)
 
     def prefetch(self, queries: Iterable[Query]) -> None:

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from presync.errors import RenderError
 from presync.manifests.source import Target
+from presync.model.git_version import git_version
 from presync.model.masking.messages import redact
 from presync.render.chart.model import Chart
 from presync.render.chart.values import Values, scalars_of
+from presync.render.chart.variants import UNMET_KUBE_VERSION
 from presync.render.sandbox import CompletedRun, Sandbox
 
 _ERROR = re.compile(r"^Error: (.{,4000})", re.MULTILINE | re.DOTALL)
@@ -28,10 +30,11 @@ class Helm:
         self._box = box
         self._release = release
         self._values = values
+        self._version = git_version(target.version)
         self._runs = itertools.count()
         self._flags = [
             f"--namespace={target.namespace}",
-            f"--kube-version={target.version}",
+            f"--kube-version={git_version(target.version) if target.helm_applies else target.version}",
             *(f"--api-versions={name}" for name in target.api_versions),
             *values.flags(box),
         ]
@@ -51,6 +54,12 @@ class Helm:
         if not error:
             return RenderError(f"helm ended with status {outcome.status}")
         message = error[1].partition("\nUse --debug flag")[0].replace(f"{self._box.directory}/", "")
+        if UNMET_KUBE_VERSION in message:
+            return RenderError(
+                f"Helm will refuse the chart, since Kubernetes {self._version} does not meet its kubeVersion "
+                f"{chart.metadata.get('kubeVersion')}. Only a bound that ends in -0 admits a vendor's suffix",
+                file="Chart.yaml",
+            )
         if place := _TEMPLATE.search(message):
             return self._template_failure(message, place[1], place[2], chart)
         if values := _VALUES_FILE.match(message):

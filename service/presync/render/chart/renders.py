@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from presync.manifests.source import Target
 from presync.manifests.yaml.stream import YamlReader
+from presync.model.git_version import git_version, vendor_suffix
 from presync.render.chart import variants
 from presync.render.chart.command import Helm
 from presync.render.chart.compare import Comparison, Rendered, compare
@@ -59,4 +60,6 @@ def _as_helm_would_see(chart: Chart, target: Target) -> Chart:
         chart = variants.at_revision(chart, target.revision)
     if target.helm_applies and target.api_versions:
         chart = variants.serving_only(chart, len(target.api_versions))
+    if target.helm_applies and vendor_suffix(target.version):
+        chart = variants.on_version(chart, git_version(target.version))
     return chart

@@ -31,6 +31,11 @@ _LEAVE = b'{{ if $presyncIsolated }}{{ $_ := set $presyncContext "Values" $presy
 _STAND_IN = "cHJlc3luYzAx"
 _STRING = re.compile(STRING)
 _API_VERSIONS = re.compile(r"(?<![\w.$)])(?:\$\w*)?(?:\.\w+)*?\.Capabilities\.APIVersions\b")
+_KUBE_VERSION = re.compile(
+    r"(?<![\w.$)])(?:\$\w*)?(?:(?:\.\w+)*?\.Capabilities)?\.KubeVersion\.(?:Git)?Version\b"
+)
+#: What a render fails with, when the version given to `on_version` does not meet the chart's `kubeVersion`.
+UNMET_KUBE_VERSION = "presync-unmet-kube-version"
 
 #: An offset in a template, and the text to put there.
 Insertion = tuple[int, str]
@@ -114,6 +119,29 @@ def serving_only(chart: Chart, count: int) -> Chart:
                 yield access.end(), f" (sub (len {access[0]}) {count}))"
 
     return _edited(chart, "APIVersions", insertions)
+
+
+def on_version(chart: Chart, git_version: str) -> Chart:
+    """It sees this version whole, and must admit it by its `kubeVersion`, as in an install or an upgrade.
+
+    `helm template` drops a vendor's suffix for that test, and Helm 3.19 drops it for the templates too.
+    """
+
+    def insertions(text: str) -> Iterator[Insertion]:
+        for start, end in action_spans(text):
+            code = _STRING.sub(lambda string: " " * len(string[0]), text[start:end])
+            for access in _KUBE_VERSION.finditer(code):
+                yield start + access.start(), "(and "
+                yield start + access.end(), f' "{git_version}")'
+
+    chart = _edited(chart, "KubeVersion", insertions)
+    if not chart.metadata.get("kubeVersion"):
+        return chart
+    test = (
+        f'{{{{ if not (semverCompare .Chart.KubeVersion "{git_version}") }}}}'
+        f'{{{{ fail "{UNMET_KUBE_VERSION}" }}}}{{{{ end }}}}'
+    )
+    return chart.with_files({f"{_DEEP}presync-version.yaml": test.encode()})
 
 
 def _wrapped(chart: Chart, function: str, before: str, after: str) -> Chart:
