@@ -10,7 +10,18 @@ from presync.state.client import ApiError, Client
 from tests.support import webhook as hooks
 from tests.support.chart import CHART, render, run_helm
 from tests.support.checks import as_text, found, reasons, run_cli
-from tests.support.objects import config_map, deployment, manifest, pod, secret, service
+from tests.support.objects import (
+    config_map,
+    cron_job,
+    deployment,
+    job,
+    manifest,
+    pod,
+    secret,
+    service,
+    with_spec,
+    workload,
+)
 from tests.support.plane import control_plane
 from tests.support.programs import eventually
 
@@ -283,6 +294,21 @@ def test_an_image_bump_that_the_webhook_accepts_is_a_bare_allow(plane, installed
     verdict = installed.check([deployment(image="web:2"), deployment("same")], namespace)
     assert (verdict["decision"], verdict["findings"], verdict["unchecked"]) == ("allow", [], [])
     assert [each["object"]["spec"]["containers"][0]["image"] for each in webhook.requests] == ["web:2"]
+
+
+def test_pods_that_are_refused_already_or_not_made_yet_only_warn(plane, installed, namespace, webhook):
+    plane.apply([deployment(image="forbidden:1")], "-n", namespace)
+    idle = with_spec(deployment("idle", image="forbidden:1"), replicas=0)
+    for desired in (deployment(image="forbidden:2"), idle):
+        verdict = installed.check([desired], namespace)
+        assert found(verdict) == found(verdict, "warn") == [("pods-refused", desired["metadata"]["name"])]
+
+
+def test_each_kind_of_workload_has_its_pod_asked_about(installed, namespace, webhook):
+    kinds = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
+    desired = [workload(kind.lower(), {"app": kind}, kind=kind) for kind in kinds] + [job(), cron_job()]
+    verdict = installed.check(desired, namespace)
+    assert (verdict["decision"], verdict["unchecked"], len(webhook.requests)) == ("allow", [], len(desired))
 
 
 def test_a_refusal_of_the_account_itself_is_no_verdict_on_the_sync(installed, namespace, webhook):

@@ -103,4 +103,4 @@ def test_each_disagreement_and_no_agreement_is_counted(plane, namespace):
         desired = [job(image="migrate:2"), deployment(image="web:2"), FORBIDDEN, outside]
         verdict = running.check(desired, namespace)
         assert {name for _, name in found(verdict, "block")} == {"migrate", "settings", "six"}
-        assert running.metric("presync_disagreements_total") == 1
+        assert running.metric("presync_disagreements_total") == 1, verdict

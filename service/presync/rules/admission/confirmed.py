@@ -5,17 +5,19 @@ from dataclasses import replace
 from functools import partial
 
 from presync.apiserver.admission.chain import Chain
-from presync.apiserver.admission.plugin import Attributes, Denial
+from presync.apiserver.admission.plugin import Denial
 from presync.apiserver.dry_run_failures import WEBHOOK
 from presync.apiserver.dry_run_guard import confined_user
-from presync.model import kinds, workloads
+from presync.model import kinds
 from presync.model.findings import Finding, Severity, Unchecked
-from presync.model.objects import GroupKind, Key, key_of, name_of
+from presync.model.objects import GroupKind, Key, name_of
 from presync.plan.admission_state import PlannedState
 from presync.plan.plan import Action, Plan, Step
-from presync.plan.pods import controller_user, pod_of
+from presync.plan.replacement import replacement
 from presync.remedy.wording import named
 from presync.rules.admission.findings import Denied, findings
+from presync.rules.admission.moments import Moments
+from presync.rules.admission.running_pods import RunningPods
 from presync.rules.admission.writes import answered, is_invalid
 from presync.rules.apply.half_way import half_way_notes
 from presync.rules.base import Rule
@@ -26,6 +28,7 @@ _POLICIES = GroupKind(_ADMISSION, "ValidatingAdmissionPolicy")
 _POLICY = "the admission policy "
 #: The API groups in which policy engines keep their rules and exemptions.
 _POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh", "kubewarden.io", "jspolicy.com", "sigstore.dev")
+_PODS = "its new Pods"
 _LIMITS = ("ResourceQuota", "LimitRange")
 _PURPOSE = optional("it cannot say which objects admission will judge")
 
@@ -71,25 +74,22 @@ def _objects(plan: Plan) -> Iterator[Denied]:
 
 
 def _pods(plan: Plan) -> Iterator[Denied]:
-    chain = Chain(PlannedState(plan, synced=False))
     for key, denial in plan.dry_runs.pods.items():
         step = plan.by_key[key]
-        if not denial or not (denial.by.startswith(WEBHOOK) or _pod_is_expected_to_pass(step, chain)):
+        if not denial or (not denial.by.startswith(WEBHOOK) and _is_foreseen(plan, step)):
             continue
+        change = replacement(step, plan.derived(RunningPods).count(step))
         if key in plan.dry_runs.refused_already:
-            yield Denied(step, denial, Severity.WARN, "its Pods", "It refuses the present ones already.")
-        elif workloads.replicas(step.predicted or {}) == 0:
-            yield Denied(step, denial, Severity.WARN, "its Pods", "It has no replicas for now.")
+            yield Denied(step, denial, Severity.WARN, _PODS, "Pods of its live template are refused too.")
+        elif change.created:
+            yield Denied(step, denial, Severity.BLOCK, _PODS)
         else:
-            yield Denied(step, denial, Severity.BLOCK, "its Pods")
+            yield Denied(step, denial, Severity.WARN, _PODS, "This sync creates none of them yet.")
 
 
-def _pod_is_expected_to_pass(step: Step, chain: Chain) -> bool:
-    workload, resource = step.predicted or {}, chain.state.catalog.preferred(kinds.POD)
-    if not (resource and (pod := pod_of(workload))):
-        return True
-    request = Attributes("CREATE", resource, key_of(pod), pod, None, controller_user(workload))
-    return not any(map(_is_certain, chain.validate(chain.mutate(request))))
+def _is_foreseen(plan: Plan, step: Step) -> bool:
+    pod = plan.derived(Moments).present.pod(step.predicted or {})
+    return pod is not None and any(map(_is_certain, pod.refusals))
 
 
 def _is_certain(answer: Denial | Unchecked) -> bool:
