@@ -1,11 +1,16 @@
 """`--confirm` with the user's own rights, against a real admission policy."""
 
+from dataclasses import replace
+
 import pytest
 
-from tests.support.checks import found, online, reasons
-from tests.support.objects import config_map, deployment, job, manifest, service, with_spec
+from presync.apiserver.server import ApiServer
+from presync.model.objects import name_of
+from presync.web.app import create_app
+from tests.support.checks import as_text, found, online, reasons
+from tests.support.objects import config_map, crd, deployment, job, manifest, with_spec
 from tests.support.programs import eventually
-from tests.support.service import serve
+from tests.support.service import TOKEN, open_service
 
 FORBIDDEN = config_map(data={"mode": "forbidden"})
 PLAIN = "object.data.mode != 'forbidden'"
@@ -94,13 +99,33 @@ def test_a_read_only_account_keeps_the_prediction_and_says_that_it_is_unconfirme
     assert reasons(verdict).count("the account may not write it") == 3
 
 
-def test_each_disagreement_and_no_agreement_is_counted(plane, namespace):
+def test_an_object_is_not_judged_by_the_crd_that_the_sync_replaces(plane, namespace):
+    def widgets(maximum):
+        return crd(f"{namespace}.test", properties={"size": {"type": "integer", "maximum": maximum}})
+
+    plane.apply([widgets(1)])
+    plane.kubectl("wait", "--for=condition=Established", f"crd/widgets.{namespace}.test")
+    large = manifest(f"{namespace}.test/v1", "Widget", "large", spec={"size": 5})
+    assert confirmed(plane, [widgets(1), large], namespace)["decision"] == "block"
+    assert confirmed(plane, [widgets(9), large], namespace)["decision"] == "allow"
+
+
+def test_each_disagreement_and_no_agreement_is_counted(plane, namespace, tmp_path, monkeypatch):
     plane.apply([job(), deployment()], "-n", namespace)
     enforce(plane, namespace, PLAIN)
-    # Only the server knows its IP families.
-    outside = service("six", {"app": "web"}, ipFamilies=["IPv6"])
-    with serve(kubeconfig=plane.kubeconfig, config={"state": {"confirm": True}}) as running:
-        desired = [job(image="migrate:2"), deployment(image="web:2"), FORBIDDEN, outside]
-        verdict = running.check(desired, namespace)
-        assert {name for _, name in found(verdict, "block")} == {"migrate", "settings", "six"}
-        assert running.metric("presync_disagreements_total") == 1, verdict
+    predict = ApiServer.apply
+
+    def overlook(server, treatment, live):
+        prediction = predict(server, treatment, live)
+        return replace(prediction, refusals=()) if name_of(treatment.manifest) == "missed" else prediction
+
+    monkeypatch.setattr(ApiServer, "apply", overlook)
+    monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig))
+    desired = [job(image="migrate:2"), deployment(image="web:2"), FORBIDDEN, job("missed", image="")]
+    with open_service(tmp_path, {"state": {"confirm": True}}) as service:
+        body = {"app": "shop", "namespace": namespace, "manifests": as_text(desired)}
+        client = create_app(service).test_client()
+        verdict = client.post("/v1/checks", json=body, headers={"Authorization": f"Bearer {TOKEN}"}).json
+        samples = [sample for family in service.registry.collect() for sample in family.samples]
+    assert {name for _, name in found(verdict, "block")} == {"migrate", "settings", "missed"}
+    assert sum(each.value for each in samples if each.name == "presync_disagreements_total") == 1

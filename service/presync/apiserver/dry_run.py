@@ -13,8 +13,19 @@ from presync.apiserver.dry_run_guard import GuardError, confined_client
 from presync.errors import StateError
 from presync.model import secrets
 from presync.model.apply import ApplyRequest, Cause, Method, Prediction, Recreate, Refusal
+from presync.model.catalog import defined_kind
 from presync.model.findings import Unchecked
-from presync.model.objects import Key, Obj, dig, dig_maps, key_of, name_of, namespace_of
+from presync.model.objects import (
+    GroupKind,
+    Key,
+    Obj,
+    dig,
+    dig_maps,
+    group_kind_of,
+    key_of,
+    name_of,
+    namespace_of,
+)
 from presync.model.paths import Path
 from presync.state.base import State
 from presync.state.client import ApiError, Client
@@ -57,9 +68,15 @@ class DryRun:
         self._client = None if self._account else client
         self._disagreed = disagreed
         self._answers: dict[tuple[Key, str], Answer] = {}
+        self._redefined: set[GroupKind] = set()
         self._lock = threading.Lock()
         #: Why no dry run was sent, if the account could not be used.
         self.withheld: Unchecked | None = None
+
+    def expect(self, crd: Obj, live: Obj) -> None:
+        """The sync brings this CRD, while the server still judges its kind by the live one."""
+        if dig(crd, "spec", "versions") != dig(live, "spec", "versions"):
+            self._redefined.add(defined_kind(live))
 
     def confirm(self, treatment: ApplyRequest, live: Obj | None, prediction: Prediction) -> Prediction:
         """The prediction, put right. A refusal by admission is not in it, but in `answer_to`."""
@@ -145,6 +162,8 @@ class DryRun:
         # The server quotes the values that it objects to.
         quotes = not secrets.is_secret(obj)
         denial = admission_denial(error, quotes=quotes)
+        if not denial and group_kind_of(obj) in self._redefined:
+            return _unconfirmed(prediction, "this sync changes its CRD")
         forced = live and treatment.recreate is Recreate.ON_REFUSAL and error.status in _SETS_OFF_FORCE
         if denial and not forced:
             self._answers[_identity(obj)] = Answer(denial)

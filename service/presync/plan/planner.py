@@ -65,6 +65,9 @@ class Planner:
         needs = Prerequisites(self._reader, catalog, sent, self._namespace, self._applier.creates_namespace)
         server = ApiServer(self._reader, sent, limit_ranges=True)
         maker = StepMaker(server, needs, self._applier, self._reader, dry_run)
+        for pair in pairs:
+            if dry_run and pair.live and pair.key.group_kind == CRD:
+                dry_run.expect(pair.manifest.object, pair.live)
         with ThreadPoolExecutor(PARALLEL_READS) as pool:
             steps = list((pool.map if dry_run else map)(partial(self._step, maker), pairs))
             answers = dry_runs.answers(steps, dry_run, pool) if dry_run else DryRunAnswers()

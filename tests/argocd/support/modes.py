@@ -182,6 +182,16 @@ MODES = [
         "synced",
         operation={"prune": True},
     ),
+    Mode("unknown-field", [BROAD], [idle_workload(replicaCount=2), OTHER | {"content": "text"}], "synced"),
+    Mode("unknown-field-replace", [BROAD], [idle_workload(replicaCount=2)], "synced", options=(REPLACE,)),
+    Mode(
+        "unknown-field-server-side",
+        [BROAD],
+        [idle_workload(replicaCount=2)],
+        "failed",
+        "invalid-object",
+        (SSA, "Validate=false"),
+    ),
     Mode("masked-secret", *2 * [[fixed("the-secret-value", "Secret")]], "synced"),
 ]
 

@@ -168,7 +168,6 @@ class ArgocdApplier(Applier):
         either = own + sync_options(live)
         # `Force=true` among the app's options does nothing.
         force = self._sync.force or "Force=true" in either
-        strict = "Validate=false" not in (*options, *own)
 
         if "Replace=true" in (*options, *either):
             recreates = force and group_kind_of(obj) not in (kinds.CRD, kinds.NAMESPACE)
@@ -187,12 +186,13 @@ class ArgocdApplier(Applier):
                     "Argo CD cannot use Force together with server-side apply",
                     "Sync without Force, or add Replace=true to have the object deleted and created again.",
                 )
-            return ApplyRequest(obj, Method.SERVER, MANAGER, absorbs=self._migrated(live), strict=strict)
+            return ApplyRequest(obj, Method.SERVER, MANAGER, absorbs=self._migrated(live))
         recreate = Recreate.ON_REFUSAL if force else Recreate.NEVER
         if live and obj["apiVersion"] == _RBAC and _role_of(obj) != _role_of(live):
             # `kubectl auth reconcile` runs first, and it recreates a binding to change its role.
             recreate = Recreate.ROUTINE
-        return ApplyRequest(obj, Method.CLIENT, MANAGER, recreate=recreate, strict=strict)
+        # Argo CD never asks for strict field validation, so the server drops an unknown field.
+        return ApplyRequest(obj, Method.CLIENT, MANAGER, recreate=recreate)
 
     def _object(self, obj: Obj, message: str, advice: str) -> None:
         if not any(objection.message == message for objection in self._objections):
