@@ -16,7 +16,7 @@ from itertools import count
 
 import click
 
-from tests.support.differential.cases import sample
+from tests.support.differential.cases.sample import Sample, started
 from tests.support.differential.cases.score import ERROR, FALSE_BLOCK, Score
 from tests.support.differential.judge import Judge
 from tests.support.differential.trial import Trial
@@ -46,8 +46,9 @@ def record(file, kubernetes, updates, cases, admission, seed, strict):
     """Send generated writes, and write down the server's answers."""
     if cases:
         guarded = round(cases * admission)
-        for each in sample.record(kubernetes, seed, fields=cases - guarded, admission=guarded):
-            print(json.dumps(each), file=file)
+        with started(kubernetes) as plane:
+            for each in Sample(plane, seed).recording(fields=cases - guarded, admission=guarded):
+                print(json.dumps(each), file=file)
         return
     with control_plane(kubernetes, controllers=False) as plane:
         trial, done = Trial(plane, strict=strict), 0

@@ -29,6 +29,7 @@ from tests.support.predictions import (
     shop_service,
     shop_workload,
 )
+from tests.support.programs import BUILT_VERSIONS
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +41,18 @@ def still_plane():
 
 
 def test_generated_updates_get_the_servers_answer_and_the_object_that_it_stores(still_plane):
-    trial = Trial(still_plane)
+    assert_generated_updates_agree(still_plane)
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("version", BUILT_VERSIONS)
+def test_generated_updates_agree_on_a_later_kubernetes(version):
+    with control_plane(version, controllers=False) as plane:
+        assert_generated_updates_agree(plane)
+
+
+def assert_generated_updates_agree(plane):
+    trial = Trial(plane)
     judge = Judge(trial.setting)
     for record in trial.play(200, seed=1):
         judge.hear(record)

@@ -41,7 +41,7 @@ def _shared():
 
 
 class Sample:
-    """Needs a control plane of its own, with no controllers and with the ServiceAccount plugin."""
+    """Needs a control plane of its own, from `started`."""
 
     def __init__(self, plane, seed):
         version, shared = KubeVersion.parse(plane.version), list(_shared())
@@ -62,13 +62,20 @@ class Sample:
         )
         state = Cluster(ClusterSettings(name="test", kubeconfig=plane.kubeconfig), StateSettings()).read()
         #: A snapshot of what all cases share.
-        self.snapshot = snapshot(state, (), RenderSettings())
+        self._snapshot = snapshot(state, (), RenderSettings())
 
     def placed(self, obj, name):
         namespaced = self.writer.catalog.exact(obj["apiVersion"], obj["kind"]).namespaced
         return named(obj, name, "apart" if obj["kind"] in _APART else "cases" if namespaced else "")
 
-    def fields(self, count):
+    def recording(self, *, fields, admission):
+        """A header, then this many cases of each sort. A control plane serves for one recording."""
+        cases = self._fields(fields)
+        scenes, guarded = Scenes(self._random, self.writer, self.bases.parts).play(admission)
+        header = {"kubernetes": self._plane.version, "snapshot": self._snapshot, "scenes": scenes}
+        return [header, *({"id": number} | vars(case) for number, case in enumerate(cases + guarded))]
+
+    def _fields(self, count):
         """Valid objects with one field changed. About two in five are updates."""
         groups, total = [], 0
         while total < count:
@@ -83,10 +90,6 @@ class Sample:
                 self._give_live(earlier, mode, [case])
                 self.writer.really(case)
         return [case for *_, cases in groups for case in cases]
-
-    def admission(self, count):
-        """The objects of each scene by its name, and the cases in those scenes."""
-        return Scenes(self._random, self.writer, self.bases.parts).play(count)
 
     def _group(self, name, most):
         """One create, or some updates of one object, with the manifests to make that from and how."""
@@ -123,11 +126,6 @@ class Sample:
         return eventually(read, "a CRD to be established")
 
 
-def record(version, seed, *, fields, admission):
-    """A recording: a header, then this many cases of each sort."""
-    with control_plane(version, controllers=False, admission=["ServiceAccount"]) as plane:
-        sample = Sample(plane, seed)
-        cases = sample.fields(fields)
-        scenes, guarded = sample.admission(admission)
-    header = {"kubernetes": version, "seed": seed, "snapshot": sample.snapshot, "scenes": scenes}
-    return [header, *({"id": number} | vars(case) for number, case in enumerate(cases + guarded))]
+def started(version):
+    """A control plane for one `Sample`."""
+    return control_plane(version, controllers=False, admission=["ServiceAccount"])
