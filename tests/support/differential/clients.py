@@ -15,19 +15,28 @@ from tests.support.programs import helm, kubernetes_program
 
 def _complaints(errors, names):
     """What the error output says about each object that it names."""
-    parts = re.split(r" && |\n(?=Error|error|The |Apply failed)", errors)
+    parts = re.split(r" && |\n(?=Error|error|The |Apply failed|Warning|unable to)", errors)
+    parts = [part for part in parts if not part.startswith("Warning")]
     return {name: said[0] for name in names if (said := [part for part in parts if name in part])}
 
 
 def kubectl(plane, actor, manifests, **options):
     """For each refused object's name, the complaint."""
-    return kubectl_answers(plane, actor, manifests, **options)[1]
+    done = _run_kubectl(plane, actor, manifests, "name", **options)
+    refused = set(map(name_of, manifests)) - {line.rpartition("/")[2] for line in done.stdout.splitlines()}
+    return dict.fromkeys(refused, "") | _complaints(done.stderr, refused)
 
 
-def kubectl_answers(plane, actor, manifests, *, creating=False, dry_run=False, strict=False):
-    """By name, the objects that the server returned, and the complaints about the others.
+def dry_run_results(plane, actor, manifests):
+    """The objects that the server would store. kubectl prints them only if it is refused none."""
+    done = _run_kubectl(plane, actor, manifests, "json", dry_run=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    printed = json.loads(done.stdout)
+    return printed.get("items", [printed])
 
-    Unless `strict`, kubectl is kept from OpenAPI, which it parses anew for every object.
+
+def _run_kubectl(plane, actor, manifests, output, *, creating=False, dry_run=False, strict=False):
+    """Unless `strict`, kubectl is kept from OpenAPI, which it parses anew for every object.
     It then merges by its compiled-in types, as Argo CD and Helm do.
     """
     treatment = ACTORS[actor]
@@ -45,14 +54,10 @@ def kubectl_answers(plane, actor, manifests, *, creating=False, dry_run=False, s
         f"--kubeconfig={plane.kubeconfig}",
         *arguments,
     ]
-    argv += [f"--cache-dir={plane.directory}/cache", "--filename=-", "--output=json"]
-    done = subprocess.run(
+    argv += [f"--cache-dir={plane.directory}/cache", "--filename=-", f"--output={output}"]
+    return subprocess.run(
         argv, input="\n".join(map(json.dumps, manifests)), capture_output=True, text=True, timeout=900
     )
-    printed = json.loads("[" + done.stdout.replace("\n}\n{", "\n},{") + "]")
-    answers = {name_of(obj): obj for each in printed for obj in each.get("items", [each])}
-    refused = set(map(name_of, manifests)) - answers.keys()
-    return answers, dict.fromkeys(refused, "") | _complaints(done.stderr, refused)
 
 
 class Release:

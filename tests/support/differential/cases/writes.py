@@ -83,16 +83,19 @@ class Writer:
                 self.patch(case.manifest, {"metadata": {"finalizers": None}})
 
     def _by_kubectl(self, cases, dry_run=True):
-        manifests = [each.manifest for each in cases]
-        answers, refused = clients.kubectl_answers(self._plane, "client", manifests, dry_run=dry_run)
+        refused = clients.kubectl(self._plane, "client", [each.manifest for each in cases], dry_run=dry_run)
+        workloads = {}
         for case in cases:
             said = refused.get(name_of(case.manifest))
-            if said is None:
-                self._try_pod(case, answers[name_of(case.manifest)])
-            elif not said and len(cases) > 1:
+            if said == "" and len(cases) > 1:
                 self._by_kubectl([case], dry_run)
-            else:
+            elif said is not None:
                 case.complaint = said.rpartition('"STDIN": ')[2].strip() or "kubectl cannot read it"
+            elif template_of(case.live):
+                workloads[name_of(case.manifest)] = case
+        if manifests := [each.manifest for each in workloads.values()]:
+            for answer in clients.dry_run_results(self._plane, "client", manifests):
+                self._try_pod(workloads[name_of(answer)], answer)
 
     def _directly(self, case, dry_run=True):
         answer, case.complaint = self._send(case.manifest, case.mode, dry_run=dry_run)
