@@ -19,6 +19,7 @@ from presync.model.objects import with_metadata
 from presync.pipeline import Request, check
 from presync.render.sources import TextSource
 from presync.state.live import Cluster
+from tests.support.admission import cpu_workload, limit_range, quota, with_pod_spec
 from tests.support.checks import as_text
 from tests.support.objects import (
     claim,
@@ -186,6 +187,24 @@ def object_that_helm_will_not_adopt(sync):
     return [config_map()], HELM, "ownership-conflict"
 
 
+def over_quota(sync):
+    sync.apply(quota({"configmaps": 1}), config_map())
+    status = {"status": {"hard": {"configmaps": "1"}, "used": {"configmaps": "1"}}}
+    path = f"/api/v1/namespaces/{sync.name}/resourcequotas/budget/status"
+    sync.plane.client.request("PATCH", path, body=status, content_type="application/merge-patch+json")
+    return [config_map(), config_map("more")], ApplyOptions(), "admission-denied"
+
+
+def pod_beyond_a_limit(sync):
+    sync.apply(limit_range(max={"cpu": 1}), cpu_workload(1))
+    return [cpu_workload(2)], ApplyOptions(), "pods-refused"
+
+
+def pod_without_its_account(sync):
+    sync.apply(deployment())
+    return [with_pod_spec(deployment(), serviceAccountName="absent")], ApplyOptions(), "pods-refused"
+
+
 def image_bump(sync):
     sync.with_data(deployment(), service("web", {"app": "web"}))
     return [claim(), deployment(image="web:2"), service("web", {"app": "web"})], PRUNE, None
@@ -223,6 +242,9 @@ SYNCS = [
     refused_by_its_crd,
     missing_namespace,
     object_that_helm_will_not_adopt,
+    over_quota,
+    pod_beyond_a_limit,
+    pod_without_its_account,
     image_bump,
     release_upgrade,
     claim_that_may_grow,
