@@ -210,5 +210,8 @@ def test_presync_refuses_what_the_server_refuses(admitting_plane, judge, namespa
             workload = deployment()
             workload["spec"]["template"]["spec"] = obj["spec"]
             findings = judge([workload], namespace).findings
+            # A template is validated without the defaults that its Pod would get.
+            if not server_accepts(admitting_plane, namespace, workload):
+                expected = ["block"]
             assert [each.severity for each in findings] == expected, workload
             assert all(each.remedy and each.remedy.summary for each in findings)

@@ -199,7 +199,8 @@ CASES = {
     ),
     "an account that an operator may make": ([], [NAMED, *OPERATED], [(PODS, "warn")]),
     "an account for no replicas": ([], [with_spec(NAMED, replicas=0)], [(PODS, "warn")]),
-    "a change that makes no Pod": ([NAMED], [annotated(NAMED, {"team": "shop"})], []),
+    "a change that makes no Pod": ([NAMED], [annotated(NAMED, {"team": "shop"})], [(PODS, "warn")]),
+    "no change": ([NAMED], [NAMED], []),
     "a request that a webhook may fill in": (
         [ONE_CPU, webhook("Mutating", "pods")],
         [deployment()],
@@ -235,7 +236,7 @@ def test_an_account_that_the_sync_prunes_is_missing():
 
 def test_a_delete_by_prune_or_by_force_is_judged():
     live = [*keeping("configmaps"), own(config_map(immutable=True))]
-    pruned = in_whole_cluster([own(service_account())], live, KubectlApplier(app="shop", prune=True))
+    pruned = in_whole_cluster(keeping("configmaps"), live, KubectlApplier(app="shop", prune=True))
     forced = in_whole_cluster([own(config_map(immutable=True, data={}))], live, KubectlApplier(force=True))
     for verdict in (pruned, forced):
         assert outcome(verdict) == [(DENIED, "block")]

@@ -70,7 +70,7 @@ def with_defaults(pod: Obj, ranges: Iterable[Obj]) -> Obj:
 
 def after_defaults(detail: str, ranges: Iterable[Obj]) -> str:
     """`detail`, for a fault that only the defaults bring about."""
-    names = " and ".join(name_of(each) for each in ranges if any(_defaults(each).values()))
+    names = " or ".join(name_of(each) for each in ranges if any(_defaults(each).values()))
     return f"{detail}, once the LimitRange {names} has set its defaults"
 
 

@@ -1,10 +1,11 @@
 """`admission-denied`: a write of the sync that is valid, and that admission refuses."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from presync.apiserver.admission.chain import Chain
 from presync.apiserver.admission.plugin import Denial
 from presync.model.findings import Finding, Severity, Unchecked
+from presync.model.objects import Key
 from presync.plan.admission_state import PlannedState
 from presync.plan.plan import Action, Plan
 from presync.remedy.wording import named
@@ -32,13 +33,13 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
         if late.step.action is not Action.LEAVE:
             yield from (answer for answer in late.answers if isinstance(answer, Unchecked))
         if early.answers or late.answers:
-            denied += _denied(early, late)
+            denied += _denied(early, late, synced.consulted)
     blocked = {each.step.key for each in denied if each.severity is Severity.BLOCK}
     denied += over_quota(plan, [write for write in last if write.step.key not in blocked])
     yield from findings(RULE.id, denied, lambda each: _consequences(plan, each))
 
 
-def _denied(early: Answered, late: Answered) -> Iterator[Denied]:
+def _denied(early: Answered, late: Answered, changed: Collection[Key]) -> Iterator[Denied]:
     """A write is sure to fail if it is refused both before the sync's other changes and after them."""
     step, what = late.step, _WHAT[late.request.operation]
     before, after = _denials(early), _denials(late)
@@ -54,11 +55,11 @@ def _denied(early: Answered, late: Answered) -> Iterator[Denied]:
             note = "It does not change, but the engine sends it all the same." if is_resent else ""
             yield Denied(step, denial, Severity.BLOCK, what, note)
         else:
-            note = f"That depends on whether {_change(denial)} takes effect first."
+            note = f"That depends on whether {_change(denial, changed)} takes effect first."
             yield Denied(step, denial._replace(certain=False), Severity.WARN, what, note)
     if all(denial.warns_only for denial in after):
         for denial in (each for each in before if not each.warns_only):
-            note = f"It passes once {_change(denial)} has taken effect."
+            note = f"It passes once {_change(denial, changed)} has taken effect."
             advice = "Make that change in an earlier sync or wave, or have the engine try again."
             yield Denied(step, denial._replace(certain=False, advice=advice), Severity.WARN, what, note)
 
@@ -68,10 +69,9 @@ def _denials(write: Answered) -> list[Denial]:
     return [denial for denial in denials if not rests_on(denial, write.request.unknown)]
 
 
-def _change(denial: Denial) -> str:
-    return (
-        f"what this sync changes for the {named(denial.source)}" if denial.source else "the rest of this sync"
-    )
+def _change(denial: Denial, changed: Collection[Key]) -> str:
+    source = denial.source
+    return f"the change to the {named(source)}" if source and source in changed else "the rest of this sync"
 
 
 def _consequences(plan: Plan, denied: Denied) -> list[str]:

@@ -128,13 +128,11 @@ def _moved(creation: Creation, origin: Callable[[Path], Path]) -> Creation:
 
 
 def _only_images_change(live: Obj, workload: Obj) -> bool:
-    """Of a workload whose controller reports no lack of Pods."""
+    """And nothing suggests that the live template's Pods are refused."""
     status = dig_map(live, "status")
-    if "observedGeneration" in status and not (
-        status.get("replicas") or status.get("currentNumberScheduled")
-    ):
-        return False
-    return all(
+    changes = list(differences(pod_template(live), pod_template(workload)))
+    has_pods = status.get("replicas") or status.get("currentNumberScheduled")
+    return bool(has_pods or (changes and "observedGeneration" not in status)) and all(
         path[-1:] == ("image",) and isinstance(image, str) and image and image == image.strip()
-        for path, _, image in differences(pod_template(live), pod_template(workload))
+        for path, _, image in changes
     )

@@ -33,7 +33,7 @@ _INERT_GROUPS = frozenset(
 def weighed(plan: Plan, denied: Denied, change: Replacement) -> Denied | None:
     """`denied` with its severity and note. None for an old fault of a workload that does not change."""
     step, denial, moments = denied.step, denied.denial, plan.derived(Moments)
-    stops_all = change.unavailable >= change.removed > 0
+    stops_all = change.created and change.unavailable >= change.removed > 0
     outage = "Its old Pods are stopped first, so none will be left." if stops_all else ""
 
     def warning(note: str, *, certain: bool = True) -> Denied:
@@ -43,7 +43,7 @@ def weighed(plan: Plan, denied: Denied, change: Replacement) -> Denied | None:
     if step.live and _refuses(moments.present, step.live, denial):
         return None if step.action is Action.LEAVE else warning("Pods of its live template are refused too.")
     if not change.created:
-        return warning(f"It creates none yet, since {change.deferred}.")
+        return warning(f"It creates none yet, since {change.deferred or 'this sync replaces no Pod'}.")
     source = plan.by_key.get(denial.source) if denial.source else None
     if source and source.action is Action.CREATE and source.role is Role.RESOURCE and runs_first(plan, step):
         advice = f"Make the {named(source.key)} a hook of the same phase, with a lower weight or wave."

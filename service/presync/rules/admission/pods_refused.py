@@ -8,10 +8,10 @@ from presync.apiserver.admission.policy_bindings import POLICY_KINDS
 from presync.model import kinds
 from presync.model.findings import Finding, Severity, Unchecked
 from presync.model.objects import Obj, name_of
-from presync.model.workloads import ordinals
+from presync.model.workloads import is_over, ordinals
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import POD_MAKERS, claims_of
-from presync.plan.replacement import Replacement, replacement
+from presync.plan.replacement import Replacement, replacement, wanted_pods
 from presync.rules.admission.controllers import Creation
 from presync.rules.admission.findings import Denied, findings, has_unknown_amounts, rests_on, unknown_paths
 from presync.rules.admission.moments import Moments, runs_first
@@ -27,7 +27,6 @@ _PODS, _CLAIMS = "its new Pods", "the claims of its new Pods"
 _RULING = (kinds.NAMESPACE, kinds.LIMIT_RANGE, kinds.QUOTA, kinds.RUNTIME_CLASS, *POLICY_KINDS)
 #: So may the loss of one of these.
 _NEEDED = (kinds.SERVICE_ACCOUNT, kinds.PRIORITY_CLASS)
-_UNCHANGED = Replacement(deferred="this sync replaces none of them")
 
 
 def check(plan: Plan) -> Iterator[Finding | Unchecked]:
@@ -37,7 +36,7 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
     for step in changed if any(step.predicted for step in changed) else ():
         review.add_changed(step)
     for step in steps if _changes_admission(plan) else ():
-        if step.action is Action.LEAVE and step.live and step.key.group_kind != kinds.JOB:
+        if step.action is Action.LEAVE and step.live and _runs_pods(step.live):
             review.add_unchanged(step, step.live)
     for namespace, demands in review.demands.items():
         review.denied += RolloutQuota(plan, namespace).denied(demands)
@@ -63,13 +62,13 @@ class _Review:
 
     def add_unchanged(self, step: Step, workload: Obj) -> None:
         if pod := self._moments.synced.pod(workload):
-            self._report(step, _UNCHANGED, _PODS, pod._replace(unchecked=[]))
+            self._report(step, Replacement(), _PODS, pod._replace(unchecked=[]))
 
     def add_changed(self, step: Step) -> None:
         plan, moments = self._plan, self._moments
         change = replacement(step, plan.derived(RunningPods).count(step))
         pod, claims, refused = None, [], False
-        if step.predicted and (change.created or change.deferred):
+        if step.predicted and (change.created or change.deferred or _runs_pods(step.predicted)):
             controllers = moments.before_resources if runs_first(plan, step) else moments.synced
             pod = controllers.pod(
                 step.predicted, unknown_paths(step), None if step.action is Action.RECREATE else step.live
@@ -107,6 +106,10 @@ class _Review:
             if denied := weighed(self._plan, Denied(step, denial, Severity.BLOCK, what), change):
                 self.denied.append(denied)
         return any(denial.certain for denial in denials)
+
+
+def _runs_pods(workload: Obj) -> bool:
+    return wanted_pods(workload) > 0 and not is_over(workload)
 
 
 def _claim_names(stateful_set: Obj) -> list[list[str]]:

@@ -23,8 +23,8 @@ def quotas_of(plan: Plan) -> Quotas:
 def exceeded(limit: Limit, hard: Quantity, *, certain: bool = True) -> Denial:
     return Denial(
         f"the ResourceQuota {limit.quota.name}",
-        f"it allows {hard} of {limit.name}, which is not enough",
-        f"Ask for less {limit.name}, free some in the namespace, or have the quota raised first.",
+        f"it limits {limit.name} to {hard}, which is not enough",
+        f"Lower what the namespace uses of {limit.name}, or have the quota raised first.",
         source=limit.quota,
         certain=certain,
     )
