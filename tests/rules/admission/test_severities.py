@@ -227,6 +227,35 @@ def test_saved_manifests_may_lack_an_account_but_not_a_limit():
     assert outcome(offline([cpu_workload(1)], [ONE_CPU], rules=RULES)) == [(PODS, "block")]
 
 
+def test_saved_manifests_may_lack_the_limit_range_that_satisfies_a_quota():
+    assert outcome(offline([deployment()], [ONE_CPU], rules=RULES)) == [(PODS, "warn")]
+
+
+@pytest.mark.parametrize(("secrets", "expected"), [(0, [(DENIED, "warn")]), (1, [])])
+def test_the_record_of_a_release_counts_as_a_secret(secrets, expected):
+    applier = ApplyOptions(apply_mode="helm").applier("shop", "prod", Config().render)
+    assert outcome(in_whole_cluster([config_map()], [quota({"secrets": secrets})], applier)) == expected
+
+
+@pytest.mark.parametrize(
+    ("strategy", "note"),
+    [({"blueGreen": {}}, "will stall"), ({"canary": {"maxSurge": 3}}, "more slowly"), ({"canary": {}}, None)],
+)
+def test_a_rollout_surges_by_its_strategy(strategy, note):
+    old, new = (cpu_workload("200m", 4, kind="Rollout", image=each, strategy=strategy) for each in "ab")
+    findings = in_whole_cluster(
+        [new], [crd("argoproj.io", "Rollout", version="v1alpha1"), ONE_CPU, old]
+    ).findings
+    assert [note in each.notes[0] for each in findings] == [True] * bool(note)
+
+
+def test_the_pod_of_a_rollout_is_validated_though_its_template_is_not():
+    broken = workload("web", {"app": "web"}, kind="Rollout", container={"name": "Not_a_label"})
+    verdict = in_whole_cluster([broken], [crd("argoproj.io", "Rollout", version="v1alpha1")])
+    assert outcome(verdict) == [(PODS, "block")]
+    assert verdict.findings[0].field == "spec.template.spec.containers[0].name"
+
+
 def test_an_account_that_the_sync_prunes_is_missing():
     pruning = KubectlApplier(app="shop", prune=True)
     bumped = own(with_pod_spec(deployment(image="web:2"), serviceAccountName="app"))

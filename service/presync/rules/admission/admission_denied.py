@@ -12,7 +12,7 @@ from presync.remedy.wording import named
 from presync.rules.admission.findings import Denied, findings, rests_on
 from presync.rules.admission.moments import comes_first
 from presync.rules.admission.rights import missing_rights
-from presync.rules.admission.write_quota import over_quota
+from presync.rules.admission.write_quota import no_room_for_release, over_quota
 from presync.rules.admission.writes import Answered, answered
 from presync.rules.apply.half_way import half_way_notes
 from presync.rules.apply.refusals import objections
@@ -36,6 +36,7 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
             denied += _denied(early, late, synced.consulted)
     blocked = {each.step.key for each in denied if each.severity is Severity.BLOCK}
     denied += over_quota(plan, [write for write in last if write.step.key not in blocked])
+    yield from no_room_for_release(plan, RULE.id)
     yield from findings(RULE.id, denied, lambda each: _consequences(plan, each))
 
 

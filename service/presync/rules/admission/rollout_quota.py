@@ -11,7 +11,7 @@ from typing import NamedTuple
 from presync.apiserver.admission.quota.totals import Charge, Limit, times, total
 from presync.model import kinds
 from presync.model.findings import Severity
-from presync.model.objects import Obj
+from presync.model.objects import Obj, dig_map
 from presync.model.quantity import Quantity
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.replacement import Replacement, wanted_pods
@@ -156,11 +156,14 @@ class RolloutQuota:
                 return max(start, new * created + old * min(extra, removed))
 
             if peak(surge) > room:
-                if unavailable or peak(1) <= room:
+                advice = "Set maxSurge to 0 and maxUnavailable to 1 or more, or have the quota raised."
+                if "blueGreen" in dig_map(usage.demand.step.predicted, "spec", "strategy"):
+                    note = "Both versions must run in full before the switch, so the rollout will stall."
+                    advice = "Have the quota raised to hold both versions, or use a canary with no surge."
+                elif unavailable or peak(1) <= room:
                     note = "The rollout will go on without it, more slowly."
                 else:
                     note = "No old Pod may stop before a new one is ready, so the rollout will stall."
-                advice = "Set maxSurge to 0 and maxUnavailable to 1 or more, or have the quota raised."
                 denial = exceeded(limit, limit.then)._replace(advice=advice)
                 yield Denied(usage.demand.step, denial, Severity.WARN, "a surge Pod of its rollout", note)
 

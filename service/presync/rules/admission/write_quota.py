@@ -5,7 +5,8 @@ from fractions import Fraction
 
 from presync.apiserver.admission.plugin import Denial
 from presync.apiserver.admission.quota.totals import Charge, Limit, Quotas, total
-from presync.model.findings import Severity
+from presync.model.findings import Finding, Remedy, Severity
+from presync.model.objects import Ref
 from presync.model.owners import Owner
 from presync.model.quantity import Quantity
 from presync.plan.admission_state import PlannedState
@@ -41,7 +42,8 @@ def over_quota(plan: Plan, writes: Sequence[Answered]) -> Iterator[Denied]:
     prunes_first = plan.applier.owner is not None and plan.applier.owner.kind == _ARGOCD
     early = (write for write in changed if prunes_first or write.step.action is not Action.PRUNE)
     freed = total(_growth(quotas, write, -1) for write in early)
-    taken: Charge = {}
+    taken = _release_record(plan)
+    freed = total((freed, taken))
     for write in growing:
         needed = {} if has_unknown_amounts(write.step) else _growth(quotas, write, 1)
         denied = [
@@ -52,6 +54,27 @@ def over_quota(plan: Plan, writes: Sequence[Answered]) -> Iterator[Denied]:
         yield from denied
         if all(each.severity is not Severity.BLOCK for each in denied):
             taken = total((taken, needed))
+
+
+def no_room_for_release(plan: Plan, rule: str) -> Iterator[Finding]:
+    """Helm stores the new revision before it applies anything, and may drop its oldest just before."""
+    changes = any(step.action is not Action.LEAVE for step in plan.steps)
+    for limit, amount in _release_record(plan).items() if changes else ():
+        if limit.now and plan.derived(quotas_of).used(limit) + amount > limit.now.amount:
+            denial = exceeded(limit, limit.now)
+            yield Finding(
+                rule,
+                Severity.WARN,
+                Ref("v1", "Secret", plan.namespace),
+                f"{denial.by} may refuse the Secret in which Helm stores this release: {denial.detail}",
+                remedy=Remedy("Delete old revisions and keep a shorter history, or have the quota raised."),
+            )
+            return
+
+
+def _release_record(plan: Plan) -> Charge:
+    record = {"apiVersion": "v1", "kind": "Secret"} if plan.applier.stores_release else None
+    return plan.derived(quotas_of).charge(record, plan.namespace)
 
 
 def _growth(quotas: Quotas, write: Answered, sign: int) -> Charge:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from presync.apiserver.admission import limit_ranger
 from presync.apiserver.admission.plugin import Attributes, Denial, Plugin
 from presync.apiserver.admission.quota.scopes import in_scopes, scopes_of
 from presync.apiserver.admission.requests import created
 from presync.apiserver.admission.resources import containers_of
-from presync.model.kinds import POD, QUOTA
-from presync.model.objects import dig_map, key_of, name_of
+from presync.model.kinds import LIMIT_RANGE, POD, QUOTA
+from presync.model.objects import Key, dig_map, key_of, name_of
 from presync.state.reader import Purpose
 
 PURPOSE = Purpose(cost="new objects were not checked against the namespace's quotas")
@@ -41,4 +42,10 @@ class ResourceQuota(Plugin):
                             "or add a LimitRange with defaults.",
                             (*path, "resources", side, name),
                             key_of(quota),
+                            self._sees_defaults(request.key.namespace),
                         )
+
+    def _sees_defaults(self, namespace: str) -> bool:
+        """A LimitRange that is out of sight may fill the value in."""
+        seen = self.state.find(LIMIT_RANGE, namespace, limit_ranger.PURPOSE)
+        return bool(seen) or self.state.lacks(Key(*LIMIT_RANGE, namespace, ""))
