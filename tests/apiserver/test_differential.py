@@ -19,6 +19,7 @@ from tests.support.plane import control_plane
 from tests.support.predictions import (
     POD,
     REPLACE,
+    SERVER,
     edit,
     faults,
     in_prod,
@@ -202,6 +203,22 @@ def test_a_create_is_refused_just_where_the_server_refuses_it(still_plane):
         ):
             wrong.append((field, answer, refusals))
     assert not wrong
+
+
+@pytest.mark.parametrize(
+    ("manifest", "refused"),
+    [
+        (make("v1", "ServiceAccount", secrets=[{}]), True),
+        (with_pod({"imagePullSecrets": [None]}), True),
+        (with_pod({"imagePullSecrets": [{}]}), False),
+        (with_pod({"tolerations": [{"operator": "Exists"}], "hostAliases": [{"ip": "192.0.2.1"}]}), False),
+        (edit(shop_workload(), {"metadata.finalizers": [None]}), True),
+    ],
+)
+def test_server_side_apply_needs_a_key_for_each_item_that_it_merges(still_plane, manifest, refused):
+    done = still_plane.apply([manifest], "--server-side", "--dry-run=server", "--validate=false", check=False)
+    assert ("associative list" in done.stderr) == bool(done.returncode) == refused, done.stderr
+    assert [each.status for each in predict(manifest, None, SERVER).refusals] == [500] * refused
 
 
 @pytest.fixture(scope="module")

@@ -66,7 +66,7 @@ def conflicts(live: Obj, merged: Obj, schema: Schema, others: Iterable[Manager])
 
 
 def check_lists(value: Any, schema: Schema, path: Path = ()) -> None:
-    """Refuse a set or map-type list in which two items are the same one."""
+    """Refuse a set or map-type list in which an item has no identity, or shares it."""
     if type(value) is dict and not schema.atomic_map:
         for name, item in value.items():
             if type(item) is dict or type(item) is list:
@@ -81,6 +81,9 @@ def _indexed(items: list[Any], schema: Schema, path: Path) -> dict[Any, Any]:
     indexed = {}
     for index, item in enumerate(items):
         identity = schema.identity(item)
+        if item is None or (type(item) is dict and _lacks_keys(item, schema)):
+            detail = "server-side apply cannot tell an item from the others if it is null or has no key"
+            raise UnmergeableError(invalid((*path, index), detail, status=500))
         if identity in indexed:
             keys = (
                 " and ".join(name for name, _ in schema.list_keys) if schema.list_type == "map" else "value"
@@ -89,6 +92,13 @@ def _indexed(items: list[Any], schema: Schema, path: Path) -> dict[Any, Any]:
             raise UnmergeableError(invalid((*path, index), detail, status=500))
         indexed[identity] = item
     return indexed
+
+
+def _lacks_keys(item: Obj, schema: Schema) -> bool:
+    """See keyedAssociativeListItemToPathElement."""
+    return schema.list_type == "map" and all(
+        name not in item and default is None for name, default in schema.list_keys
+    )
 
 
 def _merged(live: Any, sent: Any, schema: Schema, path: Path) -> Any:
