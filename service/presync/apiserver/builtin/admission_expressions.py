@@ -38,7 +38,7 @@ def of_policy(write: Write) -> Refusals:
         value = partial(compiler.check, ("string", "null"))
         yield from compilation.run(annotation, where, "valueExpression", value)
     for mutation, where in fields.items(spec, path, "mutations"):
-        for name, result in (("applyConfiguration", "Object"), ("jsonPatch", "list")):
+        for name, result in (("applyConfiguration", "Object"), ("jsonPatch", "list(JSONPatch)")):
             patch = partial(compiler.check, (result,))
             yield from compilation.run(mutation.get(name, {}), (*where, name), "expression", patch)
 
