@@ -103,7 +103,7 @@ def _outcome(case, verdict):
         return FALSE_BLOCK if "block" in severities else FALSE_WARNING if "warn" in severities else "passed"
     if severities & {"block", "warn"}:
         return POD_CAUGHT
-    return "passed" if _makes_no_pods(case["manifest"]) else POD_MISS
+    return "passed" if case.get("keeps_template") or _makes_no_pods(case["manifest"]) else POD_MISS
 
 
 def _makes_no_pods(workload):

@@ -31,6 +31,8 @@ class Case:
     complaint: str | None = None
     #: The server's refusal of an accepted workload's Pod.
     pod_complaint: str | None = None
+    #: The update leaves the Pod template as it is, so it makes no new Pod.
+    keeps_template: bool = False
 
 
 def in_parallel(function, items):
@@ -103,6 +105,7 @@ class Writer:
 
     def _try_pod(self, case, answer):
         if template_of(answer):
+            case.keeps_template = template_of(answer) == template_of(case.live)
             case.pod_complaint = self.ask(_pod_of(answer), "client")
 
     def _send(self, obj, mode, *, dry_run):
