@@ -65,6 +65,7 @@ GOOD_CHANGES = [
     STATUS | {f"{ROOT}.required": ["spec"], f"{ROOT}.description": "A widget."},
 ]
 BAD_CHANGES = [
+    {"spec.scope": "Namespace"},
     {"spec.names.shortNames": ["WD"]},
     {"spec.names.categories": [""]},
     {"spec.names.singular": "Widget"},

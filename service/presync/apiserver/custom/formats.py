@@ -63,7 +63,8 @@ def _is_duration(text: str) -> bool:
 
 def _address_bits(text: str, *, padded: bool) -> int:
     """32 or 128, or 0 for no address. `padded` allows leading zeros, as `ParseIPSloppy` does."""
-    plain = re.sub(rf"\b0+(?={_HEX})", "", text) if padded else text
+    # Older servers also let an IPv6 group be padded beyond four digits.
+    plain = re.sub(rf"\b0+(?={_HEX}{{{1 if padded else 4}}})", "", text)
     try:
         return 0 if "%" in text else ipaddress.ip_address(plain).max_prefixlen
     except ValueError:

@@ -17,7 +17,7 @@ def violations(value: float, raw: Obj, path: Path, minor: int) -> Refusals:
         if wanted := _overflows(value, raw):
             yield invalid(path, f"it does not fit {wanted}", value)
         for name, bound in bounds.items():
-            if wanted := _overflows(bound, raw):
+            if wanted := _overflows(float(bound), raw):
                 yield invalid(path, f"the schema's {name} does not fit {wanted}, so no value passes", value)
     if value % 1 == 0:
         # The server compares an integer with the whole part of each bound.

@@ -24,6 +24,8 @@ def validate(write: Write) -> Refusals:
     yield from checks.SUBDOMAIN.check(spec["group"], ("spec", "group"))
     if "." not in spec["group"]:
         yield invalid(("spec", "group"), "it must be a domain with at least one dot", spec["group"])
+    if spec["scope"] not in ("Namespaced", "Cluster"):
+        yield invalid(("spec", "scope"), "it must be one of Namespaced, Cluster", spec["scope"])
     if not write.old:
         if name_of(write.new) != (wanted := f"{spec['names']['plural']}.{spec['group']}"):
             yield invalid(("metadata", "name"), f"it must be {wanted}", name_of(write.new))

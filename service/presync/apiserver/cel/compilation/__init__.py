@@ -29,7 +29,7 @@ def compiled(source: str, variables: dict[str, Type], result: Type, minor: int) 
     try:
         tree = term(parse(source))
         found = checker.check(tree, {})
-        cost = estimate(tree, variables)
+        cost = estimate(tree, variables, minor)
     except CelSyntaxError as error:
         raise CompileError(str(error)) from error
     except RecursionError as error:

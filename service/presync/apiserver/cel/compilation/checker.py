@@ -126,8 +126,10 @@ class Checker:
             if len(parameters) == len(given) and all(_binds(wanted, each, bound) for wanted, each in pairs):
                 self._require(name, since)
                 results.append(_substituted(result, bound))
+        if len(set(results)) > 1:
+            return FREE if any(map(_is_free, given)) else DYN
         if results:
-            return results[0] if len(set(results)) == 1 else FREE
+            return results[0]
         if self.minor > NEWEST:
             raise UnknownError
         if name not in overloads():
@@ -178,6 +180,10 @@ def loop_variables(macro: str, of: Type, count: int) -> tuple[Type, ...]:
     if of.name not in (("optional",) if macro.startswith("opt") else ("list", "map")):
         raise CompileError(f"{macro} does not apply to a value of type {of}")
     return (INT, *of.parameters) if (of.name, count) == ("list", 2) else of.parameters[:count]
+
+
+def _is_free(kind: Type) -> bool:
+    return kind == FREE or any(map(_is_free, kind.parameters))
 
 
 def _binds(wanted: Type, given: Type, bound: Scope) -> bool:

@@ -27,6 +27,7 @@ _MACROS = {
     "transformMapEntry": (31, 2),
 }
 _READS_ARGUMENT = ("url", "cidr", "ip", "isIP", "isCIDR", "quantity", "isQuantity", "semver", "isSemver")
+_ONCE_FREE = (*_READS_ARGUMENT, "ip.isCanonical", ".containsIP", ".containsCIDR", ".validate")
 _KEEPS_SIZE = (".lowerAscii", ".upperAscii", ".substring", ".trim")
 _READS_ITEMS = (".isSorted", ".sum", ".min", ".max", ".indexOf", ".lastIndexOf")
 _NOT_MIRRORED = (
@@ -55,12 +56,14 @@ class _Value(NamedTuple):
     declared: Type | None = None
 
 
-def estimate(tree: Term, variables: dict[str, Type]) -> Cost:
+def estimate(tree: Term, variables: dict[str, Type], minor: int) -> Cost:
     """`tree` has been through the checker."""
     scope = {
         name: each.parameters[0] if each.name == "optional" else each for name, each in variables.items()
     }
-    return Cost(*(_Estimator(unknown).value(tree, dict(scope)).cost for unknown in (0, _UNBOUNDED)))
+    return Cost(
+        *(_Estimator(unknown, minor < 33).value(tree, dict(scope)).cost for unknown in (0, _UNBOUNDED))
+    )
 
 
 def _read(size: int, times: int = 1) -> int:
@@ -71,6 +74,8 @@ def _read(size: int, times: int = 1) -> int:
 class _Estimator:
     #: What stands for a size or a cost that presync does not know.
     unknown: int
+    #: Older servers lose the size of a macro's result, and take some library functions to be free.
+    is_old: bool
 
     def value(self, tree: Term, scope: dict[str, Type | None]) -> _Value:
         if tree.kind == "literal":
@@ -94,13 +99,16 @@ class _Estimator:
         if tree.kind == "select":
             member = of.member(tree.name) if of else None
             return self._part(spent + (tree.operands[0].type.name in ("object", "map")), member)
-        if tree.name == "[]" and of and tree.operands[0].type.name in ("list", "map"):
-            return self._part(spent + 1, of.parameters[-1])
+        if tree.name == "[]":
+            is_plain = tree.operands[0].type.name in ("list", "map")
+            return self._part(spent + 1, of.parameters[-1] if of and is_plain else None)
         if tree.name == "?:":
             condition, *branches = operands
             cost, size = max(each.cost for each in branches), max(each.size for each in branches)
             return _Value(condition.cost + cost, size)
         cost, known = self._call(tree, operands)
+        if self.is_old and tree.name in _ONCE_FREE:
+            cost = min(cost, max(self.unknown, 1))
         size = known if known is not None else 1 if tree.type.name in _FIXED_SIZE else self.unknown
         return _Value(min(spent + cost, _UNBOUNDED), min(size, _UNBOUNDED))
 
@@ -116,11 +124,13 @@ class _Estimator:
         bound: tuple[Type | None, ...] = (None,) * len(names)
         if over.declared and over.declared.parameters:
             bound = loop_variables(tree.name, over.declared, len(names))
+            # A list's index is no part of the schema.
+            bound = (None, bound[1]) if (over.declared.name, len(names)) == ("list", 2) else bound
         scope = scope | {each.name: kind for each, kind in zip(names, bound, strict=True)}
         once, each_time = _MACROS[tree.name]
         each_time += sum(self.value(each, scope).cost for each in tree.operands[1 + len(names) :])
         cost = min(over.cost + once + over.size * each_time, _UNBOUNDED)
-        return _Value(cost, 1 if tree.type.name == "bool" else over.size)
+        return _Value(cost, 1 if tree.type.name == "bool" else self.unknown if self.is_old else over.size)
 
     def _call(self, tree: Term, operands: list[_Value]) -> tuple[int, int | None]:
         """What the function itself costs, and the size of its result if that is known."""
