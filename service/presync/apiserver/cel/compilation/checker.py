@@ -126,7 +126,7 @@ class Checker:
             if len(parameters) == len(given) and all(_binds(wanted, each, bound) for wanted, each in pairs):
                 self._require(name, since)
                 results.append(_substituted(result, bound))
-        if len(set(results)) > 1:
+        if len(set(results)) > 1 or (len(results) > 1 and _is_free(results[0])):
             return FREE if any(map(_is_free, given)) else DYN
         if results:
             return results[0]
