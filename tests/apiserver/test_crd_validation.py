@@ -104,6 +104,7 @@ BAD_CHANGES = [
     {f"{ROOT}.nullable": True},
     {f"{ROOT}.anyOf": [{"properties": {"other": {"minLength": 1}}}]},
     STATUS | {f"{ROOT}.anyOf": [{"required": ["spec"]}]},
+    *(STATUS | {f"{ROOT}.{name}": []} for name in ("enum", "oneOf", "x-kubernetes-list-map-keys")),
 ]
 GOOD_SCHEMAS = [
     EITHER | {"anyOf": [INTEGER, TEXT]},

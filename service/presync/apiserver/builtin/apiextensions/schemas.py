@@ -4,7 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from presync.apiserver.builtin.apiextensions import default_values, keywords, rules, structural
-from presync.apiserver.builtin.apiextensions.places import KEEPS_UNKNOWN, RULES, Place, field_at, places
+from presync.apiserver.builtin.apiextensions.places import (
+    KEEPS_UNKNOWN,
+    LIST_KEYS,
+    RULES,
+    Place,
+    field_at,
+    places,
+)
 from presync.apiserver.builtin.apiextensions.props import PropsDecoder
 from presync.apiserver.refusals import Refusals, invalid
 from presync.apiserver.write import Write
@@ -74,7 +81,9 @@ class _Reviewer:
         if schema != raw:
             self._write.put(where, schema)
         if dig(version, "subresources", "status") is not None:
-            for name in sorted(schema.keys() - _ROOT_KEYWORDS_WITH_STATUS):
+            # Here the server tells an empty list from none.
+            empty = {name for name in ("enum", "allOf", "anyOf", "oneOf", LIST_KEYS) if raw.get(name) == []}
+            for name in sorted((schema.keys() | empty) - _ROOT_KEYWORDS_WITH_STATUS):
                 yield invalid((*where, name), "it may not be set at the root with the status subresource")
         if self._write.version >= (1, 31):
             yield from self._selectable(version, schema, (*path, "selectableFields"))
