@@ -13,27 +13,30 @@ from presync.model.quantity import Quantity
 _BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
 _SIZE = ("spec", "resources", "requests", "storage")
 _ATTRIBUTES = ("spec", "volumeAttributesClassName")
+_SOURCE = ("spec", "dataSource")
+_REFERENCE = ("spec", "dataSourceRef")
 _ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
 VOLUME_MODES = ("Block", "Filesystem")
 _CLASSIC_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
 
 
-def _prepare(write: Write) -> None:
-    """`dataSource` and `dataSourceRef` mirror each other."""
-    spec = write.new["spec"]
-    source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
-    if reference and reference.get("namespace") and not dig(write.old, "spec", "dataSourceRef"):
+def _prepare(write: Write) -> Refusals:
+    """`dataSource` and `dataSourceRef` mirror each other. They are judged as they were written."""
+    if dig(write.new, *_REFERENCE, "namespace") and not dig(write.old, *_REFERENCE):
         # The gate for sources in other namespaces is off by default.
-        write.put(("spec", "dataSourceRef"), None)
-        reference = None
+        write.put(_REFERENCE, None)
+    source, reference = dig(write.new, *_SOURCE), dig(write.new, *_REFERENCE)
+    was_set = dig(write.old, *_SOURCE) or dig(write.old, *_REFERENCE)
+    is_classic = source and (source.get("apiGroup", ""), source["kind"]) in _CLASSIC_SOURCES
+    if source and not (reference or was_set or is_classic):
+        write.put(_SOURCE, None)
+        return
+    if not write.old:
+        yield from _data_sources(write.new["spec"], ("spec",))
     if source and not reference:
-        was_set = dig(write.old, "spec", "dataSource") or dig(write.old, "spec", "dataSourceRef")
-        if was_set or (source.get("apiGroup", ""), source["kind"]) in _CLASSIC_SOURCES:
-            write.put(("spec", "dataSourceRef"), source)
-        else:
-            write.put(("spec", "dataSource"), None)
+        write.put(_REFERENCE, source)
     elif reference and not source and not reference.get("namespace"):
-        write.put(("spec", "dataSource"), replaced(reference, ("namespace",), None))
+        write.put(_SOURCE, replaced(reference, ("namespace",), None))
 
 
 def _transition(write: Write) -> Refusals:
@@ -138,14 +141,9 @@ def _claim_spec(spec: Obj, path: Path) -> Refusals:
     size = Quantity.parse(dig(spec, *_SIZE[1:]))
     if size is None or size.amount <= 0:
         yield invalid((*path, *_SIZE[1:]), "a size above 0 is required", dig(spec, *_SIZE[1:]))
-    # A claim's own sources are judged once the server has dropped and mirrored them.
+    # A claim's own sources are judged in `_prepare`, since the server may drop them.
     if path != ("spec",):
         yield from _data_sources(spec, path)
-
-
-def _validate(write: Write) -> Refusals:
-    if not write.old:
-        yield from _data_sources(write.new["spec"], ("spec",))
 
 
 def _data_sources(spec: Obj, path: Path) -> Refusals:
@@ -172,7 +170,7 @@ def _data_source(source: Obj, path: Path) -> Refusals:
         yield from fields.syntax(source, path, "namespace", checks.DNS_LABEL)
 
 
-RULES = {kinds.CLAIM: KindRules(_prepare, _validate, _transition)}
+RULES = {kinds.CLAIM: KindRules(_prepare, transition=_transition)}
 
 CHECKS: dict[str, checks.Check] = {"core.v1.PersistentVolumeClaimSpec": _claim_spec}
 REQUIRED = {"core.v1.PersistentVolumeClaimSpec": ("accessModes",)}
