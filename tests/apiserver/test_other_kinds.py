@@ -15,6 +15,7 @@ BLOCK = "spec.ingress.0.from.0.ipBlock"
 ROUTE = "spec.rules.0.http.paths.0"
 SCALE_UP = "spec.behavior.scaleUp"
 LIMIT = "spec.limits.0"
+TERM = "spec.nodeAffinity.required.nodeSelectorTerms.0"
 HOOK = "webhooks.0"
 FLOW = "spec.rules.0"
 QUEUING = "spec.limited.limitResponse.queuing"
@@ -27,6 +28,7 @@ CASES = [
     ("service", "spec.loadBalancerClass", "internal", "a b"),
     ("service", "spec.sessionAffinityConfig.clientIP.timeoutSeconds", 86400, 86401),
     ("plain service", "spec.clusterIP", "None", "none"),
+    ("alias", "spec.internalTrafficPolicy", "Local", ""),
     ("endpoints", "subsets.0.addresses.0.ip", "10.1.2.3", "169.254.0.1"),
     ("endpoints", "subsets.0.ports.0.port", 65535, 0),
     ("slice", "endpoints.0.addresses.0", "10.1.2.3", "2001:db8::1"),
@@ -86,6 +88,8 @@ CASES = [
     ("attachment", "spec.source.persistentVolumeName", "b", ""),
     ("priority", "metadata.name", "systems", "system-shop"),
     ("runtime", "overhead.podFixed.cpu", "0", "-1"),
+    ("runtime", "overhead.podFixed.hugepages-2Mi", "4Mi", "3Mi"),
+    ("runtime", "scheduling.tolerations.0.operator", "", "Gt"),
     ("lease", "spec.leaseDurationSeconds", None, 0),
     ("flow schema", "spec.matchingPrecedence", 0, 1),
     ("flow schema", f"{FLOW}.subjects.0.serviceAccount.name", "*", "a*"),
@@ -110,6 +114,7 @@ BY_VERSION = [
     ("ingress", f"{ROUTE}.backend.service.name", "1shop", range(36, 38)),
     ("autoscaler", "spec.scaleTargetRef.apiVersion", None, range(29, 34)),
     ("autoscaler", "spec.minReplicas", 0, (37,)),
+    ("local volume", f"{TERM}.matchExpressions.0.values.0", "a b", range(29, 33)),
     ("priority level", "spec.limited.nominalConcurrencyShares", 0, range(30, 38)),
 ]
 
@@ -235,6 +240,11 @@ def test_an_api_service_is_validated(change, paths):
     }
     obj = manifest("apiregistration.k8s.io/v1", "APIService", "v1.example.com", spec=spec)
     assert [path for _, path in faults(predict(edit(obj, change)))] == paths
+
+
+def test_the_scope_selector_of_a_quota_may_change():
+    changed = edit(OBJECTS["quota"], {"spec.scopeSelector.matchExpressions.0.values": ["low"]})
+    assert faults(predict(changed, stored(OBJECTS["quota"]))) == []
 
 
 def test_a_kind_without_rules_is_unchecked_only_when_it_changes():

@@ -51,15 +51,14 @@ class BuiltinHandler(Handler):
         if not write.old:
             yield from metadata.check_name(write.new, coverage.name_syntax(self._kind, write.version))
         for type_name, value, path in changed:
-            if self._is_ignored(type_name, path) or apps.skips_validation(write, path):
+            if not (type_name in CHECKS or constraints.constrains(type_name)):
                 continue
-            if constraints.constrains(type_name):
-                yield from constraints.violations(type_name, value, path)
-            if check := CHECKS.get(type_name):
-                yield from check(value, path)
+            if not (self._is_ignored(type_name, path) or apps.skips_validation(write, path)):
+                yield from constraints.all_violations(type_name, value, path)
         yield from self._rules.validate(write)
 
     def _is_ignored(self, type_name: str, path: Path) -> bool:
+        """A write cannot set the status, and the server takes a metric's selector as it comes."""
         """A write cannot set the status, and the server takes a metric's selector as it comes."""
         is_metric_selector = self._kind == kinds.AUTOSCALER and type_name.startswith("meta.v1.LabelSelector")
         return is_metric_selector or path[:1] == ("status",)

@@ -6,6 +6,7 @@ from presync.apiserver.refusals import Refusals, invalid
 from presync.apiserver.write import immutable_fields
 from presync.model.objects import GroupKind, Obj
 from presync.model.paths import Path
+from presync.model.quantity import Quantity
 
 
 def _overhead(overhead: Obj, path: Path) -> Refusals:
@@ -13,14 +14,21 @@ def _overhead(overhead: Obj, path: Path) -> Refusals:
     yield from quotas.amounts(resources, path)
     for name in resources:
         yield from resource_names.of_container(name, (*path, name))
-        if name.startswith("hugepages-") and not resources.keys() & {"cpu", "memory"}:
+        if not name.startswith("hugepages-"):
+            continue
+        if not resources.keys() & {"cpu", "memory"}:
             yield invalid((*path, name), "huge pages need cpu or memory beside them", resources[name])
+        page = Quantity.parse(name.removeprefix("hugepages-"))
+        if page is None or page.amount <= 0 or (fields.amount(resources, name) or 0) % page.amount:
+            yield invalid((*path, name), "it must be a whole number of pages", resources[name])
 
 
 def _scheduling(scheduling: Obj, path: Path) -> Refusals:
     yield from checks.labels(scheduling.get("nodeSelector", {}), (*path, "nodeSelector"))
     seen = set()
     for toleration, where in fields.items(scheduling, path, "tolerations"):
+        if toleration.get("operator") in ("Lt", "Gt"):
+            yield from fields.choice(toleration, where, "operator", ("Equal", "Exists"))
         identity = tuple(toleration.get(name) for name in ("key", "operator", "value", "effect"))
         if identity in seen:
             yield invalid(where, "an earlier toleration is the same", toleration)

@@ -13,6 +13,4 @@ def _budget(spec: Obj, path: Path) -> Refusals:
 
 
 CHECKS: dict[str, checks.Check] = {"policy.v1.PodDisruptionBudgetSpec": _budget}
-CHOICES = {
-    "policy.v1.PodDisruptionBudgetSpec": {"unhealthyPodEvictionPolicy": ("IfHealthyBudget", "AlwaysAllow")},
-}
+ENUMS = {"policy.v1.PodDisruptionBudgetSpec": ("unhealthyPodEvictionPolicy",)}

@@ -116,7 +116,7 @@ REQUIRED = {
     "storage.v1.VolumeAttachmentSpec": ("attacher", "nodeName"),
     "storage.v1.VolumeAttributesClass": ("driverName", "parameters"),
 }
-CHOICES = {"storage.v1.StorageClass": {"volumeBindingMode": ("Immediate", "WaitForFirstConsumer")}}
+ENUMS = {"storage.v1.StorageClass": ("volumeBindingMode",)}
 SYNTAX = {
     "storage.v1.CSIStorageCapacity": {"storageClassName": checks.SUBDOMAIN},
     "storage.v1.StorageClass": {"provisioner": _PROVISIONER},

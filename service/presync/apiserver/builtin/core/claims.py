@@ -16,7 +16,6 @@ _ATTRIBUTES = ("spec", "volumeAttributesClassName")
 _SOURCE = ("spec", "dataSource")
 _REFERENCE = ("spec", "dataSourceRef")
 _ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
-VOLUME_MODES = ("Block", "Filesystem")
 _CLASSIC_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
 
 
@@ -174,7 +173,7 @@ RULES = {kinds.CLAIM: KindRules(_prepare, transition=_transition)}
 
 CHECKS: dict[str, checks.Check] = {"core.v1.PersistentVolumeClaimSpec": _claim_spec}
 REQUIRED = {"core.v1.PersistentVolumeClaimSpec": ("accessModes",)}
-CHOICES = {"core.v1.PersistentVolumeClaimSpec": {"volumeMode": VOLUME_MODES}}
+ENUMS = {"core.v1.PersistentVolumeClaimSpec": ("volumeMode",)}
 SYNTAX = {
     "core.v1.PersistentVolumeClaimSpec": {
         "storageClassName": checks.SUBDOMAIN,

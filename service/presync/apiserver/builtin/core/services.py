@@ -212,12 +212,12 @@ def _transition(write: Write) -> Refusals:
 RULES = {kinds.SERVICE: KindRules(_prepare, _validate, _transition)}
 
 CHECKS: dict[str, checks.Check] = {"core.v1.ServiceSpec": _spec, "core.v1.ServicePort": _port}
-CHOICES = {
-    "core.v1.ServiceSpec": {
-        "type": ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),
-        "sessionAffinity": ("None", "ClientIP"),
-        "externalTrafficPolicy": ("Cluster", "Local"),
-        "internalTrafficPolicy": ("Cluster", "Local"),
-        "ipFamilyPolicy": ("SingleStack", "PreferDualStack", "RequireDualStack"),
-    },
+ENUMS = {
+    "core.v1.ServiceSpec": (
+        "type",
+        "sessionAffinity",
+        "externalTrafficPolicy",
+        "internalTrafficPolicy",
+        "ipFamilyPolicy",
+    ),
 }

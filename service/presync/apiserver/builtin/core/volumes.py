@@ -4,11 +4,11 @@ import posixpath
 from typing import Any
 
 from presync.apiserver.builtin import checks, fields
-from presync.apiserver.builtin.core.claims import VOLUME_MODES, access_modes
+from presync.apiserver.builtin.core.claims import access_modes
 from presync.apiserver.refusals import Refusals, immutable, invalid
 from presync.apiserver.write import KindRules, Write
 from presync.model import kinds
-from presync.model.objects import Obj, dig, name_of
+from presync.model.objects import Obj, dig, dig_map, name_of
 from presync.model.paths import Path, differences
 
 _SPEC = ("spec",)
@@ -71,14 +71,19 @@ def _volume_spec(spec: Obj, path: Path) -> Refusals:
     yield from checks.at_most_one(spec, path, [name for name in _sources(spec) if name != "flexVolume"])
     if not _sources(spec):
         yield invalid(path, "it needs a volume source, such as csi")
-    yield from fields.choice(spec, path, _RECLAIM, ("Retain", "Delete", "Recycle"))
-    yield from fields.choice(spec, path, "volumeMode", VOLUME_MODES)
     yield from fields.syntax(spec, path, "storageClassName", checks.SUBDOMAIN)
     if "local" in spec and "nodeAffinity" not in spec:
         yield invalid((*path, "nodeAffinity"), "a local volume needs one")
     host_path = dig(spec, "hostPath", "path") or ""
     if spec.get(_RECLAIM) == "Recycle" and posixpath.normpath(host_path) in ("/", "//"):
         yield invalid((*path, _RECLAIM), "a host's root directory cannot be recycled", "Recycle")
+
+
+def _affinity_values(volume: Obj) -> Refusals:
+    required = ("spec", "nodeAffinity", "required")
+    for term, path in fields.items(dig_map(volume, *required), required, "nodeSelectorTerms"):
+        for expression, where in fields.items(term, path, "matchExpressions"):
+            yield from checks.each(expression, where, "values", checks.LABEL_VALUE)
 
 
 def _validate_volume(write: Write) -> Refusals:
@@ -91,6 +96,8 @@ def _validate_volume(write: Write) -> Refusals:
         yield from fields.syntax(spec, _SPEC, _ATTRIBUTES, checks.SUBDOMAIN)
         if "csi" not in spec:
             yield from checks.forbidden(spec, _SPEC, _ATTRIBUTES, "unless the source is csi")
+    if write.version >= (1, 33) and not any(_affinity_values(write.old)):
+        yield from _affinity_values(write.new)
     iscsi = spec.get("iscsi", {})
     if "initiatorName" in iscsi and len(f"{name_of(write.new)}:{iscsi['targetPortal']}") > 64:
         detail = "with an initiatorName, it and the volume's name may have 63 characters in all"
@@ -100,4 +107,5 @@ def _validate_volume(write: Write) -> Refusals:
 RULES = {kinds.VOLUME: KindRules(_prepare_volume, _validate_volume, _volume_transition)}
 
 CHECKS: dict[str, checks.Check] = {"core.v1.PersistentVolumeSpec": _volume_spec}
+ENUMS = {"core.v1.PersistentVolumeSpec": (_RECLAIM, "volumeMode")}
 REQUIRED = {"core.v1.VolumeNodeAffinity": ("required",)}
