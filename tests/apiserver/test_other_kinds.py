@@ -64,6 +64,7 @@ CASES = [
     ("cluster role", "aggregationRule.clusterRoleSelectors", [{}], []),
     ("binding", "subjects.0.apiGroup", "", "rbac.authorization.k8s.io"),
     ("binding", "subjects.0.name", "a.b", "system:shop"),
+    ("binding", "roleRef.name", "a" * 5000, "a/b"),
     ("cluster binding", "subjects.0.namespace", "other", ""),
     ("ssh secret", "data.ssh-privatekey", "Yg==", ""),
     ("namespace", "spec.finalizers.0", "kubernetes", "cleanup"),
@@ -90,6 +91,7 @@ CASES = [
     ("runtime", "overhead.podFixed.cpu", "0", "-1"),
     ("runtime", "overhead.podFixed.hugepages-2Mi", "4Mi", "3Mi"),
     ("runtime", "scheduling.tolerations.0.operator", "", "Gt"),
+    ("lease", "spec.renewTime", "2024-01-01T00:00:00.000000Z", "2024-01-01T00:00:00Z"),
     ("lease", "spec.leaseDurationSeconds", None, 0),
     ("flow schema", "spec.matchingPrecedence", 0, 1),
     ("flow schema", f"{FLOW}.subjects.0.serviceAccount.name", "*", "a*"),
@@ -161,7 +163,7 @@ def test_a_full_object_is_accepted(plane, shared_namespace, name):
     assert _create(plane, shared_namespace, OBJECTS[name]) == (True, [])
 
 
-@pytest.mark.parametrize(("name", "field", "good", "bad"), CASES)
+@pytest.mark.parametrize(("name", "field", "good", "bad"), CASES, ids=lambda value: str(value)[:60])
 def test_a_field_is_refused_where_the_server_refuses_it(plane, shared_namespace, name, field, good, bad):
     assert _create(plane, shared_namespace, edit(OBJECTS[name], {field: good})) == (True, [])
     accepted, paths = _create(plane, shared_namespace, edit(OBJECTS[name], {field: bad}))
@@ -240,6 +242,15 @@ def test_an_api_service_is_validated(change, paths):
     }
     obj = manifest("apiregistration.k8s.io/v1", "APIService", "v1.example.com", spec=spec)
     assert [path for _, path in faults(predict(edit(obj, change)))] == paths
+
+
+@pytest.mark.parametrize(("name", "refused"), [("config map", True), ("lease", False)])
+def test_only_some_kinds_judge_a_generate_name_on_update(plane, namespace, name, refused):
+    obj, url = _collection(OBJECTS[name], namespace, plane.version)
+    live = plane.client.request("POST", url, body=obj)
+    changed = with_meta(live, generateName="Shop_")
+    assert _is_accepted(plane, "PUT", f"{url}/shop", changed) is not refused
+    assert bool(predict(changed, live, REPLACE).refusals) is refused
 
 
 def test_the_scope_selector_of_a_quota_may_change():

@@ -131,7 +131,7 @@ REQUIRED = {
     "autoscaling.v2.ContainerResourceMetricSource": ("name", "container"),
 }
 SYNTAX = {
-    **{name: {"kind": checks.PATH_SEGMENT, "name": checks.PATH_SEGMENT} for name in _REFERENCES},
-    "autoscaling.v2.MetricIdentifier": {"name": checks.PATH_SEGMENT},
+    **{name: {"kind": fields.REFERENCE, "name": fields.REFERENCE} for name in _REFERENCES},
+    "autoscaling.v2.MetricIdentifier": {"name": fields.REFERENCE},
     "autoscaling.v2.ContainerResourceMetricSource": {"container": checks.DNS_LABEL},
 }

@@ -63,6 +63,31 @@ _NAMES = {
     kinds.SERVICE: checks.SERVICE_NAME,
     kinds.STATEFUL_SET: checks.DNS_LABEL,
 }
+#: The kinds whose `ValidateUpdate` applies the rule for the name once more, to `generateName` too.
+NAMED_AGAIN = frozenset(
+    {
+        "CSIStorageCapacity",
+        "ConfigMap",
+        "EndpointSlice",
+        "Endpoints",
+        "FlowSchema",
+        "Ingress",
+        "IngressClass",
+        "LimitRange",
+        "MutatingWebhookConfiguration",
+        "Namespace",
+        "PersistentVolume",
+        "PersistentVolumeClaim",
+        "PriorityLevelConfiguration",
+        "RuntimeClass",
+        "Secret",
+        "ServiceAccount",
+        "StorageClass",
+        "ValidatingWebhookConfiguration",
+        "VolumeAttachment",
+        "VolumeAttributesClass",
+    }
+)
 
 
 def is_validated(kind: GroupKind, api_version: str) -> bool:

@@ -10,6 +10,8 @@ from presync.model.paths import Path
 from presync.model.quantity import Quantity
 
 PROTOCOLS = ("TCP", "UDP", "SCTP")
+#: The kind or name in a reference to another object.
+REFERENCE = checks.PATH_SEGMENT._replace(longest=checks.UNLIMITED)
 
 
 def items(obj: Obj, path: Path, *names: str) -> Iterator[tuple[Obj, Path]]:

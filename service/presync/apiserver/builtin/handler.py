@@ -10,7 +10,7 @@ from presync.apiserver.refusals import Refusals
 from presync.apiserver.schema import Schema
 from presync.apiserver.write import KindRules, Write
 from presync.model import kinds
-from presync.model.objects import GroupKind, Obj
+from presync.model.objects import GroupKind, Obj, dig
 from presync.model.paths import Path
 
 
@@ -50,12 +50,21 @@ class BuiltinHandler(Handler):
     def _validate(self, write: Write, changed: list[ChangedStruct]) -> Refusals:
         if not write.old:
             yield from metadata.check_name(write.new, coverage.name_syntax(self._kind, write.version))
+        elif self._kind.kind in coverage.NAMED_AGAIN:
+            yield from self._new_prefix(write)
         for type_name, value, path in changed:
             if not (type_name in CHECKS or constraints.constrains(type_name)):
                 continue
             if not (self._is_ignored(type_name, path) or apps.skips_validation(write, path)):
                 yield from constraints.all_violations(type_name, value, path)
         yield from self._rules.validate(write)
+
+    def _new_prefix(self, write: Write) -> Refusals:
+        path = ("metadata", "generateName")
+        if (prefix := dig(write.new, *path)) and prefix != dig(write.old, *path):
+            syntax = coverage.name_syntax(self._kind, write.version)
+            if not syntax.allows_prefix(prefix):
+                yield from syntax.check(prefix, path)
 
     def _is_ignored(self, type_name: str, path: Path) -> bool:
         """A write cannot set the status, and the server takes a metric's selector as it comes."""

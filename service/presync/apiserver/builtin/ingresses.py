@@ -103,7 +103,7 @@ def _reference(reference: Obj, path: Path) -> Refusals:
     yield from checks.required(reference, path, "kind", "name")
     yield from fields.syntax(reference, path, "apiGroup", checks.SUBDOMAIN)
     for name in ("kind", "name"):
-        yield from fields.syntax(reference, path, name, checks.PATH_SEGMENT)
+        yield from fields.syntax(reference, path, name, fields.REFERENCE)
 
 
 def _secret_names(spec: Obj) -> Refusals:

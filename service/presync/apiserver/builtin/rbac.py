@@ -56,4 +56,4 @@ CHOICES = {
     "rbac.v1.RoleRef": {"kind": ("Role", "ClusterRole"), "apiGroup": (_GROUP,)},
     "rbac.v1.Subject": {"kind": ("ServiceAccount", "User", "Group")},
 }
-SYNTAX = {"rbac.v1.RoleRef": {"name": checks.PATH_SEGMENT}}
+SYNTAX = {"rbac.v1.RoleRef": {"name": fields.REFERENCE}}
