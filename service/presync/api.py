@@ -16,8 +16,8 @@ from presync.engines.options import ApplyOptions
 from presync.errors import PresyncError, StateError, contained
 from presync.manifests.source import Source
 from presync.model.findings import Command
+from presync.model.git_version import parse_git_version
 from presync.model.verdict import Failure, Verdict
-from presync.model.version import KubeVersion
 from presync.pipeline.policy import require_known_rules
 from presync.render.sources import PathSource, TextSource, chart_name
 from presync.state.base import State
@@ -73,7 +73,7 @@ def check(
                     _earlier(each, source, release, against_values, (values, sets), config)
                     for each in _listed(against)
                 ]
-                version = KubeVersion.parse(str(kube_version)) if kube_version else None
+                version = parse_git_version(str(kube_version)) if kube_version else None
                 applied = OfflineApply(
                     namespace, partial(apply.applier, app, namespace, config.render), version
                 )

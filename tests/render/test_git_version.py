@@ -95,3 +95,12 @@ def test_a_bound_that_admits_no_suffix_fails_only_when_helm_applies(namespace, e
     verdict = check(major, source, namespace, f"--kubeconfig={eks}", "--apply-mode=helm")
     assert f"{EKS} does not meet its kubeVersion >=1.25.0" in verdict["error"]["message"]
     assert check(major, source, namespace, f"--kubeconfig={eks}")["decision"] == "allow"
+
+
+@pytest.mark.parametrize("major", [3, 4])
+def test_the_flag_gives_the_suffix_to_both_the_earlier_chart_and_the_new_one(tmp_path, major):
+    flags = f"--kube-version={EKS}", "--apply-mode=helm"
+    source = chart(tmp_path, ">=1.25.0-0")
+    assert check(major, source, "prod", f"--against={source}", *flags)["actions"] == {"leave": 1}
+    verdict = check(major, chart(tmp_path, ">=1.25.0"), "prod", "--against=/dev/null", *flags)
+    assert f"{EKS} does not meet" in verdict["error"]["message"]

@@ -14,6 +14,7 @@ from presync.errors import RenderError, StateError
 from presync.manifests.source import Manifest, Source, Target
 from presync.model.apply import Role
 from presync.model.catalog import Catalog, Resource
+from presync.model.git_version import vendor_suffix
 from presync.model.hooks import argocd_hook
 from presync.model.kinds import CRD
 from presync.model.objects import (
@@ -118,6 +119,9 @@ def assumed_destination(
     version = assumption.version or DEFAULT_VERSION
     apis = builtin_catalog(version).api_versions()
     target = Target(assumption.namespace, version, apis, config.render, inspect=False, saved=True)
+    if vendor_suffix(version) and isinstance(assumption.applier(), HelmApplier):
+        # An earlier chart saw the same version as the new one will.
+        target = replace(target, helm_applies=True)
     manifests: list[Manifest] = []
     for source in sources:
         try:
