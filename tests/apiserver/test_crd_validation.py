@@ -48,7 +48,16 @@ def selectable(*paths):
     return {f"{ROOT}.properties.spec": NAMED, SELECTABLE: [{"jsonPath": path} for path in paths]}
 
 
+def two_versions(first, second):
+    """Each has these keywords at its root, and the second has a status subresource."""
+    one = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": OPEN | first}}
+    two = one | {"name": "v2", "storage": False, "schema": {"openAPIV3Schema": OPEN | second}}
+    return {"spec.versions": [one, two | {"subresources": {"status": {}}}]}
+
+
 GOOD_CHANGES = [
+    two_versions({}, {"enum": []}),
+    two_versions({"maxProperties": 9}, {}),
     {"spec.names.shortNames": ["wd"], "spec.names.categories": ["all"], "spec.preserveUnknownFields": False},
     in_group("x-k8s.io"),
     in_group("a.k8s.io", "unapproved, experimental"),
@@ -65,6 +74,8 @@ GOOD_CHANGES = [
     STATUS | {f"{ROOT}.required": ["spec"], f"{ROOT}.description": "A widget."},
 ]
 BAD_CHANGES = [
+    two_versions({"enum": []}, {}),
+    two_versions({"title": "One"}, {"enum": []}),
     {"spec.scope": "Namespace"},
     {"spec.names.shortNames": ["WD"]},
     {"spec.names.categories": [""]},

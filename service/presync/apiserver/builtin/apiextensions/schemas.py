@@ -36,6 +36,7 @@ _ROOT_KEYWORDS_WITH_STATUS = frozenset(
         *("maxItems", "minItems", "uniqueItems", "items", "properties", KEEPS_UNKNOWN, RULES),
     )
 )
+_NOT_WITH_STATUS = "it may not be set at the root with the status subresource"
 _MOST_SELECTABLE = 8
 
 _Check = Callable[[Place], Refusals]
@@ -43,9 +44,21 @@ _Check = Callable[[Place], Refusals]
 
 def review(write: Write) -> Refusals:
     """Bring each changed schema to its stored form, and validate it."""
-    reviewer = _Reviewer(write)
-    for index, version in enumerate(dig_maps(write.new, "spec", "versions")):
+    reviewer, sent = _Reviewer(write), dig_maps(write.new, "spec", "versions")
+    for index, version in enumerate(sent):
         yield from reviewer.version(version, ("spec", "versions", index))
+    yield from _empty_lists(sent, dig_maps(write.new, "spec", "versions"))
+
+
+def _empty_lists(sent: list[Obj], decoded: list[Obj]) -> Refusals:
+    """Beside a status subresource even an empty list is refused. Of equal schemas, the first is read."""
+    has_status = [dig(each, "subresources", "status") is not None for each in sent]
+    if all(dig(each, *_SCHEMA) == dig(decoded[0], *_SCHEMA) for each in decoded):
+        has_status = [any(has_status)]
+    for index, version in enumerate(sent[: len(has_status)]):
+        for name in ("enum", "allOf", "anyOf", "oneOf", LIST_KEYS):
+            if has_status[index] and dig(version, *_SCHEMA, name) == []:
+                yield invalid(("spec", "versions", index, *_SCHEMA, name), _NOT_WITH_STATUS)
 
 
 class _Reviewer:
@@ -81,10 +94,8 @@ class _Reviewer:
         if schema != raw:
             self._write.put(where, schema)
         if dig(version, "subresources", "status") is not None:
-            # Here the server tells an empty list from none.
-            empty = {name for name in ("enum", "allOf", "anyOf", "oneOf", LIST_KEYS) if raw.get(name) == []}
-            for name in sorted((schema.keys() | empty) - _ROOT_KEYWORDS_WITH_STATUS):
-                yield invalid((*where, name), "it may not be set at the root with the status subresource")
+            for name in sorted(schema.keys() - _ROOT_KEYWORDS_WITH_STATUS):
+                yield invalid((*where, name), _NOT_WITH_STATUS)
         if self._write.version >= (1, 31):
             yield from self._selectable(version, schema, (*path, "selectableFields"))
 
