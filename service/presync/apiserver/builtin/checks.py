@@ -57,6 +57,12 @@ DATA_KEY = Syntax(r"(?!\.$|\.\.)[-._a-zA-Z0-9]+", 253, "a key of at most 253 let
 PORT_NAME = Syntax(
     rf"(?=.*[a-z])(?!.*--){_LABEL}", 15, "at most 15 lower-case letters, digits and single inner hyphens"
 )
+TIME = Syntax(
+    r"(?a)\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]?\d|2[0-3])(?::[0-5]\d){2}"
+    r"(?:[.,]\d+)?(?:Z|[-+]\d\d:\d\d)",
+    UNLIMITED,
+    "a time such as 2030-01-31T12:00:00Z",
+)
 NO_BACKSTEPS = Syntax(r"(?!(?:[\s\S]*/)?\.\.(?:/|\Z))[\s\S]*", UNLIMITED, "a path without .. as a part")
 RELATIVE_PATH = Syntax(rf"(?!/){NO_BACKSTEPS.pattern}", UNLIMITED, "a relative path without ..")
 

@@ -43,6 +43,7 @@ CONSTANTS: dict[str, Obj] = {
     "core.v1.Probe": {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3},
     "core.v1.HTTPGetAction": {"path": "/", "scheme": "HTTP"},
     "core.v1.GRPCAction": {"service": ""},
+    "core.v1.FileKeySelector": {"optional": False},
     "core.v1.ObjectFieldSelector": {"apiVersion": "v1"},
     "core.v1.SecretVolumeSource": _FILE_MODE,
     "core.v1.ConfigMapVolumeSource": _FILE_MODE,

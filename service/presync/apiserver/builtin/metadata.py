@@ -51,6 +51,10 @@ def with_bookkeeping(obj: Obj, live: Obj, *, status: bool) -> Obj:
 def preconditions(merged: Obj, live: Obj) -> Refusals:
     """A manifest that names a uid or a resourceVersion applies to that very object only."""
     new, old = dig_map(merged, "metadata"), dig_map(live, "metadata")
+    # The server sets these itself, but has to read them first.
+    for name in ("creationTimestamp", "deletionTimestamp"):
+        if (time := new.get(name)) not in (None, old.get(name)):
+            yield from checks.TIME.check(str(time), ("metadata", name))
     if new.get("uid") and old.get("uid") and new["uid"] != old["uid"]:
         yield immutable(("metadata", "uid"), "metadata.uid is immutable", old["uid"], new["uid"])
     wanted, actual = new.get("resourceVersion"), old.get("resourceVersion")
@@ -100,6 +104,8 @@ def transition(write: Write) -> Refusals:
 
 
 def object_meta(metadata: Obj, path: Path) -> Refusals:
+    if len(path) > 1:
+        yield from fields.syntax(metadata, path, "creationTimestamp", checks.TIME)
     if path[-2:] == ("jobTemplate", "metadata"):
         return
     yield from checks.labels(metadata.get("labels", {}), (*path, "labels"))

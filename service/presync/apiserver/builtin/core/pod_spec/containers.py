@@ -68,7 +68,7 @@ def _restarts_of_all(pod: PodWrite) -> Refusals:
         if path[-2] == "initContainers" and is_sidecar(container):
             yield from checks.forbidden(container, path, "restartPolicyRules", "on a sidecar")
         for rule, where in fields.items(container, path, "restartPolicyRules"):
-            if rule["action"] == "RestartAllContainers":
+            if rule.get("action") == "RestartAllContainers":
                 yield invalid((*where, "action"), "it must be Restart", rule["action"])
 
 
@@ -116,7 +116,8 @@ def _hook(handler: Obj, path: Path) -> Refusals:
 REQUIRED = {
     "core.v1.PodSpec": ("containers",),
     "core.v1.Container": ("name", "image"),
-    "core.v1.ContainerRestartRule": ("exitCodes",),
+    "core.v1.ContainerRestartRule": ("action", "exitCodes"),
+    "core.v1.ContainerRestartRuleOnExitCodes": ("operator",),
     "core.v1.ExecAction": ("command",),
     "core.v1.HTTPHeader": ("name",),
 }
