@@ -177,6 +177,13 @@ def test_what_may_change_in_a_suspended_job_depends_on_its_status_and_the_versio
     assert not pair.answer(edit(live, {f"{APP}.image": "b"}), live)
 
 
+@pytest.mark.parametrize(("time", "accepted"), [("", False), ("2020-01-01", False), ("2020-01-01T00:00:00Z", True)])
+def test_a_creation_timestamp_must_be_a_time(pair, time, accepted):
+    stamped = {"metadata": {"creationTimestamp": time}}
+    assert pair.answer(workload("Deployment", **stamped)) is accepted
+    assert pair.answer(workload("Deployment", stamped)) is accepted
+
+
 def test_a_pods_app_armor_annotation_is_immutable(pair):
     live = pair.store(workload("Pod"))
     assert pair.answer(merged(live, {"metadata": {"annotations": {"a": "b"}}}), live)
@@ -247,6 +254,14 @@ def test_a_gated_field_is_neither_kept_nor_validated_unless_the_live_object_uses
     )
     refused = [path for _, path in faults(predict(wrong, using, REPLACE, on=on))]
     assert refused == ["spec.template.spec.containers[0].resizePolicy[0].resourceName"]
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_change_to_an_alpha_field_that_the_live_object_has_is_unchecked(kind):
+    live = edit(in_cluster(workload(kind)), {f"{APP}.lifecycle": {"stopSignal": "SIGTERM"}})
+    changed = predict(edit(live, {f"{APP}.lifecycle.stopSignal": "SIGINT"}), live, REPLACE)
+    assert changed.unchecked == ("presync does not validate the alpha field lifecycle.stopSignal",)
+    assert predict(edit(live, {f"{APP}.args": ["a"]}), live, REPLACE).unchecked == ()
 
 
 def test_a_time_zone_that_only_some_servers_have_is_unchecked():

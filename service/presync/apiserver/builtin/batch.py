@@ -145,7 +145,8 @@ def _job_spec(write: Write, root: Path) -> Refusals:
     path = (*root, "spec")
     spec = dig_map(write.new, *path)
     pod, pod_path = spec["template"]["spec"], (*path, "template", "spec")
-    write.unchecked += feature_gates.unchecked(spec, dig_map(write.old, *path), "batch.v1.JobSpec")
+    if "scheduling" in spec:
+        write.unchecked += feature_gates.unchecked(spec | {"template": None}, dig(write.old, *path))
     yield from pod_spec.validate(write, (*root, *TEMPLATE))
     yield from fields.syntax(spec, path, "managedBy", _MANAGER)
     if "podFailurePolicy" in spec:

@@ -5,6 +5,7 @@ gate on.
 """
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 from presync.model.objects import Obj, dig_map
@@ -55,6 +56,17 @@ FIRST_KEPT: dict[str, dict[str, int]] = {
     "batch.v1.JobSpec": {"successPolicy": 31, "scheduling": _NEVER},
 }
 
+#: The fields above that presync has no rules for, each with the fields that hold it.
+_ALPHA = {
+    **dict.fromkeys(("workloadRef", "schedulingGroup", "evictionResponders", "scheduling"), ("spec",)),
+    "stopSignal": ("lifecycle",),
+    "protocol": ("httpGet",),
+    "mode": ("grpc", "emptyDir"),
+    "bindMountOptions": ("volumeMounts",),
+    "defaultUser": ("configMap", "secret", "downwardAPI", "projected"),
+    "user": ("items", "serviceAccountToken", "clusterTrustBundle", "podCertificate"),
+}
+
 
 def drop_disabled(
     struct: Obj, old: Obj, type_name: str, minor: int, path: Path, live: Obj | None = None
@@ -76,15 +88,24 @@ def drop_disabled(
 
 
 def is_emptied(struct: Obj, dropped: list[Path], path: Path) -> bool:
-    """Whether a lifecycle or one of its hooks goes too, because all that it held was dropped."""
-    return not struct and "lifecycle" in path[-2:] and any(each[: len(path)] == path for each in dropped)
+    """Whether a container's lifecycle goes too, because all that it held was dropped."""
+    return not struct and (*path, "stopSignal") in dropped
 
 
-def unchecked(struct: Obj, old: Obj, type_name: str) -> list[str]:
-    """The changes to fields that only a gate switched on by hand lets in, whose rules presync lacks."""
-    gated = FIRST_KEPT[type_name].items()
-    changed = (name for name, first in gated if first == _NEVER and struct.get(name) != old.get(name))
-    return [f"presync does not validate the alpha field {name}" for name in changed]
+def unchecked(new: Any, old: Any, holder: str = "spec") -> Iterator[str]:
+    """The changes to a spec's fields that only a gate switched on by hand lets in."""
+    if new is old or new == old:
+        return
+    if isinstance(new, list):
+        for item, before in zip_longest(new, old or ()):
+            yield from unchecked(item, before, holder)
+    elif isinstance(new, dict):
+        for name, item in new.items():
+            before = old.get(name) if isinstance(old, dict) else None
+            if holder not in _ALPHA.get(name, ()):
+                yield from unchecked(item, before, name)
+            elif item != before:
+                yield f"presync does not validate the alpha field {holder}.{name}"
 
 
 def _is_exempt(path: Path) -> bool:

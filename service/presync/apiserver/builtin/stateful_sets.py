@@ -44,6 +44,7 @@ def _validate(write: Write) -> Refusals:
         return
     yield from annotations.validate(pod)
     if write.version >= (1, 34):
+        pod_spec.note_unchecked(write, pod)
         refusals = list(_pod_spec(write, pod))
         # A template that is invalid already may become anything.
         if refusals and not (write.old and any(_pod_spec(write, replace(pod, new=pod.old)))):

@@ -31,6 +31,7 @@ __all__ = [
     "containers_of",
     "is_as_valid_as_before",
     "mounts",
+    "note_unchecked",
     "validate",
     "violations",
 ]
@@ -59,8 +60,14 @@ def validate(write: Write, root: Path) -> Refusals:
     """The Pod or the pod template at `root`."""
     pod = PodWrite.at(write, root)
     if not is_as_valid_as_before(pod):
-        write.unchecked += feature_gates.unchecked(pod.spec, dig_map(pod.old, "spec"), "core.v1.PodSpec")
+        note_unchecked(write, pod)
         yield from violations(pod)
+
+
+def note_unchecked(write: Write, pod: PodWrite) -> None:
+    """A create has no alpha field left, since nothing shows that its gate is on."""
+    if pod.old:
+        write.unchecked += dict.fromkeys(feature_gates.unchecked(pod.spec, pod.old.get("spec")))
 
 
 def violations(pod: PodWrite) -> Refusals:
