@@ -27,9 +27,12 @@ _STRICT_FINALIZERS = (
     "autoscaling",
     "batch",
     "discovery.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
     "networking.k8s.io",
     "rbac.authorization.k8s.io",
+    "resource.k8s.io",
     "scheduling.k8s.io",
+    "storage.k8s.io",
 )
 _LAX_FINALIZERS = ("Event",)
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
