@@ -184,6 +184,12 @@ def test_a_creation_timestamp_must_be_a_time(pair, time, accepted):
     assert pair.answer(workload("Deployment", stamped)) is accepted
 
 
+@pytest.mark.parametrize(("metadata", "accepted"), [({"labels": {}}, True), ({"finalizers": []}, False)])
+def test_an_ephemeral_claim_takes_only_labels_and_annotations(pair, metadata, accepted):
+    volume = {"name": "a", "ephemeral": {"volumeClaimTemplate": {"metadata": metadata, "spec": CLAIM}}}
+    assert pair.answer(workload("Deployment", {"spec": {"volumes": [volume]}})) is accepted
+
+
 def test_a_pods_app_armor_annotation_is_immutable(pair):
     live = pair.store(workload("Pod"))
     assert pair.answer(merged(live, {"metadata": {"annotations": {"a": "b"}}}), live)

@@ -31,6 +31,8 @@ _EXPECTED = {
 }
 _FOUND = {str: "a string", bool: "a boolean", int: "a number", float: "a number", list: "a list"}
 _NOTHING: Obj = {}
+#: The server refuses even an empty list here, so one is kept for validation to find.
+_CLAIM_METADATA = ("volumeClaimTemplate", "metadata")
 #: A module of `groups` may add or replace defaults, as its own `CONSTANTS` and `COMPUTED`.
 _CONSTANTS = defaults.CONSTANTS | gathered("CONSTANTS")
 _COMPUTED = defaults.COMPUTED | gathered("COMPUTED")
@@ -94,7 +96,7 @@ class Decoder:
             else:
                 if not (type(item) is str and child.is_text):
                     item = self.decode(item, child, before, (*path, name))
-                if item or _keeps_empty(item, child):
+                if item or _keeps_empty(item, child) or (item == [] and path[-2:] == _CLAIM_METADATA):
                     result[name] = item
         if self.minor and schema.name in feature_gates.FIRST_KEPT:
             self._drop(feature_gates.drop_disabled(result, old, schema.name, self.minor, path, self._live))
