@@ -177,7 +177,9 @@ def test_what_may_change_in_a_suspended_job_depends_on_its_status_and_the_versio
     assert not pair.answer(edit(live, {f"{APP}.image": "b"}), live)
 
 
-@pytest.mark.parametrize(("time", "accepted"), [("", False), ("2020-01-01", False), ("2020-01-01T00:00:00Z", True)])
+@pytest.mark.parametrize(
+    ("time", "accepted"), [("", False), ("2020-01-01", False), ("2020-01-01T00:00:00Z", True)]
+)
 def test_a_creation_timestamp_must_be_a_time(pair, time, accepted):
     stamped = {"metadata": {"creationTimestamp": time}}
     assert pair.answer(workload("Deployment", **stamped)) is accepted

@@ -192,4 +192,4 @@ def _keeps_empty(value: Any, schema: Schema) -> bool:
     """Whether an empty or zero value differs from an absent one, as it does behind a pointer."""
     if value is None or schema.type == "array" or schema.values:
         return False
-    return not schema.zero or schema.type in ("object", "opaque")
+    return not schema.zero or schema.type in ("object", "opaque", "time")
