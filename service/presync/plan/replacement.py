@@ -32,7 +32,8 @@ def wanted_pods(workload: Obj) -> int:
     """How many Pods it runs at a time. Of a DaemonSet's, presync knows only what its status says."""
     kind = group_kind_of(workload)
     if kind == kinds.DAEMON_SET:
-        return _integer(dig(workload, "status", "desiredNumberScheduled"), 1)
+        status = dig_map(workload, "status")
+        return _integer(status.get("desiredNumberScheduled"), 1) if "observedGeneration" in status else 1
     if kind not in (kinds.JOB, kinds.CRON_JOB):
         return replicas(workload)
     spec = dig_map(workload, "spec", *(("jobTemplate", "spec") if kind == kinds.CRON_JOB else ()))
