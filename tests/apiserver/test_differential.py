@@ -14,7 +14,7 @@ from presync.state.live import Cluster
 from tests.support.differential.judge import Judge
 from tests.support.differential.lives import ACTORS
 from tests.support.differential.trial import Trial
-from tests.support.objects import cron_job
+from tests.support.objects import crd, cron_job
 from tests.support.plane import control_plane
 from tests.support.predictions import (
     POD,
@@ -219,6 +219,20 @@ def test_server_side_apply_needs_a_key_for_each_item_that_it_merges(still_plane,
     done = still_plane.apply([manifest], "--server-side", "--dry-run=server", "--validate=false", check=False)
     assert ("associative list" in done.stderr) == bool(done.returncode) == refused, done.stderr
     assert [each.status for each in predict(manifest, None, SERVER).refusals] == [500] * refused
+
+
+def test_server_side_apply_finds_repeats_inside_what_it_replaces_whole(still_plane):
+    rules = {"x-kubernetes-validations": [{"rule": "true"}] * 2}
+    code = {"action": "Restart", "exitCodes": {"operator": "In", "values": [1, 1]}}
+    nested = {"properties": {"all": {"type": "array", "items": {"type": "string"} | rules}}}
+    for manifest, refused in [
+        (app(restartPolicy="Never", restartPolicyRules=[code]), True),
+        (crd("example.com", **rules), True),
+        (crd("example.com", **nested), False),
+    ]:
+        done = still_plane.apply([manifest], "--server-side", "--dry-run=server", check=False)
+        assert ("duplicate entries" in done.stderr) == bool(done.returncode) == refused, done.stderr
+        assert [each.status for each in predict(manifest, None, SERVER).refusals] == [500] * refused
 
 
 @pytest.fixture(scope="module")

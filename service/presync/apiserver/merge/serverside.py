@@ -16,10 +16,12 @@ from presync.apiserver.merge.fields import (
     union,
 )
 from presync.apiserver.refusals import Refusals, UnmergeableError, invalid
-from presync.apiserver.schema import Schema
+from presync.apiserver.schema import ANY, Schema
 from presync.model.apply import Cause, Refusal
 from presync.model.objects import Obj
 from presync.model.paths import Path
+
+_RULES = Schema({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["rule"]})
 
 
 class Ownership(NamedTuple):
@@ -66,15 +68,33 @@ def conflicts(live: Obj, merged: Obj, schema: Schema, others: Iterable[Manager])
 
 
 def check_lists(value: Any, schema: Schema, path: Path = ()) -> None:
-    """Refuse a set or map-type list in which an item has no identity, or shares it."""
-    if type(value) is dict and not schema.atomic_map:
+    """Refuse a set or map-type list in which an item has no identity, or shares it, however deep."""
+    if schema is ANY:
+        return
+    if schema.type == "opaque":
+        if schema.name.endswith("JSONSchemaProps"):
+            _check_rules(value, path)
+    elif type(value) is dict:
         for name, item in value.items():
             if type(item) is dict or type(item) is list:
                 check_lists(item, schema.field(name), (*path, name))
-    elif is_granular(value, schema):
-        _indexed(value, schema, path)
+    elif type(value) is list:
+        if is_granular(value, schema):
+            _indexed(value, schema, path)
         for index, item in enumerate(value):
-            check_lists(item, schema.items, (*path, index))
+            if type(item) is dict or type(item) is list:
+                check_lists(item, schema.items, (*path, index))
+
+
+def _check_rules(node: Any, path: Path) -> None:
+    """A CRD's CEL rules are keyed by their text. Below `items` the server has no type, and does not look."""
+    if type(node) is not dict:
+        return
+    if type(rules := node.get("x-kubernetes-validations")) is list:
+        _indexed(rules, _RULES, (*path, "x-kubernetes-validations"))
+    if type(fields := node.get("properties")) is dict:
+        for name, child in fields.items():
+            _check_rules(child, (*path, "properties", name))
 
 
 def _indexed(items: list[Any], schema: Schema, path: Path) -> dict[Any, Any]:
