@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from presync.errors import StateError
 from presync.model.objects import LAST_APPLIED, dig, name_of, namespace_of
 from presync.state.client import ApiError
 from tests.support.differential import clients
@@ -121,6 +122,11 @@ class Writer:
             ), None
         except ApiError as error:
             return None, error.body.get("message") or error.message
+        except StateError:
+            # Some invalid objects make the server's validation panic, which drops the connection.
+            if "Observed a panic" not in (self._plane.directory / "kube-apiserver.log").read_text():
+                raise
+            return None, "the server's handler panicked"
 
 
 def _needs_kubectl(case):
