@@ -54,19 +54,18 @@ def test_each_sort_of_write_is_both_accepted_and_refused(recording):
     cases, both = recording[1:], (True, False)
     writes = {(each["mode"], each["live"] is None, each["complaint"] is None) for each in cases}
     assert writes == set(product(MODES, both, both))
-    topics = ("fields", "policy", "quota", "pod-security", "limit-range", "classes", "mixed")
-    answers = {(each["topic"], bool(each["complaint"] or each["pod_complaint"])) for each in cases}
-    assert answers == set(product(topics, both))
+    answers = {(bool(each["scene"]), each["complaint"] is None) for each in cases}
+    assert answers == set(product(both, both))
+    assert any(each["pod_complaint"] for each in cases)
 
 
 def test_the_score_tells_when_the_server_answered_otherwise(recording):
     header, *cases = recording
-    maps = [each for each in cases if each["topic"] == "fields" and each["manifest"]["kind"] == "ConfigMap"]
-    swapped = [each | {"complaint": None if each["complaint"] else "refused"} for each in maps]
-    refused = sum(bool(each["complaint"]) for each in maps)
-    total = scored(header, swapped).total
-    assert 0 < refused < len(maps)
-    assert (total[score.FALSE_BLOCK], total[score.SILENT]) == (refused, len(maps) - refused)
+    cases = [each for each in cases if each["manifest"]["kind"] in ("ConfigMap", "Secret", "Ingress")]
+    swapped = [each | {"complaint": None if each["complaint"] else "refused"} for each in cases]
+    real, total = scored(header, cases).total, scored(header, swapped).total
+    assert total[score.FALSE_BLOCK] == real["caught"] > 0
+    assert total[score.SILENT] + total[score.FLAGGED] == real["passed"] > 0
 
 
 def test_a_seed_decides_the_cases():

@@ -70,7 +70,7 @@ class Writer:
         calls = defaultdict(list)
         for number, group in enumerate(by_name.values()):
             for index, case in enumerate(group):
-                calls[index, number // 300].append(case)
+                calls[index, number // 300, _needs_openapi(case)].append(case)
         in_parallel(self._by_kubectl, calls.values())
         in_parallel(self._directly, [each for each in cases if not _needs_kubectl(each)])
 
@@ -86,7 +86,8 @@ class Writer:
                 self.patch(case.manifest, {"metadata": {"finalizers": None}})
 
     def _by_kubectl(self, cases, dry_run=True):
-        refused = clients.kubectl(self._plane, "client", [each.manifest for each in cases], dry_run=dry_run)
+        options = {"dry_run": dry_run, "strict": _needs_openapi(cases[0])}
+        refused = clients.kubectl(self._plane, "client", [each.manifest for each in cases], **options)
         workloads = {}
         for case in cases:
             said = refused.get(name_of(case.manifest))
@@ -131,6 +132,11 @@ class Writer:
 
 def _needs_kubectl(case):
     return case.mode == "client" and case.live is not None
+
+
+def _needs_openapi(case):
+    """kubectl has no compiled-in type for a CRD, so without OpenAPI it sends another sort of patch."""
+    return case.manifest["kind"] == "CustomResourceDefinition"
 
 
 def _created(obj):
