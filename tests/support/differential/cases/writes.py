@@ -15,6 +15,11 @@ from tests.support.differential.cases.bases import merged, template_of
 MANAGER = "gitops"
 MODES = ("client", "server")
 _MERGE_PATCH = "application/merge-patch+json"
+_REVISION_LABELS = {
+    "Deployment": "pod-template-hash",
+    "StatefulSet": "controller-revision-hash",
+    "DaemonSet": "controller-revision-hash",
+}
 
 
 @dataclass
@@ -162,6 +167,8 @@ def _pod_of(workload):
     kept = ("labels", "annotations", "finalizers")
     metadata = {key: value for key, value in template.get("metadata", {}).items() if key in kept}
     pod = template["spec"]
+    if revision := _REVISION_LABELS.get(workload["kind"]):
+        metadata = merged(metadata, {"labels": {revision: "5d4f7b"}})
     if workload["kind"] == "StatefulSet":
         claims = [dig(each, "metadata", "name") or "" for each in spec.get("volumeClaimTemplates", ())]
         volumes = [
