@@ -19,7 +19,7 @@ from tests.support.crds import (
     struct,
     x,
 )
-from tests.support.predictions import REPLACE, edit, faults, predict
+from tests.support.predictions import CLIENT, REPLACE, SERVER, edit, faults, predict
 
 OPEN = {"type": "object"} | x(preserve_unknown_fields=True)
 EMBEDDED = OPEN | x(embedded_resource=True)
@@ -291,6 +291,25 @@ def test_a_new_crd_gets_the_servers_answer(plane):
         if (bool(said), bool(prediction.refusals), prediction.unchecked) != (refused, refused, ()):
             wrong.append((case, said, prediction.refusals, prediction.unchecked))
     assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("method", "flag"),
+    [(CLIENT, "--validate=strict"), (CLIENT, "--validate=false"), (SERVER, "--server-side")],
+)
+def test_an_unknown_keyword_is_refused_where_the_server_reads_strictly(plane, method, flag):
+    odd, strict = TEXT | {"readOnly": True}, flag != "--validate=false"
+    for schema, is_read_strictly in (
+        (odd, True),
+        (ruled(TEXT, "true", text="a"), True),
+        (array(odd), False),
+        (mapping(odd), False),
+    ):
+        done = plane.apply([definition(schema)], "--dry-run=server", flag, check=False)
+        prediction = predict(definition(schema), method=method, strict=strict)
+        assert bool(done.returncode) == bool(prediction.refusals) == (strict and is_read_strictly), (
+            done.stderr
+        )
 
 
 def test_an_update_gets_the_servers_answer(plane):

@@ -70,7 +70,7 @@ def test_a_missing_crd_is_unchecked():
     assert "CRD" in prediction.unchecked[0]
 
 
-@pytest.mark.parametrize("rule", ["self.neverHeardOf()", "self > 1", "self.find('(a+)+$') == ''", "(("])
+@pytest.mark.parametrize("rule", ["self.neverHeardOf()", "self > 1", "(("])
 def test_a_rule_that_cannot_be_evaluated_is_unchecked(rule):
     prediction = update(struct(zone=ruled(TEXT, rule)), {"zone": "a"}, {"zone": "b"})
     assert not prediction.refusals

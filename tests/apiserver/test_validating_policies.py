@@ -2,8 +2,9 @@
 
 import pytest
 
+from presync.manifests.source import Manifest, Unknown
 from presync.model import secrets
-from tests.support.checks import found, offline, online
+from tests.support.checks import check_manifests, found, offline, online
 from tests.support.objects import (
     autoscaler,
     config_map,
@@ -208,6 +209,16 @@ def test_a_parameter_that_saved_manifests_may_just_lack_is_unchecked():
     verdict = offline([judged_by("p", MAP)], live)
     assert verdict.decision == "allow"
     assert any("the ConfigMap low in prod" in entry.reason for entry in verdict.unchecked)
+
+
+@pytest.mark.parametrize(("key", "decision"), [("most", "allow"), ("other", "warn")])
+def test_a_stand_in_within_a_parameter_is_unchecked(key, decision):
+    live = [policy("p", CAPPED, **MAPS), binding("p", **params("Allow", name="low"))]
+    low = with_meta(MAP, name="low") | {"data": {"most": "1", "other": "1"}}
+    encrypted = Manifest(low, unknown=(Unknown(("data", key), "encrypted"),))
+    verdict = check_manifests([encrypted, Manifest(judged_by("p", MAP))], live)
+    assert verdict.decision == decision
+    assert any("policy p may refuse" in entry.reason for entry in verdict.unchecked) == (key == "most")
 
 
 def webhooks(kind, **fields):

@@ -1,5 +1,4 @@
 import json
-from dataclasses import dataclass
 from functools import partial
 
 import pytest
@@ -7,7 +6,7 @@ import pytest
 from presync.config.root import Config
 from presync.engines.kubectl import KubectlApplier
 from presync.engines.offline import OfflineApply, saved_state
-from presync.manifests.source import Manifest, Render, Unknown
+from presync.manifests.source import Manifest, Unknown
 from presync.model.apply import Method
 from presync.model.kinds import CONFIG_MAP
 from presync.model.paths import replaced
@@ -15,24 +14,10 @@ from presync.model.secrets import encode
 from presync.pipeline import Observer, Request, check, make_plan
 from presync.plan.applier import Pause
 from presync.render.sources import TextSource
-from tests.support.checks import as_text, found, offline, online, reasons, saved
+from tests.support.checks import Given, as_text, check_manifests, found, offline, online, reasons, saved
 from tests.support.objects import annotated, config_map, crd, deployment, job, manifest, secret
 
 PASSWORD = "correct-horse-battery"
-
-
-@dataclass
-class Given:
-    manifests: tuple
-
-    def render(self, target):
-        return Render(self.manifests)
-
-
-def check_manifests(manifests, live, observer=None):
-    return check(
-        Request("shop", "prod", Given(tuple(manifests)), KubectlApplier()), saved(live), Config(), observer
-    )
 
 
 def of_app(obj, name):

@@ -1,6 +1,7 @@
 """Short ways to get a verdict."""
 
 import json
+from dataclasses import dataclass
 
 from click.testing import CliRunner
 
@@ -8,7 +9,7 @@ from presync.cli import cli
 from presync.config.root import Config
 from presync.engines.kubectl import KubectlApplier
 from presync.engines.offline import OfflineApply, saved_state
-from presync.manifests.source import Manifest
+from presync.manifests.source import Manifest, Render
 from presync.model.objects import Obj
 from presync.pipeline import Request, check
 from presync.render.sources import TextSource
@@ -30,6 +31,20 @@ def offline(
     source = TextSource(as_text(desired))
     asked = Request(app, namespace, source, applier or KubectlApplier(), rules=tuple(rules), **request)
     return check(asked, saved(live, namespace), config or Config())
+
+
+@dataclass
+class Given:
+    manifests: tuple
+
+    def render(self, target):
+        return Render(self.manifests)
+
+
+def check_manifests(manifests, live, observer=None):
+    return check(
+        Request("shop", "prod", Given(tuple(manifests)), KubectlApplier()), saved(live), Config(), observer
+    )
 
 
 def run_cli(*arguments, stdin=None):

@@ -33,6 +33,8 @@ class Write:
     version: KubeVersion
     around: RelatedObjects
     unchecked: list[str] = field(default_factory=list)
+    #: Fields that a kind's own rules dropped, in a part that the decoder does not look into.
+    unknown: list[Path] = field(default_factory=list)
 
     def put(self, path: Path, value: object) -> None:
         """Change the new object as the server would. None removes the field."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from presync.model.catalog import Catalog
 from presync.model.objects import GroupKind, Key, Obj, name_of, namespace_of
+from presync.model.paths import Path
 from presync.model.version import KubeVersion
 from presync.plan.plan import Action, Plan, Step
 from presync.state.base import Query
@@ -61,6 +62,12 @@ class PlannedState:
                 return True
         objects, gap = self._plan.reader.read(Query.of(key), _ABSENCE)
         return not (objects or gap) and self._plan.reader.state.complete
+
+    def stand_ins(self, key: Key) -> tuple[Path, ...]:
+        step = self._plan.by_key.get(key)
+        if not (step and step.manifest and self._applied(step)):
+            return ()
+        return tuple(each.path for each in step.manifest.unknown)
 
     def _object_of(self, step: Step) -> Obj | None:
         """An object of the app that could not be read is taken as unchanged, and never as absent."""

@@ -47,9 +47,13 @@ class Chain:
     def validate(self, request: Attributes) -> list[Denial | Unchecked]:
         """Every plugin's answers, although the server stops at the first denial."""
         answers = [answer for plugin in self._plugins for answer in plugin.validate(request)]
-        return [
-            self.unless_mutated(each, request) if _is_omission(each, request) else each for each in answers
-        ]
+        return [self._weighed(each, request) for each in answers]
+
+    def _weighed(self, answer: Denial | Unchecked, request: Attributes) -> Denial | Unchecked:
+        if isinstance(answer, Denial) and answer.source and self.state.stand_ins(answer.source):
+            advice = f"{answer.advice} The {answer.source.kind} has values that presync cannot know."
+            return answer._replace(certain=False, advice=advice)
+        return self.unless_mutated(answer, request) if _is_omission(answer, request) else answer
 
     def unless_mutated(self, denial: Denial, request: Attributes) -> Denial:
         """`denial`, in doubt if a webhook or a policy that presync cannot run alters the object first."""

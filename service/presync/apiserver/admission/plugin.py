@@ -67,6 +67,10 @@ class AdmissionState(Protocol):
         """Whether it is a fact that there is no such object, and not merely that none is seen."""
         ...
 
+    def stand_ins(self, key: Key) -> tuple[Path, ...]:
+        """The paths at which an object of the sync holds a stand-in for a value that presync cannot know."""
+        ...
+
 
 class Plugin:
     """One admission plugin. It serves one verdict, so it may keep what it works out."""

@@ -54,9 +54,14 @@ def as_admitted(obj: Obj, old: Obj | None, stand_ins: tuple[Path, ...], version:
         result = result | {
             "metadata": metadata | {"generation": _MAY_BE_SET if obj is not old else metadata["generation"]}
         }
+    return with_stand_ins(result, stand_ins)
+
+
+def with_stand_ins(obj: Any, stand_ins: tuple[Path, ...]) -> Any:
+    """`obj` with an unknown value at each of these paths of its manifest."""
     for path in stand_ins:
-        result = _with_stand_in(result, ("data", *path[1:]) if path[:1] == ("stringData",) else path)
-    return result
+        obj = _with_stand_in(obj, ("data", *path[1:]) if path[:1] == ("stringData",) else path)
+    return obj
 
 
 def _as_created(obj: Obj) -> Obj:

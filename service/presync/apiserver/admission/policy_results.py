@@ -8,13 +8,13 @@ from presync.apiserver.admission.matching import Match
 from presync.apiserver.admission.plugin import AdmissionState, Attributes
 from presync.apiserver.admission.policy_bindings import Bound
 from presync.apiserver.admission.policy_inputs import Inputs, conditions_hold, holds, with_variables
-from presync.apiserver.admission.policy_objects import as_stored
+from presync.apiserver.admission.policy_objects import as_stored, with_stand_ins
 from presync.apiserver.admission.policy_params import param_resource, params_of
 from presync.apiserver.admission.policy_versions import converted
 from presync.apiserver.cel.interpreter import evaluate
 from presync.apiserver.cel.values import FailedError, UnsupportedCelError
 from presync.model.kinds import SECRET
-from presync.model.objects import Obj, dig, dig_map, dig_maps
+from presync.model.objects import Obj, dig, dig_map, dig_maps, key_of
 
 _LONGEST_MESSAGE = 5 * 1024
 
@@ -53,7 +53,8 @@ def failures(
             yield Failure("", fails_closed or _has_action(bound, "Deny"), doubt=str(error))
         return
     for params in found:
-        seen = converted(as_stored(params, state.version), resource, state) if params and resource else None
+        stored = params and with_stand_ins(as_stored(params, state.version), state.stand_ins(key_of(params)))
+        seen = converted(stored, resource, state) if stored and resource else None
         scope = inputs.scope(match.resource) | {"params": seen}
         # A message that is made of a Secret's value could show it in a form that masking does not know.
         is_secret = SECRET in (request.key.group_kind, resource and resource.group_kind)

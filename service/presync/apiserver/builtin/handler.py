@@ -45,7 +45,7 @@ class BuiltinHandler(Handler):
             write.unchecked.append(
                 f"presync validates only the types and metadata of a {sent['apiVersion']} {self._kind.kind}"
             )
-        return Validation(refusals, decoder.unknown)
+        return Validation(refusals, decoder.unknown + write.unknown)
 
     def _validate(self, write: Write, changed: list[ChangedStruct]) -> Refusals:
         if not write.old:

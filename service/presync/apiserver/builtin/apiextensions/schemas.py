@@ -14,6 +14,7 @@ from presync.apiserver.builtin.apiextensions.places import (
 )
 from presync.apiserver.builtin.apiextensions.props import PropsDecoder
 from presync.apiserver.refusals import Refusals, invalid
+from presync.apiserver.tables import nearest_minor
 from presync.apiserver.write import Write
 from presync.lazy import cached_property
 from presync.model.apply import Refusal
@@ -85,9 +86,12 @@ class _Reviewer:
         if decoder.faults:
             yield from decoder.faults
             return
-        if decoder.unknown:
-            field = spell(decoder.unknown[0])
-            self._write.unchecked.append(f"a schema has no field {field}, which a strict apply refuses")
+        if nearest_minor(self._write.version) == self._write.version.minor:
+            self._write.unknown += decoder.unknown
+        else:
+            self._write.unchecked += (
+                f"presync does not know the field {spell(each)}" for each in decoder.unknown
+            )
         if raw not in self._known and schema not in self._known:
             self._known.append(schema)
             yield from self._schema(Place(schema, where, is_root=True))
