@@ -1,0 +1,5 @@
+"""Rules about data that a workload leaves behind."""
+
+from presync.rules.base import Rule
+
+RULES: tuple[Rule, ...] = ()
