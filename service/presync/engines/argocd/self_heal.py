@@ -1,4 +1,4 @@
-"""Commands that turn self-heal off for the length of a remedy, and on again."""
+"""Whether a sync is a self-heal, and the commands that turn self-heal off for the length of a remedy."""
 
 import json
 from collections.abc import Iterator
@@ -29,6 +29,8 @@ class SelfHeal:
     """An app's self-heal, with everything above it that would undo a change to the Application."""
 
     def __init__(self, application: Application, state: State, tracking: Tracking) -> None:
+        #: Whether the running operation is a self-heal.
+        self.is_running = application.is_syncing and _is_self_heal(application)
         self._reader = Reader(state)
         self._tracking = tracking
         self._seen = {application.instance}
@@ -64,6 +66,13 @@ class SelfHeal:
             if owner.get("kind") == _APPLICATION_SET.kind:
                 return self._read(Key(*_APPLICATION_SET, application.namespace, str(owner.get("name"))))
         return None
+
+
+def _is_self_heal(application: Application) -> bool:
+    """Of the syncs that the controller's `autoSync` starts, only a self-heal names its objects."""
+    is_automated = dig(application.operation_state, "operation", "initiatedBy", "automated")
+    operation = application.operation
+    return bool(operation.get("autoHealAttemptsCount") or (is_automated and operation.get("resources")))
 
 
 def _self_heal(application: Application, *, on: bool) -> Command:
