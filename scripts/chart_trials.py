@@ -30,7 +30,14 @@ from tests.support.checks import online
 from tests.support.plane import Plane, control_plane
 from tests.support.programs import eventually, helm
 
-REFUSAL_RULES = {"immutable-field", "invalid-merge", "invalid-object", "ownership-conflict"}
+REFUSAL_RULES = {
+    "admission-denied",
+    "allocation-conflict",
+    "immutable-field",
+    "invalid-merge",
+    "invalid-object",
+    "ownership-conflict",
+}
 
 
 class Trial:
@@ -98,15 +105,17 @@ def dials_out(obj: Obj) -> bool:
     return obj["kind"] == "APIService" or dig(obj, "spec", "conversion", "strategy") == "Webhook"
 
 
+def foresees_refusal(verdict: Obj) -> bool:
+    return any(each["severity"] == "block" and each["rule"] in REFUSAL_RULES for each in verdict["findings"])
+
+
 def judge(trial: Trial, verdict: Obj) -> tuple[str, str]:
     """The outcome, in capitals if presync is wrong, and the evidence."""
     if verdict["decision"] == "error":
         wrong = trial.helm_renders() and "no Kubernetes objects" not in verdict["error"]["message"]
         return "FAILED" if wrong else "no render", verdict["error"]["message"]
     refused = trial.refusals()
-    foreseen = any(
-        each["severity"] == "block" and each["rule"] in REFUSAL_RULES for each in verdict["findings"]
-    )
+    foreseen = foresees_refusal(verdict)
     if foreseen != bool(refused):
         return "FALSE BLOCK" if foreseen else "FALSE PASS", refused
     return verdict["decision"], refused
