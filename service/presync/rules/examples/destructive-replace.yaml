@@ -1,0 +1,27 @@
+options: {force: true}
+live: |
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata:
+    name: web
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata:
+        labels: {app: web}
+      spec:
+        containers:
+        - name: web
+          image: web:1
+bad: |
+  -  selector: {matchLabels: {app: web}}
+  +  selector: {matchLabels: {app: web, tier: front}}
+  @@
+  -      labels: {app: web}
+  +      labels: {app: web, tier: front}
+severity: block
+headline: >-
+  Deployment prod/web: force will delete it and create it again: all its Pods stop at once
+good: |
+  -      labels: {app: web}
+  +      labels: {app: web, tier: front}

@@ -1,0 +1,37 @@
+about: >-
+  Reloader runs.
+installed: [reloader]
+live: |
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata:
+    name: web
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata:
+        labels: {app: web}
+      spec:
+        containers:
+        - name: web
+          image: web:1
+          envFrom: [{configMapRef: {name: settings}}]
+  ---
+  apiVersion: v1
+  kind: ConfigMap
+  metadata:
+    name: settings
+  data: {MODE: fast}
+bad: |2
+   kind: Deployment
+   metadata:
+     name: web
+  +  annotations: {configmap.reloader.stakater.com/reload: shop-settings}
+severity: warn
+headline: >-
+  Deployment prod/web: 'shop-settings' in configmap.reloader.stakater.com/reload matches no ConfigMap in prod
+good: |2
+   kind: Deployment
+   metadata:
+     name: web
+  +  annotations: {configmap.reloader.stakater.com/reload: settings}

@@ -1,0 +1,37 @@
+about: >-
+  Reloader runs.
+installed: [reloader]
+live: |
+  apiVersion: apps/v1
+  kind: Deployment
+  metadata:
+    name: web
+  spec:
+    selector: {matchLabels: {app: web}}
+    template:
+      metadata:
+        labels: {app: web}
+      spec:
+        containers:
+        - name: web
+          image: web:1
+          envFrom: [{configMapRef: {name: settings}}]
+  ---
+  apiVersion: v1
+  kind: ConfigMap
+  metadata:
+    name: settings
+  data: {MODE: fast}
+bad: |2
+   kind: Deployment
+   metadata:
+     name: web
+  +  annotations: {reloader.stakater.com/auto-reload: "true"}
+severity: warn
+headline: >-
+  Deployment prod/web: Reloader has no annotation reloader.stakater.com/auto-reload, so it does nothing
+good: |2
+   kind: Deployment
+   metadata:
+     name: web
+  +  annotations: {reloader.stakater.com/auto: "true"}
