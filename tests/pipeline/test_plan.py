@@ -211,7 +211,9 @@ def test_a_merge_that_is_invalid_only_for_lack_of_managed_fields_does_not_block(
     )
     exported = replaced(live, ("metadata", "uid"), "1")
 
-    verdict = offline([desired], [exported], applier=KubectlApplier(Method.SERVER))
+    verdict = offline(
+        [desired], [exported], applier=KubectlApplier(Method.SERVER), rules=("invalid-merge", "pods-refused")
+    )
 
     assert verdict.findings == ()
     assert "--show-managed-fields" in verdict.unchecked[0].reason

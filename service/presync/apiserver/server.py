@@ -129,7 +129,12 @@ class ApiServer:
         prediction = self._explained(self._attempt(treatment, live, handler), treatment, live)
         # A merge may be invalid only because of a field that the apply would have removed.
         certain = tuple(each for each in prediction.refusals if each.cause is not Cause.MERGE)
-        prediction = replace(prediction, refusals=certain)
+        if certain != prediction.refusals:
+            # So take it that the apply removes it, and judge no Pod of the invalid merge.
+            owned = self._attempt(treatment, _managed_by(treatment.manager, live, live, handler), handler)
+            prediction = replace(
+                prediction, object=replaced(owned.object, _MANAGED_FIELDS, None), refusals=certain
+            )
         reason = "it was saved without managedFields (--show-managed-fields), so no field counts as removed"
         return (
             replace(prediction, unchecked=(*prediction.unchecked, reason))

@@ -88,8 +88,8 @@ def claims_of(stateful_set: Obj, ordinal: int) -> list[Obj]:
 
 
 def _labels(workload: Obj, owner: str) -> Obj:
-    # A revision's name is its StatefulSet's and a hash. The shorter hash makes no valid name look too long.
-    revision = f"{owner}-{_HASH[:9]}" if workload["kind"] == kinds.STATEFUL_SET.kind else _HASH
+    # A revision's name is its StatefulSet's and a hash.
+    revision = f"{owner}-{_HASH}" if workload["kind"] == kinds.STATEFUL_SET.kind else _HASH
     values = {
         "controller-revision-hash": revision,
         "pod-template-generation": "1",

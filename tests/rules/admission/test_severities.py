@@ -187,6 +187,26 @@ CASES = {
         [workload("db", {"a": "b"}, kind="StatefulSet", replicas=3, volumeClaimTemplates=[claim()])],
         [(PODS, "block")],
     ),
+    "a claim template with an invalid label": (
+        [],
+        [
+            workload(
+                "db", {"a": "b"}, kind="StatefulSet", volumeClaimTemplates=[claim(labels={"chart": "a+b"})]
+            )
+        ],
+        [(PODS, "warn")],
+    ),
+    "a name that fits only with a short hash": (
+        [],
+        [workload("d" * 53, {"a": "b"}, kind="StatefulSet")],
+        [(PODS, "warn")],
+    ),
+    "a name that fits with any hash": ([], [workload("d" * 52, {"a": "b"}, kind="StatefulSet")], []),
+    "the same typo in two manifests": (
+        [],
+        [deployment(name, image=" web:1") for name in ("web", "worker")],
+        [(PODS, "block"), (PODS, "block")],
+    ),
     "one missing account for two workloads": (
         [],
         [NAMED, with_pod_spec(job(), serviceAccountName="app")],

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from presync.apiserver.admission.plugin import Attributes, Denial, Plugin
 from presync.apiserver.admission.policy_bindings import BINDINGS, POLICIES, Bound, bound_policies, is_exempt
 from presync.apiserver.admission.webhooks import Webhooks
+from presync.apiserver.dry_run_guard import confined_user
 from presync.lazy import cached_property
 from presync.model.findings import Unchecked
 from presync.model.objects import key_of, name_of, ref_of
@@ -55,7 +56,10 @@ class ValidatingPolicies(Plugin):
 
     @cached_property
     def _bound(self) -> list[Bound]:
-        return bound_policies(POLICIES, BINDINGS, self.state)
+        """A policy that only confines a dry-run account never meets an engine's request."""
+        return [
+            each for each in bound_policies(POLICIES, BINDINGS, self.state) if not confined_user(each.policy)
+        ]
 
     @cached_property
     def _webhooks(self) -> Webhooks:

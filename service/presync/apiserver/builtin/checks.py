@@ -46,7 +46,7 @@ def _matches(pattern: str, text: str) -> bool:
 DNS_LABEL = Syntax(_LABEL, 63, "at most 63 lower-case letters, digits and inner hyphens")
 SERVICE_NAME = Syntax(rf"(?=[a-z]){_LABEL}", 63, f"{DNS_LABEL.wanted}, and start with a letter")
 SUBDOMAIN = Syntax(_SUBDOMAIN, 253, "at most 253 lower-case letters, digits, inner hyphens and dots")
-PATH_SEGMENT = Syntax(r"(?!\.\.?$)[^/%]+", 4096, "free of / and %, and neither . nor ..")
+PATH_SEGMENT = Syntax(r"(?!\.\.?$)[^/%]+", UNLIMITED, "free of / and %, and neither . nor ..")
 QUALIFIED_NAME = Syntax(
     rf"(?:(?=[^/]{{1,253}}/){_SUBDOMAIN}/)?{_WORD}",
     317,

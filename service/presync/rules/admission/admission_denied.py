@@ -10,7 +10,7 @@ from presync.plan.admission_state import PlannedState
 from presync.plan.plan import Action, Plan
 from presync.remedy.wording import named
 from presync.rules.admission.findings import Denied, findings, rests_on
-from presync.rules.admission.moments import comes_first
+from presync.rules.admission.phases import comes_first
 from presync.rules.admission.rights import missing_rights
 from presync.rules.admission.write_quota import no_room_for_release, over_quota
 from presync.rules.admission.writes import Answered, answered

@@ -7,30 +7,26 @@ from functools import partial
 from presync.apiserver.admission.chain import Chain
 from presync.apiserver.admission.plugin import Denial
 from presync.apiserver.dry_run_failures import WEBHOOK
-from presync.apiserver.dry_run_guard import confined_user
 from presync.model import kinds
 from presync.model.findings import Finding, Severity, Unchecked
-from presync.model.objects import GroupKind, Key, name_of
+from presync.model.objects import Key
 from presync.plan.admission_state import PlannedState
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.replacement import replacement
 from presync.remedy.wording import named
 from presync.rules.admission.findings import Denied, findings
-from presync.rules.admission.moments import Moments
+from presync.rules.admission.phases import ControllersByPhase
 from presync.rules.admission.running_pods import RunningPods
 from presync.rules.admission.writes import answered, is_invalid
 from presync.rules.apply.half_way import half_way_notes
 from presync.rules.base import Rule
-from presync.state.reader import optional
 
 _ADMISSION = kinds.VALIDATING_WEBHOOKS.group
-_POLICIES = GroupKind(_ADMISSION, "ValidatingAdmissionPolicy")
 _POLICY = "the admission policy "
 #: The API groups in which policy engines keep their rules and exemptions.
 _POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh", "kubewarden.io", "jspolicy.com", "sigstore.dev")
 _PODS = "its new Pods"
 _LIMITS = ("ResourceQuota", "LimitRange")
-_PURPOSE = optional("it cannot say which objects admission will judge")
 
 
 def with_dry_runs(rule: Rule) -> Rule:
@@ -53,7 +49,7 @@ def _check(
     settled = {(each.step.ref, each.denial.by) for each in denied}
     for result in rule.check(plan):
         if isinstance(result, Unchecked):
-            if not _is_settled(plan, result, asked):
+            if not _is_settled(result, asked):
                 yield result
         elif not any(result.object == ref and result.message.startswith(f"{by} may ") for ref, by in settled):
             yield result
@@ -88,7 +84,7 @@ def _pods(plan: Plan) -> Iterator[Denied]:
 
 
 def _is_foreseen(plan: Plan, step: Step) -> bool:
-    pod = plan.derived(Moments).present.pod(step.predicted or {})
+    pod = plan.derived(ControllersByPhase).present.pod(step.predicted or {})
     return pod is not None and any(map(_is_certain, pod.refusals))
 
 
@@ -133,19 +129,11 @@ def _consequences(plan: Plan, denied: Denied) -> list[str]:
     return half_way_notes(plan, denied.step) if is_update else []
 
 
-def _is_settled(plan: Plan, doubt: Unchecked, asked: Mapping[Key, Denial | None]) -> bool:
-    """Whether a dry run has put the object to this policy, or the policy only confines a dry-run account."""
+def _is_settled(doubt: Unchecked, asked: Mapping[Key, Denial | None]) -> bool:
+    """Whether a dry run has put the object to this policy."""
     if not doubt.reason.startswith(_POLICY):
         return False
-    name = doubt.reason.removeprefix(_POLICY).partition(" ")[0]
-    if name in plan.derived(_guards):
-        return True
     if doubt.object is None or doubt.object.key not in asked:
         return False
     # That a dry run passed says nothing of a rule that depends on the user, who is not the engine's.
     return asked[doubt.object.key] is not None or "depends on" not in doubt.reason
-
-
-def _guards(plan: Plan) -> set[str]:
-    policies = PlannedState(plan).find(_POLICIES, "", _PURPOSE)
-    return {name_of(policy) for policy in policies if confined_user(policy)}

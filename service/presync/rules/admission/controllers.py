@@ -19,10 +19,12 @@ from presync.plan.plan import Plan
 from presync.plan.pods import claims_of, controller_user, pod_of
 
 _MANAGER = "kube-controller-manager"
+_REVISION: Path = ("metadata", "labels", "controller-revision-hash")
+_LONGEST_LABEL = 63
 #: Where a controller takes each of these fields of a Pod from.
 _ORIGINS: dict[Path, Path] = {
     ("metadata", "name"): ("metadata", "name"),
-    ("metadata", "labels", "controller-revision-hash"): ("metadata", "name"),
+    _REVISION: ("metadata", "name"),
     ("metadata", "labels", "statefulset.kubernetes.io/pod-name"): ("metadata", "name"),
     ("spec", "hostname"): ("metadata", "name"),
     ("spec", "subdomain"): ("spec", "serviceName"),
@@ -104,6 +106,9 @@ class Controllers:
     def _invalid(self, refusal: Refusal, decoded: Obj, request: Attributes) -> Denial:
         detail = f"{spell(refusal.path)} is invalid, as {refusal.detail}"
         denial = Denial("the API server", detail, "Correct the field that it comes from.", refusal.path)
+        if refusal.path == _REVISION and len(dig(decoded, *_REVISION)) == _LONGEST_LABEL + 1:
+            # One hash in four is a character shorter than the stand-in.
+            return denial._replace(certain=False)
         if "volumeMounts" in refusal.path:
             return self._chain.unless_mutated(denial, request)
         if "resources" not in refusal.path:

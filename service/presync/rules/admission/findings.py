@@ -40,6 +40,11 @@ def rests_on(denial: Denial, unknown: Sequence[Path]) -> bool:
     return any(overlaps(path, denial.path) if denial.path else not path for path in unknown)
 
 
+def fails_validation(denial: Denial) -> bool:
+    """Whether the request is at fault in itself, whatever else the cluster holds."""
+    return denial.by == "the API server" and denial.source is None
+
+
 def findings(
     rule: str, denied: Iterable[Denied], more_notes: Callable[[Denied], list[str]] | None = None
 ) -> Iterator[Finding]:
@@ -49,7 +54,11 @@ def findings(
     by_cause: dict[object, list[list[Denied]]] = {}
     for own in by_object.values():
         reasons = tuple((each.denial.by, each.denial.detail, each.severity) for each in own)
-        by_cause.setdefault((own[0].step.key.namespace or own[0].step.key, reasons), []).append(own)
+        # A manifest that fails validation is a cause of its own, however like another's its fault is.
+        is_shared = own[0].step.key.namespace and not fails_validation(own[0].denial)
+        by_cause.setdefault(
+            (own[0].step.key.namespace if is_shared else own[0].step.key, reasons), []
+        ).append(own)
     for (first, *further), *alike in by_cause.values():
         message = _sentence(first)
         also = dict.fromkeys(f"Also, {text}." for each in further if (text := _sentence(each)) != message)

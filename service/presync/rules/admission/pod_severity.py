@@ -12,7 +12,7 @@ from presync.plan.replacement import Replacement
 from presync.remedy.wording import named
 from presync.rules.admission.controllers import Controllers
 from presync.rules.admission.findings import Denied
-from presync.rules.admission.moments import Moments, runs_first
+from presync.rules.admission.phases import ControllersByPhase, runs_first
 
 _REFERENCED = (kinds.SERVICE_ACCOUNT, kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS)
 #: Groups whose operators make no ServiceAccount or class for another workload's Pods.
@@ -32,7 +32,7 @@ _INERT_GROUPS = frozenset(
 
 def weighed(plan: Plan, denied: Denied, change: Replacement) -> Denied | None:
     """`denied` with its severity and note. None for an old fault of a workload that does not change."""
-    step, denial, moments = denied.step, denied.denial, plan.derived(Moments)
+    step, denial, phases = denied.step, denied.denial, plan.derived(ControllersByPhase)
     stops_all = change.created and change.unavailable >= change.removed > 0
     outage = "Its old Pods are stopped first, so none will be left." if stops_all else ""
 
@@ -40,7 +40,7 @@ def weighed(plan: Plan, denied: Denied, change: Replacement) -> Denied | None:
         doubted = denial._replace(certain=denial.certain and certain)
         return Denied(step, doubted, Severity.WARN, denied.what, f"{note} {outage}".strip())
 
-    if step.live and _refuses(moments.present, step.live, denial):
+    if step.live and _refuses(phases.present, step.live, denial):
         return None if step.action is Action.LEAVE else warning("Pods of its live template are refused too.")
     if not change.created:
         return warning(f"It creates none yet, since {change.deferred or 'this sync replaces no Pod'}.")
@@ -52,7 +52,7 @@ def weighed(plan: Plan, denied: Denied, change: Replacement) -> Denied | None:
     if operated := None if source else _may_make(plan, denial):
         return warning(f"The controller of the {named(operated.key)} may still create it.", certain=False)
     is_one_off = step.key.group_kind == kinds.JOB and step.role is Role.RESOURCE
-    if is_one_off and step.predicted and not _refuses(moments.at_start, step.predicted, denial):
+    if is_one_off and step.predicted and not _refuses(phases.at_start, step.predicted, denial):
         return warning("That depends on whether the rest of this sync takes effect first.", certain=False)
     return denied._replace(severity=Severity.BLOCK if denial.certain else Severity.WARN, note=outage)
 
@@ -70,7 +70,11 @@ def _cause(denial: Denial) -> object:
 def _may_make(plan: Plan, denial: Denial) -> Step | None:
     """A custom resource of this sync, whose controller may make the object that the Pod lacks."""
     key = denial.source
-    if key is None or key.group_kind not in _REFERENCED or plan.derived(Moments).synced.state.get(key):
+    if (
+        key is None
+        or key.group_kind not in _REFERENCED
+        or plan.derived(ControllersByPhase).synced.state.get(key)
+    ):
         return None
     return next((step for step in plan.derived(_operated) if _reaches(step, key.namespace)), None)
 

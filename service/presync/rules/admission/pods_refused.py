@@ -13,8 +13,15 @@ from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import POD_MAKERS, claims_of
 from presync.plan.replacement import Replacement, replacement, wanted_pods
 from presync.rules.admission.controllers import Creation
-from presync.rules.admission.findings import Denied, findings, has_unknown_amounts, rests_on, unknown_paths
-from presync.rules.admission.moments import Moments, runs_first
+from presync.rules.admission.findings import (
+    Denied,
+    fails_validation,
+    findings,
+    has_unknown_amounts,
+    rests_on,
+    unknown_paths,
+)
+from presync.rules.admission.phases import ControllersByPhase, runs_first
 from presync.rules.admission.pod_severity import weighed
 from presync.rules.admission.rollout_quota import Demand, RolloutQuota
 from presync.rules.admission.running_pods import RunningPods
@@ -55,21 +62,21 @@ class _Review:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._moments = plan.derived(Moments)
+        self._phases = plan.derived(ControllersByPhase)
         self.denied: list[Denied] = []
         self.unchecked: list[Unchecked] = []
         self.demands: dict[str, list[Demand]] = defaultdict(list)
 
     def add_unchanged(self, step: Step, workload: Obj) -> None:
-        if pod := self._moments.synced.pod(workload):
+        if pod := self._phases.synced.pod(workload):
             self._report(step, Replacement(), _PODS, pod._replace(unchecked=[]))
 
     def add_changed(self, step: Step) -> None:
-        plan, moments = self._plan, self._moments
+        plan, phases = self._plan, self._phases
         change = replacement(step, plan.derived(RunningPods).count(step))
         pod, claims, refused = None, [], False
         if step.predicted and (change.created or change.deferred or _runs_pods(step.predicted)):
-            controllers = moments.before_resources if runs_first(plan, step) else moments.synced
+            controllers = phases.before_resources if runs_first(plan, step) else phases.synced
             pod = controllers.pod(
                 step.predicted, unknown_paths(step), None if step.action is Action.RECREATE else step.live
             )
@@ -77,7 +84,7 @@ class _Review:
             creations = [*([(_PODS, pod)] if pod else []), *((_CLAIMS, each) for each in claims)]
             refused = any(self._report(step, change, what, creation) for what, creation in creations)
         if not refused and plan.derived(quotas_of).limits(step.key.namespace):
-            old = moments.present.pod(step.live) if step.live else None
+            old = phases.present.pod(step.live) if step.live else None
             known = pod.object if pod and not has_unknown_amounts(step) else None
             objects = [each.object for each in claims if known]
             self.demands[step.key.namespace].append(Demand(step, change, known, old and old.object, objects))
@@ -87,7 +94,7 @@ class _Review:
         if step.key.group_kind != kinds.STATEFUL_SET:
             return []
         had = {name for names in _claim_names(step.live or {}) for name in names}
-        wanted, synced = _claim_names(workload), self._moments.synced
+        wanted, synced = _claim_names(workload), self._phases.synced
         if all(map(had.issuperset, wanted)):
             return []
         had.update(map(name_of, synced.state.find(kinds.CLAIM, step.key.namespace)))
@@ -104,7 +111,9 @@ class _Review:
         denials = [each for each in creation.refusals if not rests_on(each, unknown_paths(step))]
         for denial in denials:
             if denied := weighed(self._plan, Denied(step, denial, Severity.BLOCK, what), change):
-                self.denied.append(denied)
+                # Claim templates are immutable, so one that is invalid has never had a Pod to lose.
+                is_mild = what == _CLAIMS and fails_validation(denial)
+                self.denied.append(denied._replace(severity=Severity.WARN) if is_mild else denied)
         return any(denial.certain for denial in denials)
 
 
@@ -129,8 +138,9 @@ that runs before the sync in the cluster as it finds it.
 
 Quotas must hold every rollout of the sync once it is done, with the old Pods gone. A rollout that fits, but
 not with its surge, warns. So does a workload whose live template is refused for the same reason, one that
-creates no Pod yet, and one that lacks an account or class which an operator of the same sync may still make.
-An unchanged workload of the app warns if the sync makes the server refuse its next Pod.
+creates no Pod yet, one that lacks an account or class which an operator of the same sync may still make, a
+new StatefulSet with an invalid claim template, and one whose name of 53 characters fits only with a short
+hash. An unchanged workload of the app warns if the sync makes the server refuse its next Pod.
 
 A new DaemonSet counts as one Pod. The ReplicaSets and Jobs that controllers make are not judged.""",
     remedy="Change the Pod template as the finding says, or bring what it needs in the same sync.",

@@ -1,4 +1,4 @@
-"""The moments of a sync at which a request may meet admission."""
+"""The phases of a sync at which a request may meet admission."""
 
 from presync.lazy import cached_property
 from presync.model import kinds
@@ -28,8 +28,8 @@ def runs_first(plan: Plan, step: Step) -> bool:
     return not any(event.lower().startswith("post-") for event in hook.events)
 
 
-class Moments:
-    """The controllers, as they find the cluster at each moment."""
+class ControllersByPhase:
+    """The controllers, as they find the cluster in each phase of the sync."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
