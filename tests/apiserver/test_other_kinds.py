@@ -78,6 +78,7 @@ CASES = [
     ("claim", "spec.dataSourceRef.name", "Any Name", ""),
     ("volume", "spec.csi.driver", "Disk.Example.com", "example.com/disk"),
     ("volume", "spec.csi.nodePublishSecretRef.namespace", "other", None),
+    ("volume", "spec.flexVolume", None, {"driver": "a"}),
     ("local volume", "spec.local.path", "/a..b", "/a/../b"),
     ("iscsi volume", "spec.iscsi.iqn", "eui.0123456789abcdef", "iqn.example"),
     ("storage class", "reclaimPolicy", "", "Recycle"),
@@ -244,11 +245,14 @@ def test_an_api_service_is_validated(change, paths):
     assert [path for _, path in faults(predict(edit(obj, change)))] == paths
 
 
-@pytest.mark.parametrize(("name", "refused"), [("config map", True), ("lease", False)])
-def test_only_some_kinds_judge_a_generate_name_on_update(plane, namespace, name, refused):
+@pytest.mark.parametrize(
+    ("name", "prefix", "refused"),
+    [("config map", "Shop_", True), ("lease", "Shop_", False), ("role", "a/b", True)],
+)
+def test_only_some_kinds_judge_a_generate_name_in_full_on_update(plane, namespace, name, prefix, refused):
     obj, url = _collection(OBJECTS[name], namespace, plane.version)
     live = plane.client.request("POST", url, body=obj)
-    changed = with_meta(live, generateName="Shop_")
+    changed = with_meta(live, generateName=prefix)
     assert _is_accepted(plane, "PUT", f"{url}/shop", changed) is not refused
     assert bool(predict(changed, live, REPLACE).refusals) is refused
 

@@ -78,7 +78,15 @@ def check_name(obj: Obj, syntax: checks.Syntax) -> Refusals:
     checks_prefix = syntax is not checks.PATH_SEGMENT and obj.get("kind") != "ReplicationController"
     if prefix and checks_prefix and not syntax.allows_prefix(prefix):
         yield from syntax.check(prefix, ("metadata", "generateName"))
+    else:
+        yield from _prefix(obj)
     yield from _bare_finalizers(obj, {})
+
+
+def _prefix(obj: Obj) -> Refusals:
+    """See ValidatePathSegmentName, which the server applies to every kind on every write."""
+    if not {"/", "%"}.isdisjoint(prefix := dig(obj, "metadata", "generateName") or ""):
+        yield invalid(("metadata", "generateName"), "it must be free of / and %", prefix)
 
 
 def generated_name(prefix: str) -> str:
@@ -98,6 +106,7 @@ def _bare_finalizers(new: Obj, old: Obj) -> Refusals:
 
 
 def transition(write: Write) -> Refusals:
+    yield from _prefix(write.new)
     yield from _bare_finalizers(write.new, write.old)
     if dig(write.old, "metadata", "deletionTimestamp"):
         old, new = (dig(obj, "metadata", "finalizers") or [] for obj in (write.old, write.new))

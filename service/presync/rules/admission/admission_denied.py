@@ -99,7 +99,7 @@ Quotas keep a running total over the sync. What the sync prunes frees its quota 
 
 Policies, quotas, limits and Namespace labels that the same sync brings count. A write that is refused only
 before such a change takes effect, or only after it, warns. What the server merely warns about is a note.
-Webhooks are not asked, and plugins that are off by default are taken to be off.""",
+Webhooks are asked only under `--confirm`. Plugins that are off by default are taken to be off.""",
     remedy="Change the object as the finding says, or have the policy, quota or limit changed first.",
     check=check,
 )

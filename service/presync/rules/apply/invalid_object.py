@@ -103,11 +103,12 @@ RULE = Rule(
     summary="An object or a release that is refused whatever is in the cluster.",
     default="block",
     explanation="""\
-It finds a selector that misses its own template, a label, annotation or datum that is not a string, an API
-that is not served, a namespace that does not exist, an object too large for the last-applied annotation, and
-a release too large for Helm's Secret. CRDs and namespaces that the same sync brings count as there.
+It finds what the API server's validation refuses, in built-in kinds, CRDs and custom resources. It also finds
+an API that is not served, a namespace that does not exist, an object too large for the last-applied
+annotation, and a release too large for Helm's Secret. CRDs and namespaces that the same sync brings count as
+there, and a namespace that something in the sync may still make only warns.
 
-Objects that lack the same API or namespace share one finding. This is no complete schema validation.""",
+Objects that lack the same API or namespace share one finding.""",
     remedy="Correct the source. A large object needs server-side apply, and a large release a smaller chart.",
     check=check,
 )

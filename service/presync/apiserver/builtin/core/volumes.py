@@ -12,6 +12,20 @@ from presync.model.objects import Obj, dig, dig_map, name_of
 from presync.model.paths import Path, differences
 
 _SPEC = ("spec",)
+#: The server lets a flexVolume stand beside any source but these, which it looks at later.
+_AFTER_FLEX = frozenset(
+    {
+        "azureDisk",
+        "azureFile",
+        "csi",
+        "local",
+        "photonPersistentDisk",
+        "portworxVolume",
+        "scaleIO",
+        "storageos",
+        "vsphereVolume",
+    }
+)
 _RECLAIM = "persistentVolumeReclaimPolicy"
 _ATTRIBUTES = "volumeAttributesClassName"
 _FIRST_TO_DROP_ATTRIBUTES = (1, 31)
@@ -67,8 +81,8 @@ def _is_promotion(path: Path, old: Any, new: Any) -> bool:
 def _volume_spec(spec: Obj, path: Path) -> Refusals:
     yield from checks.required(spec, path, "accessModes")
     yield from access_modes(spec, path)
-    # The server lets a flexVolume stand beside a source that it looks at earlier.
-    yield from checks.at_most_one(spec, path, [name for name in _sources(spec) if name != "flexVolume"])
+    counted = [name for name in _sources(spec) if name != "flexVolume" or _AFTER_FLEX & spec.keys()]
+    yield from checks.at_most_one(spec, path, counted)
     if not _sources(spec):
         yield invalid(path, "it needs a volume source, such as csi")
     yield from fields.syntax(spec, path, "storageClassName", checks.SUBDOMAIN)
