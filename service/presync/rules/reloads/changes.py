@@ -70,12 +70,12 @@ def _external_edit(step: Step, live: Obj, predicted: Obj) -> Edit | None:
     elsewhere = (("dataFrom",), ("secretStoreRef", "name"), ("target", "template", "templateFrom"))
     return Edit(
         new.key,
-        frozenset(_differing(_recipes(live), _recipes(predicted))),
+        frozenset(_differing(recipes(live), recipes(predicted))),
         open_ended=any(dig(live, "spec", *path) != dig(predicted, "spec", *path) for path in elsewhere),
     )
 
 
-def _recipes(external: Obj) -> dict[str, Any]:
+def recipes(external: Obj) -> dict[str, Any]:
     """What each entry of the Secret is made from."""
     fetched = {
         str(entry.get("secretKey")): [

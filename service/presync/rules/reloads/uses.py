@@ -20,10 +20,21 @@ class Way(Enum):
     VOLUME = "as a mounted volume"
 
 
+class Reference(NamedTuple):
+    """The mapping that names an object, with its `key`, `items` and `optional`."""
+
+    fields: Obj
+    #: The name of the volume that holds it. Empty for a variable.
+    volume: str = ""
+    #: The one path of that volume that is mounted. Empty for all of it.
+    sub_path: str = ""
+
+
 class Use(NamedTuple):
     source: Key
     way: Way
     path: Path
+    reference: Reference
     #: The entries that it takes. None for all.
     entries: frozenset[str] | None = None
     #: Reloader looks only at the first volume that names an object.
@@ -32,7 +43,7 @@ class Use(NamedTuple):
 
 class _Projection(NamedTuple):
     source: Key
-    items: list[Obj]
+    fields: Obj
     first: bool
 
 
@@ -55,11 +66,13 @@ def _variables(container: Obj, namespace: str, path: Path) -> Iterator[Use]:
             reference = dig_map(entry, "valueFrom", field)
             if name := reference.get("name"):
                 taken = frozenset({str(reference.get("key"))})
-                yield Use(Key(*kind, namespace, str(name)), Way.ENVIRONMENT, (*path, "env", index), taken)
+                source = Key(*kind, namespace, str(name))
+                yield Use(source, Way.ENVIRONMENT, (*path, "env", index), Reference(reference), taken)
     for index, entry in enumerate(dig_maps(container, "envFrom")):
         for field, kind in IMPORTS.items():
             if name := dig(entry, field, "name"):
-                yield Use(Key(*kind, namespace, str(name)), Way.ENVIRONMENT, (*path, "envFrom", index))
+                source = Key(*kind, namespace, str(name))
+                yield Use(source, Way.ENVIRONMENT, (*path, "envFrom", index), Reference(entry[field]))
 
 
 def _volumes(spec: Obj, namespace: str) -> dict[str, list[_Projection]]:
@@ -70,7 +83,7 @@ def _volumes(spec: Obj, namespace: str) -> dict[str, list[_Projection]]:
         for kind, source, holder in _named_by(volume):
             key = Key(*kind, namespace, source)
             is_first = first.setdefault(key, name) == name
-            volumes[name].append(_Projection(key, dig_maps(holder, "items"), is_first))
+            volumes[name].append(_Projection(key, holder, is_first))
     return volumes
 
 
@@ -84,8 +97,13 @@ def _mounts(container: Obj, volumes: dict[str, list[_Projection]], path: Path) -
     for index, mount in enumerate(dig_maps(container, "volumeMounts")):
         sub_path = str(mount.get("subPath") or "").removeprefix("./").strip("/")
         way = Way.SUB_PATH if sub_path or mount.get("subPathExpr") else Way.VOLUME
-        for source, items, first in volumes.get(str(mount.get("name")), ()):
-            yield Use(source, way, (*path, "volumeMounts", index), _entries(items, sub_path), first)
+        volume = str(mount.get("name"))
+        for source, fields, first in volumes.get(volume, ()):
+            reference, taken = (
+                Reference(fields, volume, sub_path),
+                _entries(dig_maps(fields, "items"), sub_path),
+            )
+            yield Use(source, way, (*path, "volumeMounts", index), reference, taken, first)
 
 
 def _entries(items: list[Obj], sub_path: str) -> frozenset[str] | None:
