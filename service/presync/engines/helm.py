@@ -93,6 +93,8 @@ class HelmApplier(Applier):
             objects = (placed(obj, self.namespace, state.catalog) for obj in base.objects(target.settings))
             self._was_server_side = base.server_side
             self.baseline = {key_of(obj): obj for obj in objects}
+            if target.inspect:
+                target = replace(target, previous=base.chart() or target.previous)
         revision = self.revisions[0].number + 1 if self.revisions else 1
         return replace(target, helm_applies=True, upgrade=self.upgrading, revision=revision)
 

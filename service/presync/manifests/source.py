@@ -1,6 +1,7 @@
 """Sources, and the manifests that they render to."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from presync.config.render import RenderSettings
@@ -8,6 +9,20 @@ from presync.model.findings import Unchecked
 from presync.model.objects import Obj, Ref
 from presync.model.paths import Path
 from presync.model.version import KubeVersion
+
+
+@dataclass(frozen=True, slots=True)
+class AppliedChart:
+    """A chart and its values, for the render of the next revision to compare with. None of it is shown."""
+
+    #: By their names in the chart's directory.
+    files: Mapping[str, bytes] = field(repr=False)
+    #: The text of each values file and assignment.
+    values: tuple[bytes, ...] = field(repr=False)
+    #: The templates that gave an object.
+    rendered: frozenset[str]
+    #: Helm's record of a release has their default values, and none of their files.
+    has_subcharts: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +43,8 @@ class Target:
     inspect: bool = True
     #: The source stands for what is live, so an object that is lost in reading it would pass for absent.
     saved: bool = False
+    #: The chart that was applied last, if that is known.
+    previous: AppliedChart | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +53,10 @@ class Unknown:
 
     path: Path
     reason: str
+    #: It comes from something that this sync does not change, so a live value needs no entry.
+    kept: bool = field(default=False, kw_only=True)
+    #: Differs whenever the value may, as a hash of its ciphertext does. Empty if nothing tells.
+    digest: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +72,8 @@ class Manifest:
     unstable: tuple[Path, ...] = ()
     #: From a chart's `crds/` directory.
     chart_crd: bool = False
+    #: Whether it differs from what the engine has applied. None where only the live object can tell.
+    changed: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +94,8 @@ class Mutation:
     key: str = ""
     #: It reaches the values through a copy that still shares maps with them.
     through_copy: bool = False
+    #: The previous chart is known, and did not make this write.
+    is_new: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +141,10 @@ class Render:
     inspection: Inspection | None = None
     #: The source is text that came out of a chart whose templates presync has not seen.
     prerendered: bool = False
+    #: The chart is published outside the app's own source, so the team cannot edit it.
+    third_party: bool = False
+    #: For a chart that stands for what is live.
+    applied: AppliedChart | None = None
 
 
 class Source(Protocol):

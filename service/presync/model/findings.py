@@ -1,5 +1,6 @@
 """What a rule reports, and what nobody could check."""
 
+import dataclasses
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -53,6 +54,16 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
+class Occurrence:
+    """One of the objects that share a finding's cause, with what the rule said of it."""
+
+    object: Ref
+    message: str
+    field: str = ""
+    location: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     """One fault that a rule found. `message` stands alone as a headline, and `notes` add a sentence each."""
 
@@ -68,6 +79,10 @@ class Finding:
     location: str = ""
     #: Why this finding was lowered to a note.
     waived: str = ""
+    #: A headline that is the same for every object with this cause. The pipeline makes one finding of them.
+    cause: str = ""
+    #: All the objects of such a finding, `object` first. Empty where there is only that one.
+    objects: tuple[Occurrence, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,3 +93,5 @@ class Unchecked:
     reason: str
     #: Makes the decision at least `warn`, as a read that was forbidden unexpectedly does.
     warns: bool = False
+    #: It holds for every sync of the app, so one that changes only images leaves it out. It is not stored.
+    standing: bool = dataclasses.field(default=False, compare=False)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from presync.errors import LimitError, PresyncError
-from presync.model.findings import Change, Disruption, Finding, Remedy, Severity, Unchecked
+from presync.model.findings import Change, Disruption, Finding, Occurrence, Remedy, Severity, Unchecked
 from presync.model.objects import Obj, Ref, annotations_of
 
 SCHEMA_VERSION = 1
@@ -187,6 +187,15 @@ def _finding_to_json(finding: Finding) -> Obj:
         "notes": list(finding.notes),
         "location": finding.location,
         "waived": finding.waived,
+        "objects": [
+            {
+                "object": _ref_to_json(each.object),
+                "message": each.message,
+                "field": each.field,
+                "location": each.location,
+            }
+            for each in finding.objects
+        ],
         "remedy": remedy
         and {
             "summary": remedy.summary,
@@ -211,6 +220,11 @@ def _finding_from_json(document: Obj) -> Finding:
         notes=tuple(document["notes"]),
         location=document["location"],
         waived=document["waived"],
+        objects=tuple(
+            Occurrence(ref, each["message"], each["field"], each["location"])
+            for each in document.get("objects", ())
+            if (ref := _ref_from_json(each["object"]))
+        ),
         remedy=remedy
         and Remedy(
             remedy["summary"],

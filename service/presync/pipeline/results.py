@@ -7,7 +7,9 @@ from dataclasses import replace
 from presync.errors import explained
 from presync.model.findings import Finding, Unchecked
 from presync.model.verdict import Decision, Failure, Verdict
+from presync.pipeline.causes import by_cause
 from presync.pipeline.policy import apply_policy
+from presync.pipeline.relevance import on_changed_objects, without_standing
 from presync.plan.plan import Plan
 
 
@@ -18,7 +20,7 @@ class Results:
         self._plan = plan
         self._findings: list[Finding] = []
         self._failures = list(plan.failures)
-        self.unchecked = [*plan.render.unchecked, *plan.unchecked]
+        self.unchecked = [*plan.render.unchecked, *on_changed_objects(plan.unchecked, plan)]
 
     def gather(
         self, work: str, check: Callable[[Plan], Iterable[Finding | Unchecked]], *, decisive: bool
@@ -44,11 +46,12 @@ class Results:
         """`blank` with the results, and with every read that gave no answer. It is not masked yet."""
         plan = self._plan
         completed = (_completed(finding, plan) for finding in self._findings)
-        findings = apply_policy(completed, plan, honour_ignore=honour_ignore)
+        findings = by_cause(apply_policy(completed, plan, honour_ignore=honour_ignore))
+        unchecked = without_standing(self.unchecked, plan)
         verdict = replace(
             blank,
             findings=tuple(sorted(findings, key=lambda finding: finding.severity.rank)),
-            unchecked=tuple(dict.fromkeys((*self.unchecked, *plan.lost, *plan.reader.unchecked()))),
+            unchecked=tuple(dict.fromkeys((*unchecked, *plan.lost, *plan.reader.unchecked()))),
             actions=dict(Counter(step.action.value for step in plan.steps)),
         )
         # The reader's own entries already list each of these.

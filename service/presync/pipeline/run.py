@@ -105,7 +105,9 @@ def _beyond_prediction(request: Request, plan: Plan) -> Iterator[Unchecked]:
     if not OLDEST_MEASURED[:2] <= state.version[:2] <= NEWEST_MEASURED[:2]:
         nearest = OLDEST_MEASURED if state.version < OLDEST_MEASURED else NEWEST_MEASURED
         reason = f"Kubernetes {state.version} was judged by the rules of {nearest.major}.{nearest.minor}"
-        yield Unchecked(None, f"{reason}, the nearest version that presync was measured against")
+        yield Unchecked(
+            None, f"{reason}, the nearest version that presync was measured against", standing=True
+        )
     if _confirms(request, plan.config) and state.client is None:
         yield Unchecked(None, "nothing was confirmed by dry run, since there is no cluster to ask")
 

@@ -50,9 +50,12 @@ def without_guesses(prediction: Prediction, manifest: Manifest) -> Prediction:
     return replace(prediction, refusals=certain)
 
 
-def unchecked(manifest: Manifest) -> Iterator[Unchecked]:
+def unchecked(manifest: Manifest, live: Obj | None = None) -> Iterator[Unchecked]:
+    """An entry for each reason, less the values that are live and that nothing in this sync changes."""
     by_reason: dict[str, list[str]] = {}
     for unknown in manifest.unknown:
+        if unknown.kept and live and (not unknown.path or _live_value(live, unknown.path) is not None):
+            continue
         by_reason.setdefault(unknown.reason, []).append(spell(unknown.path) or "the whole object")
     for reason, fields in by_reason.items():
         more = f" and {len(fields) - _PATHS_SHOWN} more" if len(fields) > _PATHS_SHOWN else ""

@@ -45,7 +45,9 @@ class DirectorySource:
             raise BlankSourceError("holds no Kubernetes objects", file=blank[0])
         reason = f"these files hold no Kubernetes objects and were left out: {some_of(skipped)}"
         return Render(
-            tuple(manifests), (Unchecked(None, reason),) if skipped else (), prerendered=prerendered
+            tuple(manifests),
+            (Unchecked(None, reason, standing=True),) if skipped else (),
+            prerendered=prerendered,
         )
 
     def _files(self, tree: SourceTree) -> list[Path]:

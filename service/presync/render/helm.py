@@ -108,7 +108,7 @@ class HelmSource:
             return without_schemas(chart, [each.name for each in chart.family()]), ()
         names = refers_outside(chart)
         reason = f"values were not validated for {', '.join(names)}: the schema refers to a URL"
-        return without_schemas(chart, names), (Unchecked(None, reason),) if names else ()
+        return without_schemas(chart, names), (Unchecked(None, reason, standing=True),) if names else ()
 
     def _values(self, settings: RenderSettings) -> Values:
         tree = self.root and SourceTree(self.root, self.root, settings)

@@ -36,12 +36,14 @@ def markdown(verdict: Verdict, limit: int = COMMENT_BYTES) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    about = f" on {_code(str(finding.object))}" if finding.object else ""
-    where = f" ({_code(finding.location)})" if finding.location else ""
+    about = f" on {_code(str(finding.object))}{wording.others(finding)}" if finding.object else ""
+    where = f" ({_code(finding.location)})" if finding.location and not finding.objects else ""
     blocks = [
         f"#### {finding.severity}: {_code(finding.rule)}{about}\n",
         f"{_text(finding.message)}{where}\n",
     ]
+    if finding.objects:
+        blocks.append("".join(_objects(finding)))
     if finding.changes:
         rows = map(_row, finding.changes)
         blocks.append("| Field | Live | After the sync |\n|---|---|---|\n" + "".join(rows))
@@ -56,6 +58,16 @@ def _finding(finding: Finding) -> str:
         if remedy.after:
             blocks += ["Let the sync go ahead, and run:\n", _shell(remedy.after)]
     return "\n".join(blocks)
+
+
+def _objects(finding: Finding) -> Iterator[str]:
+    """Its bullet is not that of the notes, so that the two stay separate lists."""
+    listed, rest = wording.occurrences(finding)
+    for each in listed:
+        where, detail = f" ({_code(each.location)})" if each.location else "", wording.detail(each, finding)
+        yield f"* {_code(str(each.object))}{where}{': ' if detail else ''}{_text(detail)}\n"
+    if rest:
+        yield f"* {rest}\n"
 
 
 def _unchecked(entries: Iterable[Unchecked]) -> Iterator[str]:

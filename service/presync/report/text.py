@@ -47,14 +47,15 @@ def _finding(finding: Finding, width: int) -> Iterator[StyledLine]:
     label = (f"{finding.severity}[{finding.rule}]", f"bold {_COLOURS[finding.severity]}")
     yield [
         label,
-        (f" {finding.object}" if finding.object else "", "bold"),
-        (f"  ({finding.location})" if finding.location else "", "dim"),
+        (f" {finding.object}{wording.others(finding)}" if finding.object else "", "bold"),
+        (f"  ({finding.location})" if finding.location and not finding.objects else "", "dim"),
     ]
     yield from _paragraph("", finding.message, width)
+    yield from _objects(finding, width)
     for change in finding.changes:
         old, new = wording.value(change.old), wording.value(change.new)
         yield [(f"    {change.field}: ", ""), (old, "red"), (" -> ", "dim"), (new, "green")]
-    if finding.field and not finding.changes:
+    if finding.field and not (finding.changes or finding.objects):
         yield from _paragraph("field: ", finding.field, width)
     for note in finding.notes:
         yield from _paragraph("note: ", note, width)
@@ -62,6 +63,15 @@ def _finding(finding: Finding, width: int) -> Iterator[StyledLine]:
         yield from _paragraph("waived: ", finding.waived, width)
     elif finding.remedy:
         yield from _remedy(finding.remedy, width)
+
+
+def _objects(finding: Finding, width: int) -> Iterator[StyledLine]:
+    listed, rest = wording.occurrences(finding)
+    for each in listed:
+        where, detail = f" ({each.location})" if each.location else "", wording.detail(each, finding)
+        yield from _paragraph("- ", f"{each.object}{where}{': ' if detail else ''}{detail}", width)
+    if rest:
+        yield from _paragraph("- ", rest, width)
 
 
 def _remedy(remedy: Remedy, width: int) -> Iterator[StyledLine]:

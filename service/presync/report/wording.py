@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from typing import Any
 
-from presync.model.findings import Disruption, Severity
+from presync.model.findings import Disruption, Finding, Occurrence, Severity
 from presync.model.secrets import HIDDEN
 from presync.model.verdict import Verdict
 
@@ -16,6 +16,7 @@ DISRUPTIONS = {
 }
 
 _LONGEST_VALUE = 160
+_MOST_OBJECTS = 20
 _ACTIONS = {
     "create": "to create",
     "update": "to update",
@@ -47,6 +48,24 @@ def tally(verdict: Verdict) -> str:
         if action in verdict.actions
     ]
     return "; ".join(", ".join(part) for part in (found, planned) if part)
+
+
+def others(finding: Finding) -> str:
+    """What follows the first object in the heading of a finding that has several."""
+    return f" and {len(finding.objects) - 1} more" if finding.objects else ""
+
+
+def occurrences(finding: Finding) -> tuple[tuple[Occurrence, ...], str]:
+    """The objects to list, and a phrase for those that are left out."""
+    rest = len(finding.objects) - _MOST_OBJECTS
+    return finding.objects[
+        :_MOST_OBJECTS
+    ], f"and {rest} more, which the JSON output lists" if rest > 0 else ""
+
+
+def detail(occurrence: Occurrence, finding: Finding) -> str:
+    """What is said of one object, beyond the headline that all share."""
+    return occurrence.field if occurrence.message == finding.message else occurrence.message
 
 
 def value(data: Any) -> str:

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +12,9 @@ from presync.config.render import RenderSettings
 from presync.errors import RenderError, StateError
 from presync.lazy import cached_property
 from presync.manifests.documents import load_documents
+from presync.manifests.source import AppliedChart
 from presync.model.kinds import CONFIG_MAP, SECRET
-from presync.model.objects import Obj, dig, dig_map, group_kind_of, key_of, labels_of
+from presync.model.objects import Obj, dig, dig_map, dig_maps, group_kind_of, key_of, labels_of
 from presync.model.secrets import is_secret
 from presync.state.base import Query
 
@@ -20,6 +22,7 @@ RELEASE_TYPE = "helm.sh/release.v1"
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _LARGEST_RECORD = 128 * 2**20
+_SOURCE = re.compile(r"^# Source: [^/\n]+/(.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,23 @@ class Revision:
                 f"the manifest in {key_of(self.secret)} is unreadable: {error.message}"
             ) from None
 
+    def chart(self) -> AppliedChart | None:
+        """The chart that this revision rendered. None if the record lacks it, as a snapshot's does."""
+        chart = dig_map(self.record, "chart")
+        try:
+            files = {
+                str(each.get("name")): base64.b64decode(each.get("data") or "")
+                for each in (*dig_maps(chart, "files"), *dig_maps(chart, "templates"))
+            }
+        except (TypeError, ValueError):
+            return None
+        if not dig_map(chart, "metadata"):
+            return None
+        files |= {"Chart.yaml": _text(chart["metadata"]), "values.yaml": _text(dig_map(chart, "values"))}
+        hooks = (str(hook.get("path")).partition("/")[2] for hook in dig_maps(self.record, "hooks"))
+        rendered = frozenset((*_SOURCE.findall(str(self.record.get("manifest"))), *hooks))
+        return AppliedChart(files, (_text(dig_map(self.record, "config")),), rendered, has_subcharts=False)
+
     @cached_property
     def record(self) -> Obj:
         try:
@@ -63,6 +83,10 @@ class Revision:
             return dict(json.loads(data))
         except (TypeError, ValueError, zlib.error):
             raise StateError(f"{key_of(self.secret)} does not hold a readable Helm release") from None
+
+
+def _text(data: Obj) -> bytes:
+    return json.dumps(data, ensure_ascii=False).encode(errors="replace")
 
 
 def history_query(name: str, namespace: str) -> Query:

@@ -422,6 +422,17 @@ components:
         notes: {type: array, items: {type: string}}
         location: {type: string, description: "`file` or `file:line` in the source."}
         waived: {type: string, description: Why the finding was lowered to a note.}
+        objects:
+          type: array
+          description: All the objects that share the cause, with `object` first. Empty where there is only that one.
+          items:
+            type: object
+            required: [object, message, field, location]
+            properties:
+              object: {$ref: "#/components/schemas/ObjectReference"}
+              message: {type: string}
+              field: {type: string}
+              location: {type: string}
         remedy:
           type: [object, "null"]
           required: [summary, disruption, commands, after]

@@ -9,6 +9,7 @@ from presync.engines.flux.api import PIN_FIELDS, Artifact, is_gated, source_of, 
 from presync.engines.flux.cache import Cache
 from presync.engines.flux.controllers import Controllers
 from presync.engines.flux.unknown import UNKNOWN, NotYetError, data_of, has_unknown
+from presync.engines.flux.versions import is_fixed
 from presync.errors import RenderError
 from presync.lazy import cached_property
 from presync.model.findings import Unchecked
@@ -179,11 +180,16 @@ class Inputs:
         source = self.get(key) or {}
         if key == self.source:
             reason = "the repositories that its source includes are not pinned"
-            return [Unchecked(ref_of(consumer), reason)] if dig_map(source, "spec").get("include") else []
-        pinned = text(source, "spec", "ref", PIN_FIELDS.get(key.group_kind, ""))
-        if pinned or is_gated(source):
+            return (
+                [Unchecked(ref_of(consumer), reason, standing=True)]
+                if dig_map(source, "spec").get("include")
+                else []
+            )
+        if is_fixed(source) or is_gated(source):
             return []
-        return [Unchecked(ref_of(consumer), f"{key} can move by itself, and that is not gated")]
+        return [
+            Unchecked(ref_of(consumer), f"{key} can move by itself, and that is not gated", standing=True)
+        ]
 
     def _changed(self, key: Key, live: Obj, names: tuple[str, ...]) -> Obj:
         before, after = dig_map(live, "spec"), dig_map(self.rendered.get(key, live), "spec")

@@ -9,6 +9,7 @@ from presync.engines.flux.api import ENGINE, HELM_RELEASE, condition, inventory,
 from presync.engines.flux.consumers import Consumer, ConsumerTree, takes_objects_along, walk
 from presync.engines.flux.deletion import DeletionApplier
 from presync.engines.flux.destinations import destination_of
+from presync.engines.flux.earlier import compared
 from presync.engines.flux.helmrelease.applier import ReleaseApplier
 from presync.engines.flux.helmrelease.release import Release
 from presync.engines.flux.inputs import Inputs
@@ -167,7 +168,9 @@ class RevisionReview:
     def _judge(self, job: _Job, jobs: list[_Job], certain: bool) -> Verdict:
         consumer, state = job.consumer, self._overlay(job, jobs, certain)
         pause = pause_for(consumer, self.tree, self._after.source, self._live_revision, self._context.secrets)
-        verdict = self._check(self._request(job, self._applier(consumer, job.source, pause)), state)
+        request = self._request(job, self._applier(consumer, job.source, pause))
+        earlier = self._earlier.consumers.get(consumer.key)
+        verdict = self._check(replace(request, source=compared(job.source, earlier, consumer.live)), state)
         if verdict.decision is Decision.BLOCK and self._renders_as_before(job):
             return _unchecked(consumer, "its inputs changed but not its render, so its faults hold nothing")
         return verdict

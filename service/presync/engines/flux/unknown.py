@@ -1,5 +1,6 @@
 """Values that presync cannot know: those that SOPS hides, and what is built from them."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -52,7 +53,7 @@ def without_ciphertext(manifest: Manifest) -> Manifest:
             obj = replaced(obj, path, UNKNOWN)
         else:
             continue
-        unknown.append(Unknown(path, _ENCRYPTED))
+        unknown.append(Unknown(path, _ENCRYPTED, digest=_digest(string)))
     return replace(manifest, object=obj, unknown=(*manifest.unknown, *unknown))
 
 
@@ -60,7 +61,7 @@ def with_stand_ins_listed(manifest: Manifest) -> Manifest:
     """The manifest with every path that holds a stand-in listed as unknown."""
     listed = {each.path for each in manifest.unknown}
     found = [
-        Unknown(path, _DERIVED)
+        Unknown(path, _DERIVED, digest=_digest(string))
         for path, string in strings(manifest.object)
         if path not in listed and _holds_stand_in(manifest.object, path, string)
     ]
@@ -73,6 +74,10 @@ def data_of(obj: Obj) -> dict[str, str]:
     if obj["kind"] != "Secret":
         return data
     return {key: UNKNOWN if UNKNOWN in value else secrets.decode(value) for key, value in data.items()}
+
+
+def _digest(string: str) -> str:
+    return hashlib.sha256(string.encode(errors="replace")).hexdigest()
 
 
 def _holds_stand_in(obj: Obj, path: Path, string: str) -> bool:

@@ -40,7 +40,12 @@ def _selections(verdict: Verdict) -> Iterator[tuple[Finding, ...]]:
     blocking = tuple(each for each in verdict.findings if each.severity is Severity.BLOCK)
     chosen = (blocking or verdict.findings)[:_MOST_FINDINGS]
     yield chosen
-    terse = tuple(replace(each, notes=(), changes=each.changes[:3]) for each in chosen)
+    terse = tuple(
+        replace(
+            each, notes=(), changes=each.changes[:3], objects=each.objects if len(each.objects) <= 3 else ()
+        )
+        for each in chosen
+    )
     bare = tuple(replace(each, remedy=None, changes=()) for each in terse)
     for count in range(len(chosen), 0, -1):
         yield terse[:count] + bare[count:]

@@ -5,14 +5,23 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from presync.engines.argocd.application import Application, strings
+from presync.engines.argocd.application import Application, key_in, strings
 from presync.errors import RenderError, StateError
 from presync.gates.argocd.api import Api
-from presync.gates.argocd.hook.pod import is_own_hook
+from presync.gates.argocd.hook.pod import is_beside_chart, is_own_hook
 from presync.manifests.documents import objects_in
 from presync.manifests.source import Manifest, Render, Source, Target, Unknown
 from presync.model.findings import Unchecked
-from presync.model.objects import GroupKind, Obj, dig_map, group_kind_of
+from presync.model.objects import (
+    GroupKind,
+    Key,
+    Obj,
+    dig,
+    dig_map,
+    dig_maps,
+    group_kind_of,
+    key_of,
+)
 from presync.model.secrets import is_secret
 
 _MASK = re.compile(r"\+{8,}")
@@ -33,10 +42,38 @@ class SyncSource:
             objects = [obj for text in texts for obj in objects_in(json.loads(text))]
         except (ValueError, RecursionError):
             raise RenderError("Argo CD's render holds a manifest that is not JSON") from None
-        manifests = tuple(Manifest(obj, unknown=tuple(_masked(obj))) for obj in objects)
-        status = dig_map(self.application.object, "status")
-        types = (status.get("sourceType"), *strings(status.get("sourceTypes")))
-        return Render(manifests, prerendered="Helm" in types or "Plugin" in types)
+        synced = self._synced_secrets()
+        manifests = tuple(self._manifest(obj, synced) for obj in objects)
+        return Render(manifests, prerendered=self._has_chart(objects))
+
+    def _manifest(self, obj: Obj, synced: set[Key]) -> Manifest:
+        if not is_secret(obj):
+            return Manifest(obj)
+        key = key_of(obj)
+        is_synced = key._replace(namespace=key.namespace or self.application.destination_namespace) in synced
+        return Manifest(obj, unknown=tuple(_masked(obj)), changed=False if is_synced else None)
+
+    def _synced_secrets(self) -> set[Key]:
+        """The Secrets that Argo CD, which sees their values, has found equal to this very render."""
+        app = self.application
+        comparison = dig_map(app.object, "status", "sync")
+        revisions = strings(comparison.get("revisions") or [comparison.get("revision")])
+        compared = dig_maps(comparison, "comparedTo", "sources") or [
+            dig_map(comparison, "comparedTo", "source")
+        ]
+        ignored = {str(rule.get("kind")) for rule in dig_maps(app.object, "spec", "ignoreDifferences")}
+        if (revisions, compared) != (app.revisions, app.sources) or app.operation.get("manifests"):
+            return set()
+        entries = [] if ignored & {"Secret", "*"} else dig_maps(app.object, "status", "resources")
+        return {key_in(entry) for entry in entries if entry.get("status") == "Synced"}
+
+    def _has_chart(self, objects: Sequence[Obj]) -> bool:
+        """The hook's own chart, which a native app adds as a further source, does not count."""
+        app = self.application
+        status = dig_map(app.object, "status")
+        types = strings(status.get("sourceTypes") if app.has_several_sources else [status.get("sourceType")])
+        has_hook_chart = len(app.sources) > 1 and any(map(_names_an_app, app.sources))
+        return types.count("Helm") > has_hook_chart or any(map(is_beside_chart, objects))
 
     def _fetch(self) -> list[str]:
         app = self.application
@@ -64,8 +101,9 @@ class PluginSource:
             reason = (
                 "this is one of the app's several sources: the others, and pruning, are checked at the sync"
             )
-            unchecked.append(Unchecked(None, reason))
-        return Render(manifests, tuple(unchecked), prerendered=True)
+            unchecked.append(Unchecked(None, reason, standing=True))
+        is_chart = any(is_beside_chart(manifest.object) for manifest in manifests)
+        return Render(manifests, tuple(unchecked), prerendered=is_chart)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +123,16 @@ class AsSynced:
             if group_kind_of(manifest.object) not in excluded and not is_own_hook(manifest.object)
         )
         return replace(render, manifests=kept)
+
+
+def _names_an_app(source: Obj) -> bool:
+    """Whether a source sets the one value that the hook's chart requires."""
+    helm = dig_map(source, "helm")
+    return (
+        any(parameter.get("name") == "app" for parameter in dig_maps(helm, "parameters"))
+        or isinstance(dig(helm, "valuesObject", "app"), str)
+        or bool(re.search(r"^app: *\S", str(helm.get("values")), re.MULTILINE))
+    )
 
 
 def _masked(obj: Obj) -> Iterator[Unknown]:

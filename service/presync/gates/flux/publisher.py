@@ -88,7 +88,7 @@ class Publisher:
 
 def _serious(verdict: Verdict) -> set[tuple[object, ...]]:
     return {
-        (each.rule, each.severity, each.object, each.field)
+        (each.rule, each.severity, each.object, each.field, tuple(one.object for one in each.objects))
         for each in verdict.findings
         if each.severity is not Severity.NOTE
     }

@@ -60,7 +60,8 @@ def leaves(data: Any) -> Iterator[Any]:
 
 def _prepared(finding: Finding, masker: Masker, whole: set[str]) -> Finding:
     """The finding without what masking alone would leave to be read, or would turn into a wrong command."""
-    of_secret = finding.object is not None and finding.object[:2] == ("v1", "Secret")
+    refs = (finding.object, *(each.object for each in finding.objects))
+    of_secret = any(ref is not None and ref[:2] == ("v1", "Secret") for ref in refs)
     changes = tuple(_change(each, masker, whole, of_secret) for each in finding.changes)
     remedy = finding.remedy
     if remedy and masker.finds((remedy.commands, remedy.after)):

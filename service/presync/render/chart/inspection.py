@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from functools import partial
 
 from presync.errors import LimitError, RenderError
+from presync.lazy import cached_property
 from presync.manifests.source import Inspection, InspectionGap, Leak, Mutation
 from presync.model.objects import ref_of
 from presync.model.paths import Path, differences
 from presync.render.chart import variants
 from presync.render.chart.compare import PathsByObject, apart_from
+from presync.render.chart.model import Chart
 from presync.render.chart.mutations import mutations
+from presync.render.chart.previous import previous_chart
 from presync.render.chart.reasons import Reasons
 from presync.render.chart.renders import Renders, Variant
+from presync.render.chart.values import Values
+from presync.render.templates.features import features_of
 from presync.render.templates.scan import ValuesWrite
 
 
@@ -31,10 +36,36 @@ class Inspector:
             reason = "the values could not be compared before and after the render"
             self._gaps.append(InspectionGap("values-mutation", reason))
         subcharts = {scope.names[0] for scope in self._renders.chart.scopes() if scope.names}
-        found = mutations(reasons.survey.writes, changed or [], subcharts, reasons.written_in_text)
+        found = mutations(
+            reasons.survey.writes, changed or [], subcharts, reasons.written_in_text, self._is_new
+        )
         may_leak = reasons.may_write if changed is None else changed or _may_be_undone(reasons.survey.writes)
         leaks = self._leaks(unstable, found) if may_leak else []
         return Inspection(found, tuple(leaks), tuple(self._gaps)), unstable
+
+    @cached_property
+    def _previous(self) -> Chart | None:
+        target = self._renders.target
+        return previous_chart(target.previous, self._renders.chart, target.settings)
+
+    @cached_property
+    def _previous_reasons(self) -> Reasons | None:
+        applied = self._renders.target.previous
+        if not (applied and self._previous):
+            return None
+        values = Values(tuple(("<values>", text) for text in applied.values), (), (), ())
+        return Reasons.of(features_of(self._previous), self._previous, values)
+
+    def _is_new(self, write: ValuesWrite | None) -> bool:
+        """A write is known by what it writes to, so one that has only moved is not new."""
+        before = self._previous_reasons
+        if before is None or before.survey.gap:
+            return False
+        if write is None:
+            return bool(self._reasons.written_in_text) and not before.written_in_text
+        return all(
+            (each.destination, each.key) != (write.destination, write.key) for each in before.survey.writes
+        )
 
     def _start_repeats(self) -> list[Variant]:
         """The first of these also carries the probes, which change no other output."""

@@ -41,12 +41,12 @@ class LiveInputs:
             # If it fails, the chart's own entry under `unchecked` stands for the fields it would name.
             with contextlib.suppress(RenderError):
                 for index, paths in apart_from(unstable, self._renders.compare(variant).changed).items():
-                    unknown[index] += (Unknown(path, reason) for path in paths)
+                    unknown[index] += (Unknown(path, reason, kept=True) for path in paths)
         steadied = self._features.lookup_files if self._renders.target.helm_applies else frozenset()
         remaining: PathsByObject = {}
         for index, paths in unstable.items():
             if self._renders.objects[index].printed.file in steadied:
-                unknown[index] += (Unknown(path, _FROM_LOOKUP) for path in paths)
+                unknown[index] += (Unknown(path, _FROM_LOOKUP, kept=True) for path in paths)
             else:
                 remaining[index] = paths
         return unknown, remaining
@@ -54,11 +54,13 @@ class LiveInputs:
     def unchecked(self) -> Iterator[Unchecked]:
         if files := self._in_use(self._features.lookup_files) or self._lookup_in_text:
             yield Unchecked(
-                None, f"`lookup` finds nothing in this render, and may find more under Helm: {files}"
+                None,
+                f"`lookup` finds nothing in this render, and may find more under Helm: {files}",
+                standing=True,
             )
         if files := self._in_use(self._features.revision_files):
             revision = self._renders.target.revision
-            yield Unchecked(None, f"the release's revision is taken to be {revision}: {files}")
+            yield Unchecked(None, f"the release's revision is taken to be {revision}: {files}", standing=True)
 
     def _in_use(self, files: frozenset[str]) -> str:
         """Those of the root chart and of subcharts that are enabled, the ones that gave an object first."""

@@ -28,6 +28,10 @@ def load_packaged(archive: bytes, quota: Quota, name: str) -> Chart:
     return _bounded(_chart(_archive_files(archive, quota, name), quota, "", 0))
 
 
+def load_files(files: dict[str, bytes], quota: Quota) -> Chart:
+    return _bounded(_chart(files, quota, "", 0))
+
+
 def _directory_files(tree: SourceTree, directory: Path) -> dict[str, bytes]:
     ignore_file = directory / ".helmignore"
     rules = HelmIgnore(tree.read(ignore_file) if ignore_file.exists() else b"")

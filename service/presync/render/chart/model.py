@@ -49,18 +49,19 @@ class Chart:
     def pack(self, path: Path) -> None:
         """Write an archive for Helm, which thus reads only what presync has vetted."""
         blocks = []
-        for name, data in self._entries("chart/"):
+        for name, data in self.entries("chart/"):
             header = tarfile.TarInfo(name)
             header.size = len(data)
             blocks += [header.tobuf(tarfile.GNU_FORMAT), data, bytes(-len(data) % tarfile.BLOCKSIZE)]
         # In one write: after each, this thread would queue again behind those that prepare variants.
         path.write_bytes(gzip.compress(b"".join([*blocks, bytes(2 * tarfile.BLOCKSIZE)]), compresslevel=0))
 
-    def _entries(self, prefix: str) -> Iterator[tuple[str, bytes]]:
+    def entries(self, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+        """Its files and those of its subcharts, by their names in one directory."""
         for name, data in self.files.items():
             yield prefix + name, data
         for index, subchart in enumerate(self.subcharts):
-            yield from subchart._entries(f"{prefix}charts/subchart-{index}/")
+            yield from subchart.entries(f"{prefix}charts/subchart-{index}/")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Joins the writes that the scan traced to the changes that the probe saw."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from presync.manifests.source import Mutation
 from presync.model.paths import Path
@@ -10,23 +10,32 @@ from presync.render.templates.scan import ValuesWrite
 
 
 def mutations(
-    writes: Sequence[ValuesWrite], changed: Sequence[Path], subcharts: set[str], fallback_location: str
+    writes: Sequence[ValuesWrite],
+    changed: Sequence[Path],
+    subcharts: set[str],
+    fallback_location: str,
+    is_new: Callable[[ValuesWrite | None], bool] = lambda _: False,
 ) -> tuple[Mutation, ...]:
-    """One for each line that writes. An uncertain write counts only if nothing else explains a change."""
+    """One for each line that writes. An uncertain write counts only if nothing else explains a change.
+
+    `is_new` is asked about None for a change that no traced write explains.
+    """
     certain = [write for write in writes if write.certain]
     unexplained = [path for path in changed if not any(_explains(write, path) for write in certain)]
     by_line: dict[str, list[ValuesWrite]] = defaultdict(list)
     for write in writes:
         if write.certain or any(_explains(write, path) for path in unexplained):
             by_line[write.location].append(write)
-    found = [_traced(each, changed) for each in by_line.values()]
+    found = [_traced(each, changed, any(map(is_new, each))) for each in by_line.values()]
     untraced = [path for path in unexplained if not any(_explains(write, path) for write in writes)]
     for in_dependency in (False, True):
         paths = tuple(
             path for path in untraced if _is_under(path, subcharts, fallback_location) == in_dependency
         )
         if paths:
-            found.append(Mutation(fallback_location, "", paths[0][:-1], paths, in_dependency))
+            found.append(
+                Mutation(fallback_location, "", paths[0][:-1], paths, in_dependency, is_new=is_new(None))
+            )
     return tuple(found)
 
 
@@ -34,7 +43,7 @@ def _is_under(path: Path, subcharts: set[str], location: str) -> bool:
     return location.startswith("charts/") if location else bool(path) and path[0] in subcharts
 
 
-def _traced(writes: list[ValuesWrite], changed: Sequence[Path]) -> Mutation:
+def _traced(writes: list[ValuesWrite], changed: Sequence[Path], is_new: bool) -> Mutation:
     paths = [path for path in changed if any(_explains(write, path) for write in writes)]
     write = max(writes, key=lambda write: any(_explains(write, path) for path in paths))
     return Mutation(
@@ -45,6 +54,7 @@ def _traced(writes: list[ValuesWrite], changed: Sequence[Path]) -> Mutation:
         in_dependency=write.in_dependency,
         key=write.key,
         through_copy=not write.certain,
+        is_new=is_new,
     )
 
 

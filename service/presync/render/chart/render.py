@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from presync.errors import RenderError
-from presync.manifests.source import Manifest, Render, Target
+from presync.manifests.source import AppliedChart, Manifest, Render, Target
 from presync.model.findings import Unchecked
 from presync.render.chart.command import Helm
 from presync.render.chart.inspection import Inspector
@@ -31,7 +31,7 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
         render = _render(Renders(chart, helm, replace(target, upgrade=False), flags, pool), values)
         place = f"{error.file}:{error.line}"
         reason = f"the chart was rendered as an install: {place} refuses an upgrade while `lookup` is empty"
-        return replace(render, unchecked=(*render.unchecked, Unchecked(None, reason)))
+        return replace(render, unchecked=(*render.unchecked, Unchecked(None, reason, standing=True)))
     finally:
         # Variants that are still running after a failure end with the sandbox.
         pool.shutdown(wait=False, cancel_futures=True)
@@ -57,4 +57,11 @@ def _render(renders: Renders, values: Values) -> Render:
         )
         for index, (printed, obj) in enumerate(renders.objects)
     )
-    return Render(manifests, tuple(live.unchecked()), size, inspection)
+    applied = _as_applied(chart, values, manifests) if target.saved else None
+    return Render(manifests, tuple(live.unchecked()), size, inspection, applied=applied)
+
+
+def _as_applied(chart: Chart, values: Values, manifests: Sequence[Manifest]) -> AppliedChart:
+    texts = tuple(text for _, text in values.texts())
+    rendered = frozenset(manifest.location for manifest in manifests)
+    return AppliedChart(dict(chart.entries()), texts, rendered, has_subcharts=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from presync.model.findings import Unchecked
+from presync.model.kinds import CRD, NAMESPACE
 from presync.model.objects import Key, Ref, group_of
 from presync.model.paths import Path, spell
 from presync.plan.plan import Plan
@@ -13,6 +14,7 @@ _NO_TEMPLATES = Unchecked(
     None,
     "values-mutation, values-mutation-leak and unstable-render need the chart's templates, "
     "and this check was given only their output",
+    standing=True,
 )
 
 
@@ -22,7 +24,12 @@ def gaps(plan: Plan, rule: str) -> Iterator[Unchecked]:
         yield _NO_TEMPLATES
     for gap in inspection.gaps if inspection else ():
         if gap.rule == rule:
-            yield Unchecked(None, f"{rule}: {gap.reason}", gap.warns)
+            yield Unchecked(None, f"{rule}: {gap.reason}", gap.warns, standing=True)
+
+
+def is_first_install(plan: Plan) -> bool:
+    """Whether none of the chart's objects is live. Its CRDs and Namespaces may have come by themselves."""
+    return not any(step.live for step in plan.steps if step.key.group_kind not in (CRD, NAMESPACE))
 
 
 def object_from(plan: Plan, file: str) -> Ref | None:

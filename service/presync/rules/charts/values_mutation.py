@@ -1,34 +1,76 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
-from presync.manifests.source import Mutation
+from presync.manifests.source import Inspection, Mutation
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
 from presync.plan.plan import Plan
 from presync.render.files import some_of
 from presync.rules.base import Rule
-from presync.rules.charts.shared import gaps, in_values, object_from
+from presync.rules.charts.shared import gaps, in_values, is_first_install, object_from
 
 ID = "values-mutation"
 
 _PATHS_NAMED = 10
+_SHARED = ", which all templates share"
+_THIRD_PARTY = "This is in a chart from another source: ask its maintainers to write to a `deepCopy`."
 
 
 def check(plan: Plan) -> Iterator[Finding | Unchecked]:
     yield from gaps(plan, ID)
+    noted = []
     for mutation in plan.render.inspection.mutations if plan.render.inspection else ():
-        written = (*mutation.destination, mutation.key) if mutation.key else mutation.destination
-        path = mutation.changed[0] if len(mutation.changed) == 1 else written
-        writer = f"`{mutation.function}`" if mutation.function else "a template"
-        place = f" at {mutation.location}" if mutation.location else ""
-        yield Finding(
-            rule=ID,
-            severity=Severity.NOTE if mutation.in_dependency else Severity.WARN,
-            object=object_from(plan, mutation.location.rpartition(":")[0]),
-            message=f"{writer}{place} writes to {in_values(path)}, which all templates share",
-            field=in_values(path),
-            notes=tuple(_notes(mutation)),
-            remedy=Remedy(_advice(mutation)),
-            location=mutation.location,
-        )
+        if _warns(plan, mutation):
+            yield _finding(plan, mutation, Severity.WARN)
+        else:
+            noted.append(mutation)
+    if noted:
+        yield _note(plan, noted)
+
+
+def _warns(plan: Plan, mutation: Mutation) -> bool:
+    if mutation.in_dependency:
+        return False
+    if mutation.is_new:
+        return True
+    return not plan.render.third_party and (is_first_install(plan) or _leaks(plan, mutation))
+
+
+def _leaks(plan: Plan, mutation: Mutation) -> bool:
+    """A write that a later file undoes shows no change, and may be the one that leaks all the same."""
+    inspection = plan.render.inspection or Inspection()
+    is_suspect = bool(mutation.changed) or not any(each.changed for each in inspection.mutations)
+    return is_suspect and any(not leak.in_dependency for leak in inspection.leaks)
+
+
+def _finding(plan: Plan, mutation: Mutation, severity: Severity) -> Finding:
+    written = (*mutation.destination, mutation.key) if mutation.key else mutation.destination
+    path = mutation.changed[0] if len(mutation.changed) == 1 else written
+    writer = f"`{mutation.function}`" if mutation.function else "a template"
+    place = f" at {mutation.location}" if mutation.location else ""
+    return Finding(
+        rule=ID,
+        severity=severity,
+        object=object_from(plan, mutation.location.rpartition(":")[0]),
+        message=f"{writer}{place} writes to {in_values(path)}{_SHARED}",
+        field=in_values(path),
+        notes=tuple(_notes(mutation)),
+        remedy=Remedy(_THIRD_PARTY if plan.render.third_party else _advice(mutation)),
+        location=mutation.location,
+    )
+
+
+def _note(plan: Plan, mutations: list[Mutation]) -> Finding:
+    """The one note for the chart, which leads with a write that the team can mend and that has an effect."""
+    mutations = sorted(mutations, key=lambda each: (each.in_dependency, not each.changed))
+    first = _finding(plan, mutations[0], Severity.NOTE)
+    if len(mutations) == 1:
+        return first
+    places = some_of([each.location or "text that `tpl` runs" for each in mutations[1:]], _PATHS_NAMED)
+    return replace(
+        first,
+        message=f"the chart writes to .Values{_SHARED}, in {len(mutations)} places",
+        notes=(f"One is where {first.message.removesuffix(_SHARED)}.", f"The others are {places}."),
+    )
 
 
 def _notes(mutation: Mutation) -> Iterator[str]:
@@ -63,7 +105,7 @@ def _advice(mutation: Mutation) -> str:
 RULE = Rule(
     id=ID,
     summary="A template writes to `.Values`.",
-    default="warn; note inside a dependency",
+    default="warn where the write is new or leaks; else one note for the chart",
     may_block=False,
     explanation="""\
 All the templates of a render share one tree of values, and maps are passed by reference. `set`, `unset`
@@ -75,6 +117,11 @@ A scan follows each destination back through variables, `with`, `range`, `index`
 and `include`, in every branch, and names the file and line. A second render then prints the values before
 the first template and after the last, which gives the exact paths that changed and also catches a write
 in a string that `tpl` runs.
+
+A write warns on the first install of a chart in the app's own source, when it leaks there, and when this
+change brings it. To know that, presync needs the previous chart: from Helm's record of the release, as under
+Flux, or from a chart that is given to `--against`. A write that has only moved is not new. All other
+writes, and any in a dependency, make one note for the chart.
 
 A write to a fresh `dict` or a `deepCopy` raises nothing. `merge (dict) .Values.a .Values.b` writes into
 `.Values.a` only if both have a map under one key, so it is reported only when the render shows a change.""",

@@ -18,16 +18,20 @@ _REMEDY = Remedy(
 def check(plan: Plan) -> Iterator[Finding | Unchecked]:
     yield from gaps(plan, ID)
     inspection = plan.render.inspection or Inspection()
+    is_urgent = not plan.render.third_party or any(
+        each.is_new and each.changed for each in inspection.mutations
+    )
     for leak in inspection.leaks:
         yield Finding(
             rule=ID,
-            severity=Severity.NOTE if leak.in_dependency else Severity.WARN,
+            severity=Severity.WARN if is_urgent and not leak.in_dependency else Severity.NOTE,
             object=leak.object and planned(plan, leak.object),
             message=f"the output of {leak.file} depends on another file's write to .Values",
             field=spell(leak.paths[0]) if leak.paths else "",
             notes=(f"When each file is given the values afresh, {_effect(leak)}.", *_writers(inspection)),
             remedy=_REMEDY,
             location=leak.file,
+            cause="the output of several templates depends on another file's write to .Values",
         )
 
 
@@ -46,7 +50,7 @@ def _writers(inspection: Inspection) -> list[str]:
 RULE = Rule(
     id=ID,
     summary="One file's output depends on another file's write to `.Values`.",
-    default="warn; note when the write is inside a dependency",
+    default="warn; note when the write is in a dependency, or is an old one in a third party's chart",
     may_block=False,
     explanation="""\
 This is the harm that `values-mutation` warns of. The chart is rendered once more, with each file given the

@@ -1,6 +1,5 @@
 """The chart that helm-controller will be given for a HelmRelease."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from presync.engines.flux.api import (
 from presync.engines.flux.inputs import Arrival, Files, Inputs
 from presync.engines.flux.kustomization.generator import inside
 from presync.engines.flux.unknown import NotYetError
+from presync.engines.flux.versions import is_exact
 from presync.errors import RenderError
 from presync.manifests.documents import load_mapping
 from presync.model.findings import Unchecked
@@ -25,7 +25,6 @@ from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, name_of, nam
 from presync.render.archive import unpack
 from presync.render.files import SourceTree, os_errors
 
-_EXACT_VERSION = re.compile(r"=?v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 _DEFAULTS = {"version": "*", "reconcileStrategy": "ChartVersion"}
 _CONTENT = ("chart", "version", "reconcileStrategy", "valuesFiles", "ignoreMissingValuesFiles")
 
@@ -79,12 +78,17 @@ class ChartFinder:
         metadata = self._in_repository(self._inputs.files(self._source, self._release)).metadata
         return _content(self._spec), metadata.get("name"), metadata.get("version")
 
+    @property
+    def is_third_party(self) -> bool:
+        """Whether the chart comes from another source than the one that is being judged."""
+        return self._source != self._inputs.source
+
     def ungated(self) -> list[Unchecked]:
         if self._source.group_kind != HELM_REPOSITORY:
             return self._inputs.ungated(self._source, self._release)
         version = text(self._spec, "version") or "*"
         reason = f"its chart version {version!r} is a range: a new release in it is not gated"
-        return [] if _EXACT_VERSION.fullmatch(version) else [Unchecked(ref_of(self._release), reason)]
+        return [] if is_exact(version) else [Unchecked(ref_of(self._release), reason, standing=True)]
 
     def fetch(self) -> ChartArtifact:
         if self._key is None:

@@ -81,9 +81,11 @@ class Release:
         manifests = self._post_rendered(render.manifests, target)
         if has_unknown(self.spec) or has_unknown(values):
             manifests = [with_stand_ins_listed(manifest) for manifest in manifests]
-        caveats = (Unchecked(ref_of(self.object), caveat) for caveat in self._caveats)
+        caveats = (Unchecked(ref_of(self.object), caveat, standing=True) for caveat in self._caveats)
         unchecked = (*render.unchecked, *self._finder.ungated(), *caveats)
-        return replace(render, manifests=tuple(manifests), unchecked=unchecked)
+        return replace(
+            render, manifests=tuple(manifests), unchecked=unchecked, third_party=self._finder.is_third_party
+        )
 
     def _values(self) -> Obj:
         inline = clone(dig_map(self.spec, "values"))

@@ -98,7 +98,7 @@ class KustomizationApplier(Applier):
         yield from self._dropped
         if self._spec.get("ignore"):
             reason = "spec.ignore was not followed: its fields are taken as applied, as in Flux's own dry run"
-            yield Unchecked(ref_of(self._consumer.object), reason)
+            yield Unchecked(ref_of(self._consumer.object), reason, standing=True)
 
     def pause(self) -> Pause:
         return self._pause

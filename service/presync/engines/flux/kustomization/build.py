@@ -61,10 +61,12 @@ def build(kustomization: Obj, inputs: Inputs) -> KustomizationBuild:
     nameless = tuple(each for each in manifests if _is_nameless(each.object))
     unchecked = (
         *inputs.ungated(source, kustomization),
-        *(Unchecked(ref_of(kustomization), caveat) for caveat in variables.caveats),
+        *(Unchecked(ref_of(kustomization), caveat, standing=True) for caveat in variables.caveats),
         *(
             Unchecked(
-                ref_of(each.object)._replace(name=""), "one is named after a value that presync cannot read"
+                ref_of(each.object)._replace(name=""),
+                "one is named after a value that presync cannot read",
+                standing=True,
             )
             for each in nameless
         ),

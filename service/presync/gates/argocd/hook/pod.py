@@ -2,7 +2,7 @@
 
 from presync.model.hooks import ARGOCD_DELETE_POLICY, ARGOCD_HOOK
 from presync.model.markers import ARGOCD_SYNC_OPTIONS
-from presync.model.objects import Obj, labels_of
+from presync.model.objects import Obj, annotations_of, labels_of, with_metadata
 
 AUDIENCE = "presync"
 NAME_PREFIX = "presync-"
@@ -10,11 +10,21 @@ TOKEN_FILE = "/var/run/secrets/presync/token"
 TERMINATION_LOG = "/dev/termination-log"
 
 _MARK = "presync/hook"
+_BESIDE_CHART = {"presync/rendered-from": "chart"}
 _LONGEST_NAME = 253
 
 
 def is_own_hook(obj: Obj) -> bool:
     return obj["kind"] == "Pod" and labels_of(obj).get(_MARK) == "argocd"
+
+
+def beside_chart(hook: Obj) -> Obj:
+    """The hook as the plugin adds it to a chart's output. Argo CD does not say what a plugin rendered."""
+    return with_metadata(hook, annotations=_BESIDE_CHART)
+
+
+def is_beside_chart(obj: Obj) -> bool:
+    return is_own_hook(obj) and _BESIDE_CHART.items() <= annotations_of(obj).items()
 
 
 def hook_pod(app: str, *, url: str, image: str, ca: str = "", namespace: str = "") -> Obj:

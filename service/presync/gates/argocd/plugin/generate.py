@@ -17,7 +17,7 @@ from presync.engines.argocd.sources.kustomize import EditedKustomization
 from presync.errors import ConfigError, RenderError
 from presync.gates.argocd import client
 from presync.gates.argocd.hook.command import qualified
-from presync.gates.argocd.hook.pod import hook_pod, is_own_hook
+from presync.gates.argocd.hook.pod import beside_chart, hook_pod, is_own_hook
 from presync.gates.argocd.message import message
 from presync.gates.argocd.plugin.environment import PluginBuild
 from presync.manifests.source import Render, Target
@@ -48,11 +48,15 @@ def generate(directory: Path) -> PluginOutput:
         raise ConfigError(f"PRESYNC_ARGOCD_GATE must be one of {', '.join(_GATES)}, not {gate!r}")
     config = load_config(Path(path) if (path := os.environ.get("PRESYNC_CONFIG")) else None)
     build = PluginBuild.from_environment(directory, config.render)
-    objects = [manifest.object for manifest in _render(build).manifests]
+    render = _render(build)
+    objects = [manifest.object for manifest in render.manifests]
     if _is_exempt(build.app, config) or (gate == "off" and not os.environ.get("PRESYNC_URL")):
         return PluginOutput(0, _stream(objects), "")
 
-    answer, report = _early_verdict(build, objects)
+    hook = _hook(build, objects)
+    if render.prerendered:
+        hook = beside_chart(hook)
+    answer, report = _early_verdict(build, [*objects, hook])
     if answer and answer.holds and gate == "generate":
         advice = (
             "Argo CD keeps this failure for up to an hour. After a fix in the cluster, run: "
@@ -62,7 +66,7 @@ def generate(directory: Path) -> PluginOutput:
         return PluginOutput(status, "", message(answer.verdict, answer.link, advice))
     if gate != "off" and not (answer and answer.exempt):
         # Last, because of two objects with one name Argo CD keeps the later.
-        objects = [*(obj for obj in objects if not is_own_hook(obj)), _hook(build, objects)]
+        objects = [*(obj for obj in objects if not is_own_hook(obj)), hook]
     return PluginOutput(0, _stream(objects), report)
 
 
@@ -80,7 +84,7 @@ def _render(build: Build) -> Render:
             raise RenderError("the plugin has Helm's parameters, but there is no Chart.yaml")
         helm = parameters.parse(parameters.HelmParameters, given, "a chart")
         target = replace(_capable(build.target, helm), namespace=helm.namespace or build.target.namespace)
-        return helm_source(build, helm).render(target)
+        return replace(helm_source(build, helm).render(target), prerendered=True)
     if kustomization:
         edits = parameters.parse(parameters.KustomizeParameters, given, "a kustomization")
         return EditedKustomization(build, kustomization, edits).render(_capable(build.target, edits))
