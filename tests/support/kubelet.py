@@ -112,7 +112,14 @@ def _add_nodes(client):
 def kubelet(plane, *namespaces):
     """For the length of the block, Pods of these namespaces become Ready or go, and claims are bound."""
     _add_nodes(plane.client)
-    stand_in, stop, failures = Kubelet(plane.client, namespaces), threading.Event(), []
+    with tending(Kubelet(plane.client, namespaces)) as stand_in:
+        yield stand_in
+
+
+@contextlib.contextmanager
+def tending(stand_in):
+    """Keeps a `Kubelet` at work for the length of the block."""
+    stop, failures = threading.Event(), []
 
     def loop():
         try:

@@ -1,4 +1,4 @@
-"""A real control plane on loopback: etcd, kube-apiserver and, if wanted, kube-controller-manager."""
+"""A real control plane on loopback: etcd, kube-apiserver and, if wanted, the controllers and scheduler."""
 
 import contextlib
 import json
@@ -114,7 +114,7 @@ class Plane:
 
 
 @contextlib.contextmanager
-def control_plane(version="1.34", *, controllers=True, apiserver_flags=(), admission=()):
+def control_plane(version="1.34", *, controllers=True, scheduler=False, apiserver_flags=(), admission=()):
     """`admission` switches on plugins of `_ADMISSION_OFF`. A test's webhook must be its own, on loopback."""
     assert set(admission) <= set(_ADMISSION_OFF), admission
     program = partial(kubernetes_program, version)
@@ -174,6 +174,17 @@ def control_plane(version="1.34", *, controllers=True, apiserver_flags=(), admis
                 "--secure-port=0",
                 "--leader-elect=false",
                 "--controllers=*,-nodelifecycle,-root-ca-cert-publisher,-serviceaccount-token",
+                "--kube-api-qps=500",
+                "--kube-api-burst=1000",
+                # A Pod that the scheduler holds for its claim would else wait up to 15 s.
+                *(["--pvclaimbinder-sync-period=1s"] if scheduler else []),
+            )
+        if scheduler:
+            start(
+                "kube-scheduler",
+                f"--kubeconfig={plane.kubeconfig}",
+                "--secure-port=0",
+                "--leader-elect=false",
                 "--kube-api-qps=500",
                 "--kube-api-burst=1000",
             )
