@@ -4,7 +4,7 @@ from presync.model import kinds
 from presync.model.objects import GroupKind, Obj, dig, dig_map, dig_maps, labels_of, with_metadata
 from presync.model.workloads import CONTROLLER_LABELS, pod_spec
 from presync.rules.admission.findings import unknown_paths
-from presync.rules.admission.moments import Moments, runs_first
+from presync.rules.admission.phases import ControllersByPhase, runs_first
 from presync.rules.rollouts.reads import Reads
 from presync.rules.rollouts.rollout import Rollout
 from presync.rules.rollouts.scheduled_pod import ScheduledPod
@@ -19,8 +19,8 @@ def new_pod(rollout: Rollout) -> ScheduledPod | None:
     if rollout.kind == kinds.POD:
         pod = rollout.workload
     else:
-        moments = plan.derived(Moments)
-        controllers = moments.before_resources if runs_first(plan, step) else moments.synced
+        phases = plan.derived(ControllersByPhase)
+        controllers = phases.before_resources if runs_first(plan, step) else phases.synced
         creation = controllers.pod(rollout.workload, unknown_paths(step), rollout.live)
         if creation is None or any(each.certain for each in creation.refusals):
             return None
@@ -36,7 +36,7 @@ def new_pod(rollout: Rollout) -> ScheduledPod | None:
 def old_pod(rollout: Rollout) -> ScheduledPod | None:
     """One more Pod of the live template."""
     live = rollout.live
-    if live is None or not (creation := rollout.plan.derived(Moments).present.pod(live)):
+    if live is None or not (creation := rollout.plan.derived(ControllersByPhase).present.pod(live)):
         return None
     labels = labels_of(creation.object) if rollout.has_new_template else {}
     earlier = {key: f"{value}-old" for key, value in labels.items() if key in CONTROLLER_LABELS}

@@ -17,7 +17,7 @@ from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import claims_of
 from presync.remedy.wording import listing, named
 from presync.rules.admission.findings import has_unknown_amounts
-from presync.rules.admission.moments import Moments
+from presync.rules.admission.phases import ControllersByPhase
 from presync.rules.admission.writes import is_invalid
 from presync.rules.rollouts.reads import Reads
 from presync.rules.rollouts.rollout import RULE_ID, Rollout
@@ -138,7 +138,7 @@ def _named_volume(claim: Obj, name: str, volumes: Sequence[Obj]) -> _Cause | Non
 def _class_after_admission(plan: Plan, claim: Obj) -> str | None:
     if resource := plan.catalog.preferred(kinds.CLAIM):
         request = Attributes("CREATE", resource, key_of(claim), claim, None, plan.applier.user, ())
-        claim = DefaultStorageClass(plan.derived(Moments).synced.state).mutate(request) or claim
+        claim = DefaultStorageClass(plan.derived(ControllersByPhase).synced.state).mutate(request) or claim
     return class_of(claim)
 
 
@@ -164,4 +164,4 @@ def _listed(plan: Plan, kind: GroupKind, namespace: str = "") -> list[Obj] | Non
     """All of them after the sync. None if they could not be read."""
     if plan.reader.read(Query(kind, namespace), _PURPOSE).gap:
         return None
-    return plan.derived(Moments).synced.state.find(kind, namespace, _PURPOSE)
+    return plan.derived(ControllersByPhase).synced.state.find(kind, namespace, _PURPOSE)
