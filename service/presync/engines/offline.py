@@ -11,7 +11,7 @@ from presync.config.root import Config
 from presync.engines.helm import HelmApplier
 from presync.engines.kubectl import KubectlApplier
 from presync.errors import RenderError, StateError
-from presync.manifests.source import Manifest, Source, Target
+from presync.manifests.source import AppliedChart, Manifest, Source, Target
 from presync.model.apply import Role
 from presync.model.catalog import Catalog, Resource
 from presync.model.git_version import vendor_suffix
@@ -47,7 +47,9 @@ class OfflineApply:
     version: KubeVersion | None = None
 
 
-def saved_state(manifests: Sequence[Manifest], assumption: OfflineApply) -> SavedState:
+def saved_state(
+    manifests: Sequence[Manifest], assumption: OfflineApply, chart: AppliedChart | None = None
+) -> SavedState:
     headers = [Coverage.from_object(each.object) for each in manifests if is_header(each.object)]
     coverage = reduce(Coverage.merged, headers) if headers else None
     version = assumption.version or (coverage.version if coverage else DEFAULT_VERSION)
@@ -61,7 +63,9 @@ def saved_state(manifests: Sequence[Manifest], assumption: OfflineApply) -> Save
     plain = [replace(each, object=placed(each.object, assumption.namespace, catalog)) for each in plain]
     applied = _applied(plain, assumption.applier(), SavedState(live, catalog, version)) if plain else []
     assumed = (key_of(obj) for obj in applied if not releases.is_record(obj))
-    return SavedState(live + applied, catalog, version, assumed=assumed, coverage=coverage)
+    return SavedState(
+        live + applied, catalog, version, assumed=assumed, coverage=coverage, applied_chart=chart
+    )
 
 
 def _was_in_a_cluster(obj: Obj) -> bool:
@@ -123,16 +127,20 @@ def assumed_destination(
         # An earlier chart saw the same version as the new one will.
         target = replace(target, helm_applies=True)
     manifests: list[Manifest] = []
+    charts: list[AppliedChart] = []
     for source in sources:
         try:
-            manifests += source.render(target).manifests
+            render = source.render(target)
+            manifests += render.manifests
+            charts += [render.applied] if render.applied else []
         except EmptySourceError as error:
             if isinstance(error, BlankSourceError) and not _is_null_device(source):
                 advice = "is empty, as after a failed export. For an empty cluster, use --against /dev/null"
                 raise StateError(advice, file=error.file) from error
         except RenderError as error:
             raise StateError(f"{error.message} (in --against)", file=error.file, line=error.line) from error
-    return SavedDestination(saved_state(manifests, assumption))
+    # Of several charts, nothing says which one is the app's.
+    return SavedDestination(saved_state(manifests, assumption, charts[0] if len(charts) == 1 else None))
 
 
 def _is_null_device(source: Source) -> bool:

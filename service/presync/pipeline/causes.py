@@ -5,8 +5,6 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from presync.model.findings import Finding, Occurrence, Severity
-from presync.model.kinds import NAMESPACE
-from presync.model.objects import Ref
 
 _MOST_NOTES = 10
 
@@ -32,12 +30,7 @@ def _cause(finding: Finding) -> Hashable | None:
         return None
     words = finding.cause or (finding.message, finding.notes)
     outcome = (finding.severity, finding.waived, finding.remedy, repr(finding.changes))
-    return finding.rule, words, outcome, _namespace(finding.object)
-
-
-def _namespace(ref: Ref) -> tuple[str, str]:
-    """A token may see the findings of only some namespaces."""
-    return ref.namespace, ref.name if ref.key.group_kind == NAMESPACE else ""
+    return finding.rule, words, outcome
 
 
 def _joined(group: list[Finding]) -> Finding:

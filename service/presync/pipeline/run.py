@@ -59,7 +59,12 @@ def make_plan(request: Request, state: State, config: Config, observer: Observer
     started = time.perf_counter()
     inspect = any(rule in rules for rule in charts.RULES)
     target = Target(
-        request.namespace, state.version, state.catalog.api_versions(), config.render, inspect=inspect
+        request.namespace,
+        state.version,
+        state.catalog.api_versions(),
+        config.render,
+        inspect=inspect,
+        previous=state.applied_chart,
     )
     # Nearly every app needs these, and the server can answer while the source renders.
     if request.namespace:

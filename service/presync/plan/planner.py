@@ -21,7 +21,7 @@ from presync.plan.applier import Applier
 from presync.plan.placement import placed
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.steps import Counterparts, StepMaker
-from presync.state.base import State
+from presync.state.base import Query, State
 from presync.state.client import PARALLEL_READS
 from presync.state.reader import Reader
 
@@ -39,6 +39,8 @@ class Planner:
         self._manifests = self._place()
         self._live: dict[Key, Obj | None] = {}
         self._leftovers: list[Obj] = []
+        #: Objects that presync may not read, and that their engine knows to be unchanged.
+        self._vouched_for: set[Key] = set()
 
     def read(self) -> None:
         state = self._reader.state
@@ -49,7 +51,16 @@ class Planner:
         tracked = self._applier.tracked(state, list(rendered.values()))
         dropped = [key for key in dict.fromkeys(tracked) if key not in rendered]
         state.prefetch(reads.counterparts((key, "") for key in dropped))
-        self._live = {key: self._reader.get(key, api_version) for key, api_version in named}
+        self._vouched_for = {
+            key
+            for key, api_version in named
+            if self._manifests[key].changed is False and not self._reader.may_read(Query.of(key, api_version))
+        }
+        self._live = {
+            key: self._reader.get(key, api_version)
+            for key, api_version in named
+            if key not in self._vouched_for
+        }
         self._leftovers = [live for key in dropped if (live := self._reader.get(key))]
         if not state.complete:
             self._unchecked += (
@@ -87,6 +98,10 @@ class Planner:
 
     def _step(self, maker: StepMaker, pair: Counterparts) -> Step:
         """An object whose prediction fails is taken as unchanged, so that the others are still judged."""
+        if pair.key in self._vouched_for:
+            return Step(
+                pair.key, Action.LEAVE, pair.manifest, pair.treatment, None, pair.manifest.object, unread=True
+            )
         try:
             return maker.step(pair)
         except Exception as error:
@@ -117,7 +132,7 @@ class Planner:
             self._unchecked.append(Unchecked(ref_of(live), reason))
             live = unknowns.unmasked(live, manifest.object)
         if manifest.unknown:
-            self._unchecked += unknowns.unchecked(manifest)
+            self._unchecked += unknowns.unchecked(manifest, live)
             manifest = unknowns.with_live_values(manifest, live)
         return Counterparts(key, manifest, self._applier.treat(manifest, live), live)
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from presync.manifests.source import AppliedChart
 from presync.model.catalog import Catalog
 from presync.model.objects import GroupKind, Key, Obj
 from presync.model.version import KubeVersion
@@ -63,6 +64,11 @@ class State(ABC):
         return ""
 
     @property
+    def applied_chart(self) -> AppliedChart | None:
+        """The chart whose objects a saved state takes as applied."""
+        return None
+
+    @property
     def client(self) -> "Client | None":
         """For dry runs, where there is a cluster to ask."""
         return None
@@ -113,6 +119,10 @@ class ForwardingState(State):
     @property
     def caveat(self) -> str:
         return self.inner.caveat
+
+    @property
+    def applied_chart(self) -> AppliedChart | None:
+        return self.inner.applied_chart
 
     @property
     def client(self) -> "Client | None":

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from presync.errors import NotSavedError, StateError
+from presync.manifests.source import AppliedChart
 from presync.model.catalog import Catalog, defined_kind
 from presync.model.kinds import CRD
 from presync.model.objects import GroupKind, Key, Obj, dig, key_of, labels_of
@@ -24,7 +25,9 @@ class SavedState(State):
         *,
         assumed: Iterable[Key] = (),
         coverage: Coverage | None = None,
+        applied_chart: AppliedChart | None = None,
     ) -> None:
+        self._applied_chart = applied_chart
         self._version = version
         self._catalog = catalog
         self._assumed = dict.fromkeys(assumed)
@@ -60,6 +63,10 @@ class SavedState(State):
     @property
     def caveat(self) -> str:
         return "the saved state is empty, so this was checked as a first install" if self._empty else ""
+
+    @property
+    def applied_chart(self) -> AppliedChart | None:
+        return self._applied_chart
 
     def find(self, query: Query) -> list[Obj]:
         found = self._matching(query)

@@ -1,6 +1,6 @@
 """Keeps a token's checks, and what it sees of others' verdicts, within its namespaces."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from presync.web.access import Caller
 #: They belong to no team, and say how a team's own objects behave.
 _SHARED = frozenset({CRD, PRIORITY_CLASS, RUNTIME_CLASS, STORAGE_CLASS})
 _WITHHELD = "This is about an object outside the namespaces of your token."
+_OTHERS_WITHHELD = "It is also about objects outside the namespaces of your token."
 _COMMANDS_WITHHELD = (
     "Its commands also change objects outside the namespaces of your token, and are not shown."
 )
@@ -82,8 +83,8 @@ def as_seen_by(caller: Caller, record: Record) -> Verdict:
         return caller.reaches_namespace(ref.name if ref[:2] == ("v1", "Namespace") else ref.namespace)
 
     findings = (
-        _within_reach(finding, caller, verdict)
-        if shown(finding.object)
+        _within_reach(part, caller, verdict)
+        if (part := _shown_part(finding, shown))
         else Finding(finding.rule, finding.severity, None, _WITHHELD)
         for finding in verdict.findings
     )
@@ -92,6 +93,24 @@ def as_seen_by(caller: Caller, record: Record) -> Verdict:
         for entry in verdict.unchecked
     )
     return replace(verdict, findings=tuple(findings), unchecked=tuple(unchecked))
+
+
+def _shown_part(finding: Finding, shown: Callable[[Ref | None], bool]) -> Finding | None:
+    """A finding with only the objects that may be shown. Its notes may speak of any, so they go too."""
+    own = tuple(each for each in finding.objects if shown(each.object))
+    if own == finding.objects:
+        return finding if shown(finding.object) else None
+    if not own:
+        return None
+    first = own[0]
+    return replace(
+        finding,
+        object=first.object,
+        field=first.field,
+        location=first.location,
+        notes=(_OTHERS_WITHHELD,),
+        objects=own if len(own) > 1 else (),
+    )
 
 
 def _within_reach(finding: Finding, caller: Caller, verdict: Verdict) -> Finding:
