@@ -5,7 +5,9 @@ import json
 import pytest
 import yaml
 
+from presync.engines.flux.versions import is_fixed
 from presync.model import secrets
+from presync.model.paths import replaced
 from presync.state.releases import release_secret
 from tests.flux.objects import Space, helm_release, kustomization, make, scaled_deployment
 from tests.flux.stage import reasons, rules
@@ -16,6 +18,7 @@ WEB = scaled_deployment("web", {"app": "web"}, replicas=0)
 BROKEN = scaled_deployment("web", {"app": "other"}, replicas=0)
 TEMPLATED = scaled_deployment("web", {"app": "${name}"}, replicas=0)
 CIPHERTEXT = "ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]"
+IMAGE = ("spec", "template", "spec", "containers", 0, "image")
 WIDGET = {"apiVersion": "flux.test/v1", "kind": "Widget", "metadata": {"name": "one"}}
 
 
@@ -218,6 +221,21 @@ def test_encrypted_values_are_unchanged_and_need_decryption_to_be_set(stage):
     assert "data[key]: encrypted with SOPS" in reasons(verdict)
 
 
+def test_an_encrypted_secret_is_listed_only_when_its_ciphertext_changes(stage):
+    def revision(image, ciphertext=CIPHERTEXT):
+        encrypted = make("Secret", "key", stringData={"key": ciphertext}, sops={"mac": ciphertext})
+        return {"apps/key.yaml": [encrypted], "apps/web.yaml": [replaced(WEB, IMAGE, image)]}
+
+    live = make("Secret", "key", data={"key": secrets.encode("plain text")})
+    stage.synced(consumer(stage, decryption={"provider": "sops"}), live, replaced(WEB, IMAGE, "web:1"))
+    stage.gate(revision("web:1"))
+    bumped = stage.judge(revision("web:2"))
+    assert (bumped.findings, bumped.unchecked, bumped.actions) == ((), (), {"update": 1, "leave": 1})
+    stage.fetch_pin()
+    rotated = stage.judge(revision("web:2", CIPHERTEXT.replace("AAAA", "BBBB")))
+    assert "data[key]: encrypted with SOPS" in reasons(rotated)
+
+
 def test_a_value_from_a_secret_reaches_neither_the_verdict_nor_an_event(stage):
     stage.apply(make("Secret", "settings", stringData={"password": "correct-horse"}))
     stage.synced(consumer(stage, "root", postBuild=variables_from("Secret")), consumer(stage))
@@ -304,6 +322,30 @@ def test_a_new_tag_of_another_source_is_fetched_through_a_scratch_copy(stage):
         moved = stage.judge({"root/all.yaml": [other("other", "v3", "https://elsewhere.example.com"), child]})
     assert [each["spec"]["ref"] for each in asked] == [{"tag": "v2"}]
     assert "elsewhere" in reasons(moved)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fixed", "moving"),
+    [
+        (
+            "OCIRepository",
+            [
+                {"tag": "1.2.3"},
+                {"tag": "v2.0.0-rc.1"},
+                {"semver": "1.2.3"},
+                {"digest": "sha256:0", "tag": "1"},
+            ],
+            [{}, {"tag": "latest"}, {"tag": "1.2"}, {"semver": "1.x", "tag": "1.2.3"}],
+        ),
+        (
+            "GitRepository",
+            [{"tag": "v1"}, {"commit": "abc", "branch": "main"}, {"name": "refs/tags/v1"}],
+            [{}, {"branch": "main"}, {"semver": ">=1.0.0", "tag": "v1"}, {"name": "refs/heads/main"}],
+        ),
+    ],
+)
+def test_a_source_at_an_exact_tag_or_digest_cannot_move(kind, fixed, moving):
+    assert [ref for ref in (*fixed, *moving) if is_fixed(make(kind, "chart", spec={"ref": ref}))] == fixed
 
 
 @pytest.mark.parametrize(

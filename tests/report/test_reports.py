@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from markdown_it import MarkdownIt
 
-from presync.model.findings import Change, Disruption, Finding, Remedy, Severity, Unchecked
+from presync.model.findings import Change, Disruption, Finding, Occurrence, Remedy, Severity, Unchecked
 from presync.model.objects import Ref
 from presync.model.verdict import Failure, Override, Verdict
 from presync.report.markdown import markdown
@@ -35,7 +35,18 @@ def quoting(text):
     remedy = Remedy(text, commands=(("kubectl", text),))
     finding = replace(FINDING, object=JOB._replace(name=text), message=text, notes=(text,), remedy=remedy)
     finding = replace(finding, changes=(Change(text, text, [text]),), location=text)
+    finding = replace(finding, objects=(Occurrence(finding.object, text + "!", text, text),) * 2)
     return replace(VERDICT, app=text, findings=(finding,), unchecked=(Unchecked(None, text),))
+
+
+def test_each_form_lists_the_objects_of_one_cause():
+    objects = [Occurrence(JOB._replace(name=f"job-{n}"), f"fault {n}", "", "job.yaml") for n in range(25)]
+    verdict = replace(VERDICT, findings=(replace(FINDING, object=objects[0].object, objects=tuple(objects)),))
+    text, comment = plain_text(verdict), markdown(verdict)
+    assert "block[immutable-field] Job prod/job-0 and 24 more\n" in text
+    assert "  - Job prod/job-19 (job.yaml): fault 19\n  - and 5 more" in text
+    assert "* `Job prod/job-19` (`job.yaml`): fault 19\n* and 5 more" in comment
+    assert Verdict.from_json(json.loads(json.dumps(verdict.to_json()))) == verdict
 
 
 def test_the_text_form():

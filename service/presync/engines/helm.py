@@ -90,11 +90,12 @@ class HelmApplier(Applier):
         self.revisions = releases.history(self._records(Reader(state)))
         self.upgrading = bool(self.revisions) and self.revisions[0].status != "uninstalled"
         if self.upgrading and (base := releases.baseline(self.revisions)):
-            objects = (placed(obj, self.namespace, state.catalog) for obj in base.objects(target.settings))
+            released = base.objects(target.settings)
+            objects = (placed(obj, self.namespace, state.catalog) for obj in released)
             self._was_server_side = base.server_side
             self.baseline = {key_of(obj): obj for obj in objects}
             if target.inspect:
-                target = replace(target, previous=base.chart() or target.previous)
+                target = replace(target, previous=base.chart(released) or target.previous)
         revision = self.revisions[0].number + 1 if self.revisions else 1
         return replace(target, helm_applies=True, upgrade=self.upgrading, revision=revision)
 

@@ -19,8 +19,8 @@ class AppliedChart:
     files: Mapping[str, bytes] = field(repr=False)
     #: The text of each values file and assignment.
     values: tuple[bytes, ...] = field(repr=False)
-    #: The templates that gave an object.
-    rendered: frozenset[str]
+    #: What it rendered.
+    objects: tuple[Obj, ...] = field(repr=False)
     #: Helm's record of a release has their default values, and none of their files.
     has_subcharts: bool
 
@@ -111,6 +111,17 @@ class Leak:
 
 
 @dataclass(frozen=True, slots=True)
+class UnusedValue:
+    """A value that is set, that the previous chart read, and that this one does not."""
+
+    path: Path
+    #: Those that lose what it gave them.
+    objects: tuple[Ref, ...]
+    #: A path that only the new chart reads, and that is spelt much like it. Empty if there is none.
+    successor: Path = ()
+
+
+@dataclass(frozen=True, slots=True)
 class InspectionGap:
     """Why the part of an inspection that one rule needs gave no answer."""
 
@@ -126,6 +137,7 @@ class Inspection:
     mutations: tuple[Mutation, ...] = ()
     leaks: tuple[Leak, ...] = ()
     gaps: tuple[InspectionGap, ...] = ()
+    unused: tuple[UnusedValue, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,6 @@
 import base64
 import gzip
 import json
-import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +21,6 @@ RELEASE_TYPE = "helm.sh/release.v1"
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _LARGEST_RECORD = 128 * 2**20
-_SOURCE = re.compile(r"^# Source: [^/\n]+/(.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,8 +53,8 @@ class Revision:
                 f"the manifest in {key_of(self.secret)} is unreadable: {error.message}"
             ) from None
 
-    def chart(self) -> AppliedChart | None:
-        """The chart that this revision rendered. None if the record lacks it, as a snapshot's does."""
+    def chart(self, objects: Sequence[Obj]) -> AppliedChart | None:
+        """The chart that gave these `objects`. None if the record lacks it, as a snapshot's does."""
         chart = dig_map(self.record, "chart")
         try:
             files = {
@@ -68,9 +66,9 @@ class Revision:
         if not dig_map(chart, "metadata"):
             return None
         files |= {"Chart.yaml": _text(chart["metadata"]), "values.yaml": _text(dig_map(chart, "values"))}
-        hooks = (str(hook.get("path")).partition("/")[2] for hook in dig_maps(self.record, "hooks"))
-        rendered = frozenset((*_SOURCE.findall(str(self.record.get("manifest"))), *hooks))
-        return AppliedChart(files, (_text(dig_map(self.record, "config")),), rendered, has_subcharts=False)
+        return AppliedChart(
+            files, (_text(dig_map(self.record, "config")),), tuple(objects), has_subcharts=False
+        )
 
     @cached_property
     def record(self) -> Obj:

@@ -262,7 +262,8 @@ def _identity(consumer: Consumer) -> Any:
     if isinstance(consumer.result, Release):
         return consumer.result.identity
     if isinstance(consumer.result, KustomizationBuild):
-        objects = [each.object for each in (*consumer.result.manifests, *consumer.result.nameless)]
+        manifests = (*consumer.result.manifests, *consumer.result.nameless)
+        objects = [(each.object, each.unknown) for each in manifests]
         return objects, [dig(consumer.object, "spec", name) or None for name in _MANNER]
     return None
 

@@ -1,6 +1,7 @@
 """Runs `helm template`, and turns its complaints into errors that name a file and quote no value."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterator, Sequence
 
@@ -8,6 +9,7 @@ from presync.errors import RenderError
 from presync.manifests.source import Target
 from presync.model.git_version import git_version
 from presync.model.masking.messages import redact
+from presync.model.objects import Obj
 from presync.render.chart.model import Chart
 from presync.render.chart.values import Values, scalars_of
 from presync.render.chart.variants import UNMET_KUBE_VERSION
@@ -36,13 +38,22 @@ class Helm:
             f"--namespace={target.namespace}",
             f"--kube-version={git_version(target.version) if target.helm_applies else target.version}",
             *(f"--api-versions={name}" for name in target.api_versions),
-            *values.flags(box),
         ]
+        self._values_flags = values.flags(box)
 
-    def template(self, chart: Chart, flags: Sequence[str] = ()) -> bytes:
-        archive = self._box.directory / f"chart-{next(self._runs)}.tgz"
+    @property
+    def has_values(self) -> bool:
+        return any(text.strip() not in (b"", b"{}") for _, text in self._values.texts())
+
+    def template(self, chart: Chart, flags: Sequence[str] = (), values: Obj | None = None) -> bytes:
+        """`values` take the place of all that were given."""
+        run, given = next(self._runs), self._values_flags
+        if values is not None:
+            text = json.dumps(values, ensure_ascii=False).encode(errors="replace")
+            given = [f"--values={self._box.write(f'other-{run}', text).name}"]
+        archive = self._box.directory / f"chart-{run}.tgz"
         chart.pack(archive)
-        arguments = ["template", *self._flags, *flags, "--", self._release, str(archive)]
+        arguments = ["template", *self._flags, *given, *flags, "--", self._release, str(archive)]
         outcome = self._box.run(self._box.settings.helm, arguments)
         if outcome.status != 0:
             raise self._failure(outcome, chart)

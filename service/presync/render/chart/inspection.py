@@ -6,7 +6,7 @@ from functools import partial
 
 from presync.errors import LimitError, RenderError
 from presync.lazy import cached_property
-from presync.manifests.source import Inspection, InspectionGap, Leak, Mutation
+from presync.manifests.source import Inspection, InspectionGap, Leak, Mutation, UnusedValue
 from presync.model.objects import ref_of
 from presync.model.paths import Path, differences
 from presync.render.chart import variants
@@ -16,9 +16,12 @@ from presync.render.chart.mutations import mutations
 from presync.render.chart.previous import previous_chart
 from presync.render.chart.reasons import Reasons
 from presync.render.chart.renders import Renders, Variant
+from presync.render.chart.unused import UnusedValues
 from presync.render.chart.values import Values
+from presync.render.templates.deadline import TooIntricateError
 from presync.render.templates.features import features_of
 from presync.render.templates.scan import ValuesWrite
+from presync.render.templates.syntax import TemplateSyntaxError
 
 
 class Inspector:
@@ -41,7 +44,21 @@ class Inspector:
         )
         may_leak = reasons.may_write if changed is None else changed or _may_be_undone(reasons.survey.writes)
         leaks = self._leaks(unstable, found) if may_leak else []
-        return Inspection(found, tuple(leaks), tuple(self._gaps)), unstable
+        unused = self._unused()
+        return Inspection(found, tuple(leaks), tuple(self._gaps), unused), unstable
+
+    def _unused(self) -> tuple[UnusedValue, ...]:
+        applied = self._renders.target.previous
+        if not (applied and self._renders.has_values and self._previous) or self._reasons.survey.gap:
+            return ()
+        try:
+            return UnusedValues(self._renders, applied, self._previous).find()
+        except (RenderError, TemplateSyntaxError, TooIntricateError, RecursionError):
+            # The error may quote the previous chart's defaults, which nothing would redact.
+            self._gaps.append(
+                InspectionGap("unused-value", "the chart could not be compared with the previous one")
+            )
+            return ()
 
     @cached_property
     def _previous(self) -> Chart | None:

@@ -1,6 +1,7 @@
 """The chart that was applied last, as far as presync knows it."""
 
 import contextlib
+import json
 from dataclasses import replace
 
 from presync.config.render import RenderSettings
@@ -18,5 +19,8 @@ def previous_chart(applied: AppliedChart | None, chart: Chart, settings: RenderS
             previous = load_files(dict(applied.files), Quota(settings))
             if applied.has_subcharts:
                 return previous
-            return replace(previous, requirements=chart.requirements, subcharts=chart.subcharts)
+            metadata = previous.metadata | {"dependencies": list(chart.requirements)}
+            files = {name: data for name, data in previous.files.items() if name != "requirements.yaml"}
+            files["Chart.yaml"] = json.dumps(metadata, ensure_ascii=False).encode(errors="replace")
+            return replace(previous, files=files, requirements=chart.requirements, subcharts=chart.subcharts)
     return None

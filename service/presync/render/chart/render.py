@@ -63,5 +63,5 @@ def _render(renders: Renders, values: Values) -> Render:
 
 def _as_applied(chart: Chart, values: Values, manifests: Sequence[Manifest]) -> AppliedChart:
     texts = tuple(text for _, text in values.texts())
-    rendered = frozenset(manifest.location for manifest in manifests)
-    return AppliedChart(dict(chart.entries()), texts, rendered, has_subcharts=True)
+    objects = tuple(manifest.object for manifest in manifests)
+    return AppliedChart(dict(chart.entries()), texts, objects, has_subcharts=True)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from presync.manifests.source import Target
 from presync.manifests.yaml.stream import YamlReader
 from presync.model.git_version import git_version, vendor_suffix
+from presync.model.objects import Obj
 from presync.render.chart import variants
 from presync.render.chart.command import Helm
 from presync.render.chart.compare import Comparison, Rendered, compare
@@ -40,15 +42,24 @@ class Renders:
 
     def start(self, *changes: Callable[[Chart], Chart]) -> Variant:
         """Render the chart with these changes, and without what the main render has already settled."""
+        return self._pool.submit(self._run, self._base, changes, None)
 
-        def run() -> list[Printed]:
-            chart = without_schemas(self._base, [each.name for each in self.chart.family()])
-            for change in changes:
-                chart = change(chart)
-            flags = [flag for flag in self._flags if flag != "--include-crds"]
-            return list(printed_documents(self._helm.template(chart, flags), chart))
+    def start_other(self, chart: Chart, values: Obj | None = None) -> Variant:
+        """Render any chart for the same destination, with these values or else with the given ones."""
+        return self._pool.submit(self._run, chart, [partial(_as_helm_would_see, target=self.target)], values)
 
-        return self._pool.submit(run)
+    @property
+    def has_values(self) -> bool:
+        return self._helm.has_values
+
+    def _run(
+        self, chart: Chart, changes: Sequence[Callable[[Chart], Chart]], values: Obj | None
+    ) -> list[Printed]:
+        chart = without_schemas(chart, [each.name for each in chart.family()])
+        for change in changes:
+            chart = change(chart)
+        flags = [flag for flag in self._flags if flag != "--include-crds"]
+        return list(printed_documents(self._helm.template(chart, flags, values), chart))
 
     def compare(self, variant: Variant) -> Comparison:
         printed = [each for each in variant.result() if each.file not in variants.PROBES]

@@ -36,6 +36,10 @@ _KUBE_VERSION = re.compile(
 )
 #: What a render fails with, when the version given to `on_version` does not meet the chart's `kubeVersion`.
 UNMET_KUBE_VERSION = "presync-unmet-kube-version"
+#: A chart that prints the values that it is given, and nothing else.
+PROBE_ALONE = Chart(
+    "probe", {}, (), {"Chart.yaml": b"{apiVersion: v2, name: probe, version: 1.0.0}", PROBES[0]: _PROBE}, ()
+)
 
 #: An offset in a template, and the text to put there.
 Insertion = tuple[int, str]

@@ -106,22 +106,18 @@ class Scan:
             if isinstance(statement, Block):
                 self._block(statement, variables.new_child())
             else:
-                _bind(statement, self._value(statement.value, variables), variables)
+                bind(statement, self._value(statement.value, variables), variables)
 
     def _block(self, block: Block, variables: TemplateVariables) -> None:
         value = self._value(block.header.value, variables)
         if block.keyword == "range":
             value = self._member(value, ANY)
-        _bind(block.header, value, variables)
+        bind(block.header, value, variables)
         before = [dict(scope) for scope in variables.maps]
         self._body(block.body, variables.new_child({} if block.keyword == "if" else {".": value}))
         other = ChainMap(*before)
         self._body(block.otherwise, other.new_child())
-        # Either branch may have been taken.
-        for scope, other_scope in zip(variables.maps, before, strict=True):
-            for name, old in other_scope.items():
-                if scope[name] is not old:
-                    scope[name] = either(scope[name], old)
+        join_branches(variables, before)
 
     def _value(self, expression: Expression, variables: TemplateVariables) -> Value:
         self._program.deadline.tick()
@@ -257,7 +253,15 @@ def _nullary(function: str) -> Value:
     return (Fresh(filled=True),) if function.lower().endswith(("deepcopy", "fromyaml", "fromjson")) else ()
 
 
-def _bind(action: TemplateAction, value: Value, variables: TemplateVariables) -> None:
+def join_branches(variables: TemplateVariables, other: list[dict[str, Value]]) -> None:
+    """After a block, either branch may have been taken."""
+    for scope, other_scope in zip(variables.maps, other, strict=True):
+        for name, old in other_scope.items():
+            if scope[name] is not old:
+                scope[name] = either(scope[name], old)
+
+
+def bind(action: TemplateAction, value: Value, variables: TemplateVariables) -> None:
     # Under `range`, the first of two variables is the key.
     for name, bound in zip(reversed(action.variables), (value, ()), strict=False):
         scopes = [] if action.declares else [scope for scope in variables.maps if name in scope]

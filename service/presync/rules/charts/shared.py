@@ -19,9 +19,13 @@ _NO_TEMPLATES = Unchecked(
 
 
 def gaps(plan: Plan, rule: str) -> Iterator[Unchecked]:
-    inspection = plan.render.inspection
     if plan.render.prerendered:
         yield _NO_TEMPLATES
+    yield from inspection_gaps(plan, rule)
+
+
+def inspection_gaps(plan: Plan, rule: str) -> Iterator[Unchecked]:
+    inspection = plan.render.inspection
     for gap in inspection.gaps if inspection else ():
         if gap.rule == rule:
             yield Unchecked(None, f"{rule}: {gap.reason}", gap.warns, standing=True)
