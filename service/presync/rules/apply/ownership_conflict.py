@@ -12,6 +12,7 @@ from presync.remedy.refused import rollout
 from presync.remedy.wording import listing, named
 from presync.rules.apply.refusals import changes_of, field_of, further_reasons, objections, refused_for
 from presync.rules.base import Rule
+from presync.rules.merges import live_value_overwritten
 from presync.rules.selectors.apps import Apps
 
 _ONE_OWNER = (
@@ -31,8 +32,8 @@ def check(plan: Plan) -> Iterator[Finding]:
             continue
         if rival := _rival(plan, step):
             taken[rival].append(step)
-        elif step.takeovers and not step.refusals:
-            yield _fields_taken(step)
+        elif not step.refusals and (takeovers := _takeovers(plan, step)):
+            yield _fields_taken(step, takeovers)
     for rival, steps in taken.items():
         yield _objects_taken(rival, steps)
 
@@ -89,16 +90,20 @@ def _objects_taken(rival: Owner, steps: list[Step]) -> Finding:
     return Finding(RULE.id, Severity.WARN, first.ref, message, remedy=Remedy(_ONE_OWNER), notes=tuple(notes))
 
 
-def _fields_taken(step: Step) -> Finding:
+def _takeovers(plan: Plan, step: Step) -> list[Refusal]:
+    return [each for each in step.takeovers if not live_value_overwritten.covers(plan, step.key, each.path)]
+
+
+def _fields_taken(step: Step, takeovers: list[Refusal]) -> Finding:
     return Finding(
         RULE.id,
         Severity.WARN,
         step.ref,
-        f"the sync will overwrite another manager's value: {step.takeovers[0].detail}",
-        field=field_of(step.takeovers),
+        f"the sync will overwrite another manager's value: {takeovers[0].detail}",
+        field=field_of(takeovers),
         remedy=Remedy("If a controller or a person is meant to set this field, drop it from the manifest."),
-        changes=changes_of(step.takeovers),
-        notes=tuple(further_reasons(step.takeovers)),
+        changes=changes_of(takeovers),
+        notes=tuple(further_reasons(takeovers)),
     )
 
 
@@ -111,9 +116,10 @@ It blocks where the sync will fail: Helm meets an object that is not the release
 apply meets another manager's field, or the engine has a reason of its own, such as a release that is pending.
 
 It warns where the sync will take over: a live object that carries another Argo CD app's, Helm release's or
-Flux Kustomization's mark, or a field to which another manager gave a different value. Objects of one other
-app share one finding. With plain kubectl, a mark counts as this app's if its name contains the app's, or if
-it is on most of the app's objects, and on three at least.""",
+Flux Kustomization's mark, or a field to which another deployment tool gave a different value. A value that a
+controller or a person set falls under `live-value-overwritten`. Objects of one other app share one finding.
+With plain kubectl, a mark counts as this app's if its name contains the app's, or if it is on most of the
+app's objects, and on three at least.""",
     remedy="Give each object one app and each field one manager. The finding says how Helm adopts an object.",
     check=check,
 )

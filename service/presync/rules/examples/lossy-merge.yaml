@@ -1,0 +1,22 @@
+about: >-
+  A client-side patch pairs a Service's ports by their number alone, so to drop one of these two deletes both.
+live: |
+  apiVersion: v1
+  kind: Service
+  metadata:
+    name: dns
+  spec:
+    ports:
+    - {name: metrics, port: 9153}
+    - {name: dns-udp, port: 53, protocol: UDP}
+    - {name: dns-tcp, port: 53, protocol: TCP}
+bad: |2
+     - {name: dns-udp, port: 53, protocol: UDP}
+  -  - {name: dns-tcp, port: 53, protocol: TCP}
+severity: block
+headline: >-
+  Service prod/dns: the stored object will not have ports[53/UDP] as the manifest says, because a patch pairs
+  the list's items by one key, which two of them share or shared
+good: |2
+  -  - {name: metrics, port: 9153}
+     - {name: dns-udp, port: 53, protocol: UDP}

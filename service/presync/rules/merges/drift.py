@@ -1,0 +1,136 @@
+"""The values that a sync resets although no manifest of the app had set them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from presync.apiserver.merge.fields import Manager
+from presync.model import secrets
+from presync.model.apply import Recreate
+from presync.model.objects import Key
+from presync.model.quantity import Quantity
+from presync.plan.plan import Action, Plan
+from presync.rules.merges.history import History, histories
+from presync.rules.merges.managers import is_person
+from presync.rules.merges.places import (
+    REPLICAS,
+    Difference,
+    Item,
+    Place,
+    content,
+    differences,
+    is_empty,
+    value_at,
+)
+from presync.rules.selectors.apps import Apps
+
+#: Annotations that record an event. To lose one undoes nothing.
+_RECORDS = (
+    "kubectl.kubernetes.io/restartedAt",
+    "kubernetes.io/change-cause",
+    "deprecated.daemonset.template.generation",
+    secrets.MASKED,
+)
+
+
+class Drift(NamedTuple):
+    """A live value that the sync replaces. None stands for absent."""
+
+    place: Place
+    live: Any
+    synced: Any
+    #: Who set it. None where it was removed, or the object is without managedFields.
+    manager: Manager | None
+
+
+def updates(plan: Plan) -> list[History]:
+    """The live objects that the sync changes."""
+    return [
+        each
+        for each in plan.derived(histories)
+        if each.step.action in (Action.UPDATE, Action.RECREATE)
+        and each.request.recreate is not Recreate.ROUTINE
+    ]
+
+
+def drifts(plan: Plan) -> dict[Key, list[Drift]]:
+    found = ((each, list(_drifts(each))) for each in plan.derived(updates))
+    return {
+        history.step.key: values
+        for history, values in found
+        if values and not plan.derived(Apps).rival(history.live)
+    }
+
+
+def _drifts(history: History) -> Iterator[Drift]:
+    if history.step.key in history.plan.reader.state.assumed:
+        return
+    if history.managers and not history.others and history.record is None:
+        return
+    for difference in differences(content(history.live), content(history.predicted), history.schema):
+        place, old, new = difference
+        if place[-1] in _RECORDS or _means_the_same(old, new):
+            continue
+        if old is None:
+            if _was_removed(history, place):
+                yield Drift(place, old, new, None)
+        elif drift := _set_by_another(history, difference):
+            yield drift
+
+
+def _set_by_another(history: History, difference: Difference) -> Drift | None:
+    place, old, new = difference
+    manager = history.owner([each for each in history.others if each not in history.tools], place)
+    if history.owner([*history.ours, *history.tools], place):
+        return None
+    if manager is None and history.managers and place != REPLICAS:
+        # It is a default, or a webhook's work, and will be there again.
+        return None
+    if manager is None and (not history.record or value_at(history.record, place) is None):
+        return None
+    if manager and new is None and _is_bookkeeping(place, manager):
+        return None
+    for applied in history.applied:
+        before = value_at(applied, place)
+        if before == old or (isinstance(place[-1], Item) and before is not None):
+            return None
+    return Drift(place, old, new, manager)
+
+
+def _is_bookkeeping(place: Place, manager: Manager) -> bool:
+    """A replacement drops the annotations by which controllers track their work, and they write them anew."""
+    is_annotation = place[:2] == ("metadata", "annotations")
+    return is_annotation and not is_person(manager)
+
+
+def _was_removed(history: History, place: Place) -> bool:
+    """Whether someone took out what the engine had applied. A removal leaves no trace in managedFields."""
+    record = history.record
+    if not (record and history.handler.strategic) or is_empty(value_at(record, place)):
+        return False
+    if any(value_at(attempt, place) is None for attempt in history.attempts):
+        return False
+    return not _is_in_repeating_list(record, place)
+
+
+def _is_in_repeating_list(record: Any, place: Place) -> bool:
+    """There a merge may have lost the value itself. An earlier manifest may have repeated a port."""
+    for depth, part in enumerate(place):
+        if isinstance(part, Item) and (key := part.schema.patch_key):
+            keys = [str(item.get(key)) for item in value_at(record, place[:depth]) if type(item) is dict]
+            if key in ("port", "containerPort") or len(set(keys)) < len(keys):
+                return True
+    return False
+
+
+def _means_the_same(old: Any, new: Any) -> bool:
+    """Operators write their resources back in Go's own spelling: `1h0m0s` for `1h`."""
+    if type(old) is str and type(new) in (str, int, float):
+        amount = Quantity.parse(old)
+        if amount is not None and amount == Quantity.parse(new) and not old.replace(".", "").isdecimal():
+            return True
+        return _without_zero_units(old) == _without_zero_units(str(new))
+    return False
+
+
+def _without_zero_units(text: str) -> str:
+    return text.replace("h0m0s", "h").replace("m0s", "m") if text.endswith("m0s") else text
