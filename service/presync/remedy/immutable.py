@@ -8,6 +8,7 @@ from presync.model.findings import Disruption, Remedy
 from presync.model.objects import GroupKind, dig, dig_map, dig_maps
 from presync.model.quantity import Quantity
 from presync.remedy import kubectl
+from presync.remedy.abandoned import rated_for_data
 from presync.remedy.orphan import ORPHANABLE, orphan_and_sync
 from presync.remedy.refused import NoSafeWayError, Refused
 from presync.remedy.stateful import is_unbound
@@ -39,9 +40,10 @@ def immutable_remedy(refused: Refused) -> Remedy:
     if all(refusal.path[:1] == ("metadata",) for refusal in refused.immutable):
         return _metadata(refused)
     try:
-        return _BY_KIND.get(refused.key.group_kind, _keep)(refused)
+        remedy = _BY_KIND.get(refused.key.group_kind, _keep)(refused)
     except NoSafeWayError as error:
-        return Remedy(error.advice, error.cost)
+        remedy = Remedy(error.advice, error.cost)
+    return rated_for_data(refused, remedy)
 
 
 def _metadata(refused: Refused) -> Remedy:

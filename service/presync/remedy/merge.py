@@ -9,6 +9,7 @@ from presync.model.findings import Remedy
 from presync.model.objects import Obj, dig, dig_maps
 from presync.model.paths import Path, replaced, spell
 from presync.remedy import kubectl
+from presync.remedy.abandoned import rated_for_data
 from presync.remedy.refused import Refused, api_server, rollout, worst
 from presync.remedy.wording import listing
 
@@ -22,6 +23,10 @@ class _Repair(NamedTuple):
 
 
 def merge_remedy(refused: Refused) -> Remedy:
+    return rated_for_data(refused, _patch_remedy(refused))
+
+
+def _patch_remedy(refused: Refused) -> Remedy:
     repairs: list[_Repair] = []
     live, outcome = refused.live, Prediction(refused.step.predicted or {}, refused.step.refusals)
     while outcome.refusals:

@@ -1,15 +1,21 @@
-"""What data goes when an object is deleted."""
+"""What data goes when an object is deleted, with all that its deletion sets off."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from presync.model import kinds
+from presync.model import kinds, workloads
 from presync.model.catalog import defined_kind
+from presync.model.mounts import volumes_of
 from presync.model.objects import GroupKind, Key, Obj, dig, key_of
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.stateful import is_unbound, loses_claims
 from presync.remedy.wording import listing, named
+from presync.rules.apply.cascade.members import DEPLOYERS, SERVING, Dependent, Link
+from presync.rules.apply.cascade.walk import Cascade, Deleted, follow, may_cascade
 from presync.state.base import Query
 from presync.state.reader import Answer
+
+_MOST_NOTES = 8
 
 
 class Loss(NamedTuple):
@@ -17,22 +23,103 @@ class Loss(NamedTuple):
     effect: str
     #: False where the data survives somewhere, or presync saw none.
     certain: bool
+    #: The claims whose data surely goes.
+    claims: tuple[Key, ...] = ()
+    #: The way of the cascade to each object that holds data, a sentence each.
+    notes: tuple[str, ...] = ()
 
 
 def loss_from_deleting(plan: Plan, step: Step) -> Loss | None:
-    live = step.live or {}
-    match step.key.group_kind:
+    if step.live is None or not may_cascade(step.key):
+        return None
+    own = _own_loss(plan, step.live)
+    cascade = follow(plan, [Dependent(step.live)])
+    del cascade.deleted[step.key]
+    further = _loss_from(plan, cascade)
+    if not (own and further):
+        return own or further
+    worst = further if further.certain and not own.certain else own
+    return worst._replace(claims=own.claims + further.claims, notes=further.notes)
+
+
+def loss_from_dropping(plan: Plan, links: Iterable[Link]) -> Loss | None:
+    """The same for objects that a controller deletes, since the sync changes what it makes."""
+    return _loss_from(plan, follow(plan, links))
+
+
+def _loss_from(plan: Plan, cascade: Cascade) -> Loss | None:
+    deleted = cascade.deleted
+    losses = {key: loss for key, each in deleted.items() if (loss := _cascaded_loss(plan, each))}
+    # A StatefulSet's own loss names its claims already.
+    named_above = {claim for key, loss in losses.items() for claim in loss.claims if claim != key}
+    losses = {key: loss for key, loss in losses.items() if key not in named_above}
+    certain = [key for key, loss in losses.items() if loss.certain]
+    notes = [_note(deleted[key], losses[key]) for key in dict.fromkeys((*certain, *losses))][:_MOST_NOTES]
+    serving = [key for key, each in deleted.items() if key.group_kind in SERVING and _was_deployed(each)]
+    if serving and losses:
+        notes.append(f"The Pods of {listing(serving)} stop too.")
+    notes += (
+        f"presync cannot tell what else goes, since {each}." for each in dict.fromkeys(cascade.unfollowed)
+    )
+    if certain:
+        claims = tuple(claim for key in certain for claim in losses[key].claims)
+        return Loss(f"also deletes {listing(certain)}, and data goes with that", True, claims, tuple(notes))
+    if reached := list(losses) or serving:
+        doubts = [deleted[key].unless for key in reached]
+        unless = f", unless {doubts[0]}" if all(doubts) else ""
+        return Loss(f"also deletes {listing(reached)}{unless}", False, notes=tuple(notes))
+    if cascade.unfollowed:
+        effect = f"deletes more than presync can follow, since {cascade.unfollowed[0]}"
+        return Loss(effect, False, notes=tuple(notes[1:]))
+    return None
+
+
+def _cascaded_loss(plan: Plan, deleted: Deleted) -> Loss | None:
+    if deleted.orphans and key_of(deleted.object).group_kind == kinds.STATEFUL_SET:
+        return None
+    loss = _own_loss(plan, deleted.object)
+    return loss._replace(certain=False, claims=()) if loss and deleted.unless else loss
+
+
+def _was_deployed(deleted: Deleted) -> bool:
+    """Whether it is a running workload of another app, and no mere part of an operator's resource."""
+    is_deployed = bool(deleted.through) and deleted.through[-1].group_kind in DEPLOYERS
+    return is_deployed and workloads.replicas(deleted.object) > 0
+
+
+def _note(deleted: Deleted, loss: Loss) -> str:
+    way = ", which goes with ".join(map(named, reversed(deleted.through)))
+    unless = f", unless {deleted.unless}" if deleted.unless else ""
+    return f"{key_of(deleted.object)} goes with {way}{unless}. That {loss.effect}."
+
+
+def _own_loss(plan: Plan, live: Obj) -> Loss | None:
+    key = key_of(live)
+    match key.group_kind:
         case kinds.CLAIM:
-            return _claim(plan, live)
+            loss = _claim(plan, live)
+            return loss._replace(claims=(key,)) if loss.certain else loss
         case kinds.VOLUME:
             return _volume(live)
         case kinds.STATEFUL_SET if loses_claims(live):
-            return Loss("deletes its claims and their data, because its retention policy says Delete", True)
+            return _stateful_set(plan, live)
         case kinds.NAMESPACE:
-            return _namespace(plan, step.key.name)
+            return _namespace(plan, key.name)
         case kinds.CRD:
             return _definition(plan, live)
     return None
+
+
+def _stateful_set(plan: Plan, live: Obj) -> Loss:
+    keys = tuple(claim for each in volumes_of(live).values() if each.template for claim in each.claims)
+    deletes = f"deletes its claims {listing(key.name for key in keys)}"
+    claims = [each for each in plan.before(kinds.CLAIM, key_of(live).namespace) if key_of(each) in keys]
+    losses = [_claim(plan, claim) for claim in claims]
+    if len(claims) == len(keys) and not any(loss.certain for loss in losses):
+        return Loss(
+            f"{deletes}, because its retention policy says Delete, though no data goes with them", False
+        )
+    return Loss(f"{deletes} and their data, because its retention policy says Delete", True, keys)
 
 
 def _claim(plan: Plan, claim: Obj) -> Loss:
@@ -44,7 +131,8 @@ def _claim(plan: Plan, claim: Obj) -> Loss:
         return Loss("deletes the data on its volume, unless that is retained, which presync cannot see", True)
     if dig(volume.first, "spec", "persistentVolumeReclaimPolicy") != "Retain":
         return Loss("deletes its volume and the data on it", True)
-    is_replaced = plan.by_key[key_of(claim)].action is Action.RECREATE
+    step = plan.by_key.get(key_of(claim))
+    is_replaced = step is not None and step.action is Action.RECREATE
     return Loss(f"parts it from its data, which stays on the released volume {volume_name}", is_replaced)
 
 
@@ -59,7 +147,8 @@ def _volume(volume: Obj) -> Loss:
 def _namespace(plan: Plan, name: str) -> Loss:
     stateful = (kinds.CLAIM, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET)
     if inside := [key for kind in stateful for key in _unintended(plan, kind, name)]:
-        return Loss(f"deletes everything in it, among that {listing(map(named, inside))}", True)
+        claims = tuple(key for key in inside if key.group_kind == kinds.CLAIM)
+        return Loss(f"deletes everything in it, among that {listing(map(named, inside))}", True, claims)
     return Loss("deletes everything in it, whoever put it there", False)
 
 

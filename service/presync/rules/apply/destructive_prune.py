@@ -1,87 +1,115 @@
-"""`destructive-prune`: the sync deletes an object that holds data."""
+"""`destructive-prune`: the sync deletes an object that holds data, or one that takes such objects along."""
 
 from collections.abc import Iterator
 
 from presync.model import kinds, workloads
-from presync.model.apply import Recreate, Role
+from presync.model.applications import APPLICATION, APPLICATION_SET
+from presync.model.apply import Role
+from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION
 from presync.model.findings import Change, Finding, Remedy, Severity
-from presync.model.hooks import argocd_hook
-from presync.model.objects import Obj, dig, dig_maps, name_of
-from presync.plan.plan import Action, Plan, Step
-from presync.remedy.stateful import loses_claims
-from presync.remedy.wording import listing
-from presync.rules.apply.data import loss_from_deleting
+from presync.model.hooks import ON_UPGRADE, argocd_hook, helm_hook
+from presync.model.mounts import volumes_of
+from presync.plan.plan import Action, Plan
+from presync.remedy.abandoned import LASTING
+from presync.remedy.wording import listing, named
+from presync.rules.apply.deletions import Deletion, Trigger, deletions
 from presync.rules.base import Rule
 
-_REMEDY = (
-    "Put it back in the source, or mark it as one that the engine keeps. If it is meant to go, back up "
-    "the data and delete it by hand, or waive this finding."
+_CAUSES = {
+    Trigger.PRUNE: "it is no longer rendered, and pruning it",
+    Trigger.HOOK: "it is a hook, which the engine deletes in this sync. That",
+    Trigger.NEW_HOOK: "it becomes a hook and so leaves the release, and Helm then deletes it. That",
+    Trigger.SCALE_DOWN: "it is scaled down, and its retention policy then",
+    Trigger.DROPPED_ENTRY: "its controller deletes each Application that it no longer generates, and that",
+}
+_OR_WAIVE = "If the data is meant to go, back it up and waive this finding."
+_KEEP_APPLICATIONS = (
+    "first release syncPolicy.preserveResourcesOnDeletion: true on its own, with no resources finalizer in "
+    "the template"
 )
-_FOR_A_HOOK = (
-    "Make it an ordinary object, in an earlier sync wave if a hook needs it. If its data is meant to go with "
-    "each sync, waive this finding."
-)
-_FOR_SCALING = (
-    "Set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, and delete the claims by hand once their "
-    "data is elsewhere. If it is meant to go, waive this finding."
-)
+_REMEDIES = {
+    Trigger.PRUNE: "Put it back in the source, or mark it as one that the engine keeps. If it is meant to "
+    "go, back up the data and delete it by hand, or waive this finding.",
+    Trigger.HOOK: "Make it an ordinary object, in an earlier sync wave if a hook needs it. If its data is "
+    "meant to go with each sync, waive this finding.",
+    Trigger.NEW_HOOK: "Leave it an ordinary object, or first release it with helm.sh/resource-policy: keep.",
+    Trigger.SCALE_DOWN: "Set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, and delete the "
+    "claims by hand once their data is elsewhere. If it is meant to go, waive this finding.",
+    Trigger.DROPPED_ENTRY: f"Put the entry back or, to keep its objects, {_KEEP_APPLICATIONS}. {_OR_WAIVE}",
+}
+#: How to drop an object and keep what it deployed. Its controller goes by the live object.
+_SPARING = {
+    APPLICATION: "first remove the resources finalizer from the live Application and from its manifest",
+    APPLICATION_SET: _KEEP_APPLICATIONS,
+    KUSTOMIZATION: "first release it with spec.deletionPolicy: Orphan, or before Flux 2.5 with prune: false",
+    HELM_RELEASE: "first release it with spec.suspend: true, which skips the uninstall",
+}
 
 
 def check(plan: Plan) -> Iterator[Finding]:
-    for step in plan.steps:
-        if step.live is None or step.key.group_kind not in kinds.WITH_DATA:
+    yield from map(_finding, deletions(plan))
+    yield from _new_hook_claims(plan)
+
+
+def _finding(deletion: Deletion) -> Finding:
+    step, trigger, loss = deletion
+    remedy = _REMEDIES[trigger]
+    if trigger is Trigger.PRUNE and (sparing := _SPARING.get(step.key.group_kind)):
+        remedy = f"Put it back in the source or, to keep what it deployed, {sparing}. {_OR_WAIVE}"
+    changes = _scaling(deletion) if trigger is Trigger.SCALE_DOWN else ()
+    field = "spec.generators" if trigger is Trigger.DROPPED_ENTRY else ""
+    return Finding(
+        RULE.id,
+        Severity.BLOCK if loss.certain else Severity.WARN,
+        step.ref,
+        f"{_CAUSES[trigger]} {loss.effect}",
+        changes[0].field if changes else field,
+        Remedy(remedy),
+        changes,
+        loss.notes,
+    )
+
+
+def _scaling(deletion: Deletion) -> tuple[Change, ...]:
+    old, new = deletion.step.live or {}, deletion.step.predicted or {}
+    changes = (
+        Change("spec.replicas", workloads.replicas(old), workloads.replicas(new)),
+        Change("spec.ordinals.start", workloads.ordinals(old).start, workloads.ordinals(new).start),
+    )
+    return tuple(change for change in changes if change.old != change.new)
+
+
+def _new_hook_claims(plan: Plan) -> Iterator[Finding]:
+    """A claim that holds nothing yet, and that the next sync deletes from under a workload."""
+    for step in plan.of_kind(kinds.CLAIM):
+        if step.action is not Action.CREATE or step.role is not Role.HOOK or not step.predicted:
             continue
-        if dig(step.live, "metadata", "deletionTimestamp"):
+        by_helm = plan.applier.stores_release
+        hook = helm_hook(step.predicted) if by_helm else argocd_hook(step.predicted)
+        if not hook or (
+            hook.stays and not (hook.deleted_first and (hook.events & ON_UPGRADE or not by_helm))
+        ):
             continue
-        if step.action is Action.PRUNE:
-            yield from _deleted(plan, step, "it is no longer rendered, and pruning it", _REMEDY)
-        elif _is_deleted_as_a_hook(step):
-            yield from _deleted(
-                plan, step, "it is a hook, which the engine deletes in this sync. That", _FOR_A_HOOK
+        users = [
+            each.key
+            for each in plan.of_kind(*LASTING)
+            if each.role is Role.RESOURCE and each.predicted
+            if any(step.key in volume.claims for volume in volumes_of(each.predicted).values())
+        ]
+        if users:
+            yield Finding(
+                RULE.id,
+                Severity.WARN,
+                step.ref,
+                f"it is a hook, so each sync will delete it with the data of {listing(map(named, users))}",
+                remedy=Remedy(_REMEDIES[Trigger.HOOK]),
             )
-        elif step.action is Action.UPDATE and step.key.group_kind == kinds.STATEFUL_SET and not step.refusals:
-            yield from _scaled_down(step, step.live, step.predicted or {})
-
-
-def _deleted(plan: Plan, step: Step, cause: str, remedy: str) -> Iterator[Finding]:
-    if loss := loss_from_deleting(plan, step):
-        severity = Severity.BLOCK if loss.certain else Severity.WARN
-        yield Finding(RULE.id, severity, step.ref, f"{cause} {loss.effect}", remedy=Remedy(remedy))
-
-
-def _is_deleted_as_a_hook(step: Step) -> bool:
-    """Before it is created again, or once it has succeeded. Helm never deletes a CRD for that."""
-    request = step.treatment
-    if request is None or request.skip or request.role is not Role.HOOK:
-        return False
-    hook = argocd_hook(request.manifest)
-    is_deleted_after = hook is not None and not hook.stays and step.key.group_kind != kinds.CRD
-    return request.recreate is Recreate.ROUTINE or is_deleted_after
-
-
-def _scaled_down(step: Step, live: Obj, predicted: Obj) -> Iterator[Finding]:
-    kept = workloads.ordinals(predicted)
-    gone = [ordinal for ordinal in workloads.ordinals(live) if ordinal not in kept]
-    if gone and loses_claims(predicted, "whenScaled"):
-        templates = dig_maps(predicted, "spec", "volumeClaimTemplates")
-        claims = listing(
-            f"{name_of(each)}-{step.key.name}-{ordinal}" for ordinal in gone for each in templates
-        )
-        yield Finding(
-            RULE.id,
-            Severity.BLOCK,
-            step.ref,
-            f"it is scaled down, and its retention policy then deletes the claims {claims} with their data",
-            "spec.replicas",
-            Remedy(_FOR_SCALING),
-            (Change("spec.replicas", workloads.replicas(live), workloads.replicas(predicted)),),
-        )
 
 
 RULE = Rule(
     id="destructive-prune",
-    summary="The sync prunes a claim, a volume, a namespace or a CRD, and data goes with it.",
-    default="block; warn where the data survives or none was seen",
+    summary="The sync prunes a claim, a volume, a namespace, a CRD or the owner of one, and data goes.",
+    default="block; warn where the data survives, none was seen, or a step cannot be followed",
     explanation="""\
 A rename, a changed condition in a template or a moved file is enough to drop an object from the render, and
 an engine that prunes then deletes it. This rule blocks where that destroys something:
@@ -90,8 +118,22 @@ an engine that prunes then deletes it. This rule blocks where that destroys some
 - a StatefulSet whose retention policy deletes its claims, when it is pruned or scaled down;
 - a namespace with claims or workloads, or a CRD with objects, that the sync does not prune one by one.
 
-A hook is judged alike, where the engine deletes it before or after it runs. The rule does not know what
-a custom resource stands for.""",
+It follows a deletion through every step, and names what goes:
+
+- an Argo CD Application with the resources finalizer deletes its objects, but for CRDs and those with
+  `Delete=false` or `helm.sh/resource-policy: keep`. `Prune=false` on such an object does not keep it;
+- an ApplicationSet deletes its Applications when it is pruned, and those that it no longer generates unless
+  its `applicationsSync` policy forbids that. Each live Application's finalizer decides the rest;
+- a Flux Kustomization deletes its inventory by `prune` and `deletionPolicy`, and a HelmRelease is
+  uninstalled, unless they are suspended;
+- a custom resource or a StatefulSet takes along what it alone owns by `ownerReferences`.
+
+It warns where such a step stops workloads but destroys no data, and where it cannot be followed: into another
+cluster, past a read that is forbidden, or through a changed generator other than a list or a matrix.
+
+A hook is judged alike, where the engine deletes it before or after it runs, and so is an object that becomes
+a Helm hook. A new claim that is such a hook warns if a workload mounts it. The rule does not know what an
+operator's finalizer deletes, nor that a Git generator's directory is gone.""",
     remedy="""\
 Restore the object, or tell the engine to keep it: `argocd.argoproj.io/sync-options: Prune=false`,
 `kustomize.toolkit.fluxcd.io/prune: disabled` or `helm.sh/resource-policy: keep`. To delete it on purpose, do

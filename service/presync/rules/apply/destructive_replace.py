@@ -8,11 +8,12 @@ from presync.model import kinds, workloads
 from presync.model.apply import Cause, Recreate, Role
 from presync.model.findings import Finding, Remedy, Severity
 from presync.plan.plan import Action, Plan, Step
+from presync.remedy.abandoned import data_left_by, rated_for_data
 from presync.remedy.immutable import immutable_remedy
 from presync.remedy.kubectl import is_custom
 from presync.remedy.merge import merge_remedy
 from presync.remedy.refused import Refused
-from presync.rules.apply.data import loss_from_deleting
+from presync.rules.apply.data import Loss, loss_from_deleting
 from presync.rules.apply.refusals import changes_of, field_of, reasons
 from presync.rules.base import Rule
 
@@ -30,7 +31,8 @@ def check(plan: Plan) -> Iterator[Finding]:
             and step.treatment
             and step.treatment.recreate is not Recreate.ROUTINE
         ):
-            severity, effect = _effect(plan, step)
+            loss = loss_from_deleting(plan, step)
+            severity, effect = _effect(plan, step, loss)
             refusals = step.refusals or step.create_refusals
             yield Finding(
                 RULE.id,
@@ -40,21 +42,28 @@ def check(plan: Plan) -> Iterator[Finding]:
                 field=field_of(refusals),
                 remedy=plan.attempt("a remedy", partial(_remedy, plan, step, severity), None),
                 changes=changes_of(step.refusals),
-                notes=tuple(f"An update is refused because {reason}." for reason in reasons(step.refusals)),
+                notes=(
+                    *(f"An update is refused because {reason}." for reason in reasons(step.refusals)),
+                    *(loss.notes if loss else ()),
+                ),
             )
 
 
-def _effect(plan: Plan, step: Step) -> tuple[Severity, str]:
+def _effect(plan: Plan, step: Step, loss: Loss | None) -> tuple[Severity, str]:
     if step.create_refusals:
         return (
             Severity.BLOCK,
             f"the delete succeeds and the create fails, because {step.create_refusals[0].detail}",
         )
-    loss = loss_from_deleting(plan, step)
     if loss and loss.certain:
         return Severity.BLOCK, f"that {loss.effect}"
+    left = data_left_by(Refused(plan, step))
     if _serves(step):
-        return Severity.BLOCK, "all its Pods stop at once"
+        return Severity.BLOCK, "all its Pods stop at once" + (
+            f", and the new ones {left.effect}" if left else ""
+        )
+    if left:
+        return left.severity, f"its Pods will {left.effect}"
     if loss:
         return Severity.WARN, f"that {loss.effect}"
     if is_custom(step.key):
@@ -80,9 +89,10 @@ def _remedy(plan: Plan, step: Step, severity: Severity) -> Remedy:
         return Remedy(
             "Turn off replacing for this object: the engine does it whether or not an update would pass."
         )
-    if severity is Severity.WARN:
-        return Remedy("If that is intended, sync. Otherwise turn off force for this object, and check again.")
     refused = Refused(plan, step)
+    if severity is Severity.WARN:
+        advice = "If that is intended, sync. Otherwise turn off force for this object, and check again."
+        return rated_for_data(refused, Remedy(advice))
     remedy = immutable_remedy(refused) if Cause.IMMUTABLE in causes else merge_remedy(refused)
     return replace(remedy, summary=f"Do not leave this to force. {remedy.summary}")
 
@@ -95,7 +105,8 @@ RULE = Rule(
 With force on, an engine answers a refused update by deleting the object and creating it again. The sync then
 succeeds, and the damage is done. The rule blocks when
 
-- data goes: a bound claim, a volume, a namespace, a CRD with objects, a StatefulSet that deletes its claims;
+- data goes: a bound claim, a volume, a namespace, a CRD with objects, a StatefulSet that deletes its claims,
+  or any of these at the end of a cascade, which it follows as `destructive-prune` does;
 - a Deployment, StatefulSet, DaemonSet or other lasting workload loses all its Pods at once;
 - the manifest is invalid, so that the object is deleted and never comes back.
 

@@ -1,0 +1,1 @@
+"""What controllers and the garbage collector delete once one object is deleted."""

@@ -1,0 +1,68 @@
+"""What Flux deletes with a Kustomization or a HelmRelease."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from presync.model import consumers, kinds
+from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION, applied_by, text
+from presync.model.hooks import helm_hook
+from presync.model.objects import Obj, dig, dig_map, group_kind_of, key_of, namespace_of
+from presync.model.owners import Owner, owners_of
+from presync.plan.applier import NoSync
+from presync.plan.plan import Plan
+from presync.rules.apply.cascade import members
+from presync.rules.apply.cascade.members import Dependent, Link
+
+
+def of_consumer(plan: Plan, consumer: Obj) -> Iterator[Link]:
+    """As `finalize` in kustomize-controller, and the uninstall of helm-controller."""
+    if not consumers.takes_objects_along(consumer):
+        return
+    key, keys = key_of(consumer), consumers.inventory(consumer)
+    # A review of a Flux revision judges each consumer that a Kustomization prunes in a plan of its own.
+    is_reviewed = bool(keys and applied_by(consumer, KUSTOMIZATION)) and _is_part_of_a_review(plan)
+    if is_reviewed and isinstance(plan.applier, NoSync):
+        return
+    is_release = key.group_kind == HELM_RELEASE
+    found: list[Obj] = []
+    if dig(consumer, "spec", "kubeConfig"):
+        unfollowed = [members.remote(consumer, keys)]
+    elif keys:
+        found, unfollowed = members.listed(plan, consumer, keys)
+    elif is_release:
+        found, unfollowed = members.marked(plan, consumer, partial(_is_released_by, consumer))
+    elif dig(consumer, "status", "conditions"):
+        return
+    else:
+        found, unfollowed = members.marked(plan, consumer, lambda obj: applied_by(obj, KUSTOMIZATION) == key)
+    orphans = text(consumer, "spec", "uninstall", "deletionPropagation") == "orphan"
+    for live in found:
+        if not consumers.is_prunable(live, key) or (is_release and not _is_uninstalled(live)):
+            continue
+        unless = members.taken_over(plan, live)
+        # kustomize-controller applies before it prunes, and then spares what has another's labels.
+        if is_release or not (unless and _is_part_of_a_review(plan)):
+            yield Dependent(live, unless, orphans)
+    if not is_reviewed:
+        yield from unfollowed
+
+
+def _is_part_of_a_review(plan: Plan) -> bool:
+    owner = plan.applier.owner
+    return isinstance(plan.applier, NoSync) or (owner is not None and owner.kind == Owner.flux("", "").kind)
+
+
+def _is_released_by(release: Obj, live: Obj) -> bool:
+    """Controllers copy these marks to what they make, which no uninstall deletes by itself."""
+    latest = dig_map(release, "status", "history", 0)
+    namespace = text(latest, "namespace") or text(release, "spec", "targetNamespace") or namespace_of(release)
+    mark = Owner.helm(namespace, text(latest, "name") or consumers.release_name(release))
+    marks = [owner for owner in owners_of(live) if owner.kind == mark.kind]
+    is_marked = mark in marks if marks else applied_by(live, HELM_RELEASE) == key_of(release)
+    return is_marked and not dig(live, "metadata", "ownerReferences")
+
+
+def _is_uninstalled(live: Obj) -> bool:
+    """Helm leaves hooks, and the CRDs of a chart's `crds/`, which carry no release's name."""
+    is_named = any(owner.kind == Owner.helm("", "").kind for owner in owners_of(live))
+    return helm_hook(live) is None and (is_named or group_kind_of(live) != kinds.CRD)

@@ -1,0 +1,92 @@
+"""The steps by which a sync deletes objects that may hold data, and what each of them costs."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from presync.model import kinds, workloads
+from presync.model.applications import APPLICATION_SET
+from presync.model.apply import Recreate, Role
+from presync.model.hooks import argocd_hook
+from presync.model.objects import Key, Obj, dig, dig_maps, name_of
+from presync.plan.plan import Action, Plan, Step
+from presync.remedy.stateful import loses_claims
+from presync.remedy.wording import listing
+from presync.rules.apply.cascade.entries import dropped_applications
+from presync.rules.apply.cascade.walk import may_cascade
+from presync.rules.apply.data import Loss, loss_from_deleting, loss_from_dropping
+
+
+class Trigger(Enum):
+    """Why a step deletes something."""
+
+    PRUNE = auto()
+    HOOK = auto()
+    #: Helm keeps hooks apart from the release, so an upgrade deletes an object that becomes one.
+    NEW_HOOK = auto()
+    SCALE_DOWN = auto()
+    DROPPED_ENTRY = auto()
+
+
+class Deletion(NamedTuple):
+    """A step that deletes data, or may."""
+
+    step: Step
+    trigger: Trigger
+    loss: Loss
+
+
+def deletions(plan: Plan) -> Iterator[Deletion]:
+    for step in plan.steps:
+        if step.live is None or not may_cascade(step.key) or dig(step.live, "metadata", "deletionTimestamp"):
+            continue
+        if trigger := _trigger(plan, step, step.live):
+            loss = loss_from_deleting(plan, step)
+        elif step.action is not Action.UPDATE or step.refusals or step.predicted is None:
+            continue
+        elif step.key.group_kind == kinds.STATEFUL_SET:
+            trigger, loss = Trigger.SCALE_DOWN, _scaled_down(step.key, step.live, step.predicted)
+        elif step.key.group_kind == APPLICATION_SET:
+            dropped = dropped_applications(plan, step.live, step.predicted)
+            trigger, loss = Trigger.DROPPED_ENTRY, loss_from_dropping(plan, dropped)
+        else:
+            continue
+        if loss:
+            yield Deletion(step, trigger, loss)
+
+
+def deleted_claims(plan: Plan) -> set[Key]:
+    """The claims whose data the sync surely destroys."""
+    return {claim for each in deletions(plan) if each.loss.certain for claim in each.loss.claims}
+
+
+def _trigger(plan: Plan, step: Step, live: Obj) -> Trigger | None:
+    if step.action is Action.PRUNE:
+        return Trigger.PRUNE
+    if _is_deleted_as_a_hook(step):
+        return Trigger.HOOK
+    applier = plan.applier
+    if step.role is not Role.RESOURCE and applier.stores_release and applier.prunes(live):
+        return Trigger.NEW_HOOK if step.key in applier.tracked(plan.reader.state, ()) else None
+    return None
+
+
+def _is_deleted_as_a_hook(step: Step) -> bool:
+    """Before it is created again, or once it has succeeded. Helm never deletes a CRD for that."""
+    request = step.treatment
+    if request is None or request.skip or request.role is not Role.HOOK:
+        return False
+    hook = argocd_hook(request.manifest)
+    is_deleted_after = hook is not None and not hook.stays and step.key.group_kind != kinds.CRD
+    return request.recreate is Recreate.ROUTINE or is_deleted_after
+
+
+def _scaled_down(key: Key, live: Obj, predicted: Obj) -> Loss | None:
+    kept = workloads.ordinals(predicted)
+    gone = [ordinal for ordinal in workloads.ordinals(live) if ordinal not in kept]
+    if not (gone and loses_claims(predicted, "whenScaled")):
+        return None
+    templates = dig_maps(predicted, "spec", "volumeClaimTemplates")
+    names = [f"{name_of(each)}-{key.name}-{ordinal}" for ordinal in gone for each in templates]
+    claims = tuple(Key(*kinds.CLAIM, key.namespace, name) for name in names)
+    return Loss(f"deletes the claims {listing(names)} with their data", True, claims)
