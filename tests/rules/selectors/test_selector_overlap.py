@@ -53,7 +53,7 @@ def test_a_selector_can_exclude_a_job_by_the_label_that_its_controller_adds():
 
 
 @pytest.mark.parametrize(
-    "other", [job("migrate", labels=SHOP), cron_job("tidy", labels=SHOP), TEST_POD, pod("bare", SHOP)]
+    "other", [job("migrate", labels=SHOP), cron_job("tidy", labels=SHOP), pod("bare", SHOP)]
 )
 def test_pods_that_a_deployment_will_not_harm_only_warn(other):
     assert overlaps([BROAD, other]) == [("warn", "server")]
@@ -65,7 +65,7 @@ def test_an_adopter_that_newly_meets_a_bare_pod_is_blocked_unless_that_is_a_test
     assert overlaps([adopter], [bare]) == [("block", "agent")]
     assert overlaps([bare], of_release("agents", adopter)) == [("block", "agent")]
     assert overlaps([adopter, bare], [adopter, bare]) == [("warn", "agent")]
-    assert overlaps([adopter, TEST_POD]) == [("warn", "agent")]
+    assert overlaps([adopter, TEST_POD]) == [("note", "agent")]
 
 
 def test_the_second_autoscaler_over_an_old_overlap_is_blocked():

@@ -10,6 +10,7 @@ from presync.model.owners import INSTANCE, Owner, owners_of
 from presync.model.workloads import template_labels
 from presync.plan.plan import Plan
 from presync.rules.selectors.workload_index import owner_key
+from presync.state.base import Query
 from presync.state.reader import optional
 
 _LONGEST_CHAIN = 8
@@ -32,10 +33,10 @@ class Apps:
         self._plan = plan
         self._known: dict[Key, OwningApp | None] = {}
 
-    def of(self, key: Key, at_hand: Mapping[Key, Obj]) -> OwningApp | None:
-        """None where nothing says. Owners that are not `at_hand` are read."""
+    def of(self, key: Key, at_hand: Mapping[Key, Obj], *, quietly: bool = False) -> OwningApp | None:
+        """None where nothing says. Owners that are not `at_hand` are read, and `quietly` with no gap kept."""
         if key not in self._known:
-            self._known[key] = self._trace(key, at_hand)
+            self._known[key] = self._trace(key, at_hand, quietly)
         return self._known[key]
 
     def rival(self, obj: Obj) -> Owner | None:
@@ -47,11 +48,13 @@ class Apps:
             return None if self._is_ours(marks, {owner}) else marks[0]
         return None if self._presumed.intersection(marks) else marks[0]
 
-    def _trace(self, key: Key, at_hand: Mapping[Key, Obj]) -> OwningApp | None:
+    def _trace(self, key: Key, at_hand: Mapping[Key, Obj], quietly: bool) -> OwningApp | None:
         root = None
         for _ in range(_LONGEST_CHAIN):
             if key in self._plan.by_key:
                 return THIS_APP
+            if quietly and key not in at_hand and not self._plan.reader.may_read(Query.of(key)):
+                return None
             root = at_hand.get(key) or self._plan.reader.get(key, purpose=_PURPOSE)
             if root is None or not (owner := owner_key(root)):
                 break

@@ -38,6 +38,7 @@ class _AsItStands(NamespaceChange):
     def __init__(self, plan: Plan, namespace: str, live: dict[Key, Obj]) -> None:
         super().__init__(plan, namespace)
         self.live = live
+        self.is_reselected = True
         self.after = self.before
 
     def concerns(self, key: Key) -> bool:

@@ -69,7 +69,7 @@ def _doubled(change: NamespaceChange) -> Iterator[Finding]:
         notes = ["The API server refuses to evict a Pod that has two budgets, so a node drain never ends."]
         yield Finding(
             RULE.id,
-            _severity(change, new),
+            Severity.NOTE if all(each.is_test for each in stuck) else _severity(change, new),
             ref_of(change.after.objects[blamed]),
             f"it covers the Pods of {listing(named(each.name) for each in stuck)}, and so does {others}",
             field="spec.selector",
@@ -99,7 +99,9 @@ def _uncountable(change: NamespaceChange, key: Key, covered: list[Workload]) -> 
     fix = f", or {narrowing(scaled[0], unscaled)}" if scaled else ""
     return Finding(
         RULE.id,
-        _severity(change, covered if breaks else []),
+        Severity.NOTE
+        if all(each.is_test for each in unscaled)
+        else _severity(change, covered if breaks else []),
         ref_of(budget),
         f"{field} needs a replica count, which {listing(named(each.key) for each in unscaled)} cannot give",
         field=f"spec.{field}",
@@ -147,7 +149,7 @@ Two faults make every eviction fail, so that no node can be drained or upgraded:
 - A budget with `maxUnavailable` or a percentage covers a DaemonSet's Pods, which have no replica count.
 
 Either blocks the sync that brings it about. It is a warning if it is already in the cluster, if it lasts
-only while a Job runs, or if nothing says whose Pods they are.
+only while a Job runs, or if nothing says whose Pods they are. For a Helm test it is a note.
 
 One budget over several workloads is a warning: it counts their Pods together, and so protects none.""",
     remedy="Give each workload one budget that selects only its Pods. A DaemonSet's needs a whole number.",

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from presync.lazy import cached_property
-from presync.model import kinds
+from presync.model import kinds, workloads
 from presync.model.findings import Finding, Unchecked
-from presync.model.objects import Key, Obj, Ref
-from presync.model.selectors import Selector
+from presync.model.hooks import argocd_hook
+from presync.model.objects import Key, Obj, Ref, dig, labels_of
+from presync.model.selectors import LabelIndex, Selector, SelectorIndex, string_labels
 from presync.plan.plan import Action, Plan
 from presync.plan.view import ClusterView
 from presync.rules.selectors.apps import THIS_APP, Apps, OwningApp
+from presync.rules.selectors.stakes import may_have_run, reselected_namespaces
+from presync.rules.selectors.traffic import pod_selector
 from presync.rules.selectors.workload_index import KINDS, Workload, WorkloadIndex
+from presync.state.base import Query
 
 #: Thousands of selectors that all match each other would take minutes to go through, pair by pair.
 MOST_MATCHES = 100_000
@@ -31,7 +35,35 @@ class NamespaceChange:
 
     @cached_property
     def live(self) -> Mapping[Key, Obj]:
-        return ClusterView.before(self.plan).by_key(KINDS, self.namespace)
+        return self._objects(ClusterView.before(self.plan))
+
+    @cached_property
+    def is_reselected(self) -> bool:
+        """Whether the sync can change what a selector matches here. If not, a refused read is no gap."""
+        return self.namespace in self.plan.derived(reselected_namespaces)
+
+    @cached_property
+    def lasting_pods(self) -> LabelIndex[Obj]:
+        """The live Pods that have not ended and belong to no Job or hook."""
+        return LabelIndex(
+            (string_labels(labels_of(pod)), pod)
+            for pod in self.before.of_kind(kinds.POD).values()
+            if not (workloads.is_over(pod) or argocd_hook(pod))
+            and dig(workloads.controller_of(pod), "kind") != kinds.JOB.kind
+        )
+
+    @cached_property
+    def services(self) -> SelectorIndex[Obj]:
+        services = self.after.of_kind(kinds.SERVICE).values()
+        return SelectorIndex((pod_selector(service), service) for service in services)
+
+    def _objects(self, view: ClusterView) -> dict[Key, Obj]:
+        found: dict[Key, Obj] = {}
+        for kind in KINDS:
+            query, reader = Query(kind, self.namespace), self.plan.reader
+            live = reader.find(query) if self.is_reselected or reader.may_read(query) else []
+            found |= view.over(kind, live, self.namespace)
+        return found
 
     @cached_property
     def before(self) -> WorkloadIndex:
@@ -47,7 +79,7 @@ class NamespaceChange:
 
     def after_with(self, instead: Mapping[Key, Obj | None]) -> WorkloadIndex:
         """The namespace after the sync, but with these objects in place of the predicted ones."""
-        objects = {**ClusterView.after(self.plan).by_key(KINDS, self.namespace), **instead}
+        objects = {**self._objects(ClusterView.after(self.plan)), **instead}
         gone = {step.key for step in self.plan.steps if step.action is Action.PRUNE}
         return WorkloadIndex({key: obj for key, obj in objects.items() if obj}, self.live, gone)
 
@@ -66,14 +98,30 @@ class NamespaceChange:
         step = self.plan.by_key.get(key)
         return step is not None and step.manifest is not None
 
+    def changes(self, key: Key) -> bool:
+        step = self.plan.by_key.get(key)
+        return step is not None and step.action is not Action.LEAVE
+
+    def has_run(self, workload: Workload, selector: Selector | None) -> bool:
+        """Whether this Job or hook has had Pods under `selector`, as far as what it leaves behind tells."""
+        if selector is None or not workload.is_transient:
+            return False
+        if live := self.live.get(workload.key):
+            return any(map(selector.matches, workloads.pod_labels(live)))
+        step = self.plan.by_key.get(workload.key)
+        return (
+            step is not None and may_have_run(self.plan, step) and any(map(selector.matches, workload.labels))
+        )
+
     def concerns(self, key: Key) -> bool:
         """Whether a fault that involves this object belongs in the verdict."""
         return self.renders(key)
 
     def app_of(self, subject: Key | Workload) -> OwningApp | None:
-        if isinstance(subject, Key):
-            return self._apps.of(subject, self.live)
-        return THIS_APP if subject.key in self.plan.by_key else self._apps.of(subject.family, self.live)
+        if not isinstance(subject, Key) and subject.key in self.plan.by_key:
+            return THIS_APP
+        key = subject if isinstance(subject, Key) else subject.family
+        return self._apps.of(key, self.live, quietly=not self.is_reselected)
 
     def newcomers(self, now: Iterable[Workload], earlier: Iterable[Workload]) -> list[Workload]:
         """Those of `now` that make a selection worse. One that only takes a renamed one's place does not."""
@@ -89,7 +137,8 @@ class NamespaceChange:
             yield from find(self)
         except _TooManyMatchesError:
             reason = f"its selectors match more than {MOST_MATCHES:,} times, and the rest were not compared"
-            yield Unchecked(Ref("v1", kinds.NAMESPACE.kind, "", self.namespace), reason, warns=True)
+            if self.is_reselected:
+                yield Unchecked(Ref("v1", kinds.NAMESPACE.kind, "", self.namespace), reason, warns=True)
 
 
 Finder = Callable[[NamespaceChange], Iterable[Finding]]

@@ -10,8 +10,10 @@ from presync.model.selectors import Selector
 from presync.model.workloads import CONTROLLER_LABELS
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
+from presync.rules.selectors import traffic
 from presync.rules.selectors.advice import narrowing
 from presync.rules.selectors.apps import THIS_APP
+from presync.rules.selectors.causes import Caused, one_for_each_cause
 from presync.rules.selectors.namespace_change import NamespaceChange, in_each_namespace
 from presync.rules.selectors.workload_index import Workload, WorkloadIndex
 
@@ -28,6 +30,10 @@ class Overlap(NamedTuple):
 
 def find(hood: NamespaceChange) -> Iterator[Finding]:
     """One finding for each selector. Where two select each other, that of this app stands for both."""
+    return one_for_each_cause(_overlaps(hood))
+
+
+def _overlaps(hood: NamespaceChange) -> Iterator[Caused]:
     reported = set()
     for workload in hood.after.workloads.values():
         selector = workload.selector
@@ -38,7 +44,10 @@ def find(hood: NamespaceChange) -> Iterator[Finding]:
             others = [each for each in others if _involved(hood, each) and not _selects(each, workload)]
         if others:
             reported.add((workload.family, selector))
-            yield _finding(hood, workload, others)
+            # A Job or hook is mended by its own labels, however many selectors match them.
+            is_theirs = all(each.is_transient for each in others)
+            cause = frozenset(each.key for each in others) if is_theirs else workload.key
+            yield cause, _finding(hood, workload, others)
 
 
 def _involved(change: NamespaceChange, workload: Workload) -> bool:
@@ -66,14 +75,30 @@ def _finding(change: NamespaceChange, workload: Workload, others: list[Workload]
     ]
     if all(other.family in known for other in others):
         notes.append("This overlap is already in the cluster.")
+    is_minor = workload.is_test or all(_is_minor(change, workload, other, today) for other in others)
     return Finding(
         RULE.id,
-        Severity.BLOCK if overlaps[0].blocks else Severity.WARN,
+        Severity.BLOCK if overlaps[0].blocks else Severity.NOTE if is_minor else Severity.WARN,
         ref_of(workload.object),
         f"its selector ({workload.selector}) also matches {names}",
         field="spec.selector",
         remedy=_remedy(change, workload, others, creates),
         notes=tuple(notes),
+    )
+
+
+def _is_minor(
+    change: NamespaceChange, workload: Workload, other: Workload, today: set[Selector | None]
+) -> bool:
+    """A test, or a Job or hook that is not adopted and that is old or has a `service-overlap`."""
+    if other.is_test:
+        return True
+    if not other.is_transient or (other.is_bare_pod and workload.kind in _POD_ADOPTERS):
+        return False
+    return any(change.has_run(other, selector) for selector in today) or any(
+        not traffic.is_headless(service) and workload in change.after.select(traffic.pod_selector(service))
+        for labels in other.labels
+        for service in change.services.matching(labels)
     )
 
 
@@ -169,7 +194,8 @@ Three overlaps break something, and block whenever a sync brings them about:
 - Both workloads have an autoscaler. Both autoscalers stop with `AmbiguousSelector`.
 
 Everything else is a warning: an overlap that is already in the cluster, new Pods under an old
-selector, the Pods of Jobs, hooks and tests, a renamed predecessor, and Pods whose app is unknown.
+selector, the Pods of Jobs and hooks, a renamed predecessor, and Pods whose app is unknown. A Helm test
+is a note. So is a Job or hook that was matched before, or that `service-overlap` reports already.
 A Rollout and its `workloadRef` are one workload, as are Flagger's primary and its target.""",
     remedy="""\
 Add a label that only this workload's Pods have, such as `app.kubernetes.io/component`, to its selector.

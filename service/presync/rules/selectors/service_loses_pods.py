@@ -1,4 +1,4 @@
-"""`service-loses-pods`: a Service stops selecting a workload that still runs, and has no Pods left."""
+"""`service-loses-pods`: a Service is left with no Pods to send to, for good or until new ones are Ready."""
 
 from collections.abc import Iterator
 
@@ -10,20 +10,26 @@ from presync.remedy.kubectl import is_custom
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.selectors import traffic
+from presync.rules.selectors.causes import Caused, one_for_each_cause
 from presync.rules.selectors.namespace_change import NamespaceChange, in_each_namespace
+from presync.rules.selectors.service_gaps import RULE_ID, Handover
 from presync.rules.selectors.workload_index import Workload, WorkloadIndex
-
-#: A Rollout's controller writes the current hash into its Services, and no template tells what it will be.
-_HASHES = workloads.CONTROLLER_LABELS - {workloads.POD_NAME_LABEL, workloads.POD_INDEX_LABEL}
 
 
 def find(hood: NamespaceChange) -> Iterator[Finding]:
-    for key, service in hood.after.of_kind(kinds.SERVICE).items():
-        if key not in hood.live or not (selector := _predictable(service)):
+    if hood.is_reselected:
+        yield from one_for_each_cause(_emptied(hood))
+
+
+def _emptied(hood: NamespaceChange) -> Iterator[Caused]:
+    services = hood.after.of_kind(kinds.SERVICE)
+    for key, service in sorted(services.items(), key=lambda each: traffic.is_headless(each[1])):
+        if key not in hood.live or not (selector := traffic.predictable_selector(service)):
             continue
         selected = [each for each in hood.select(selector) if not _is_replaced(each, hood.after)]
-        if any(_stays_up(hood, each) and not each.is_transient for each in selected):
-            yield from _lost_port(hood, key, selected)
+        if serving := [each for each in selected if _stays_up(hood, each) and not each.is_transient]:
+            if hood.changes(key) or any(hood.changes(each.key) for each in serving):
+                yield from Handover(hood, key, backends(hood.before, key), serving).findings()
             continue
         lost = [
             member
@@ -34,25 +40,7 @@ def find(hood: NamespaceChange) -> Iterator[Finding]:
         if not lost and hood.renders(key):
             lost = _successors(hood, key)
         if lost and (hood.concerns(key) or any(hood.concerns(each.key) for each in lost)):
-            yield _finding(hood, key, selector, lost, selected)
-
-
-def _lost_port(change: NamespaceChange, key: Key, selected: list[Workload]) -> Iterator[Finding]:
-    """Only a warning: an injected sidecar may declare a port that no template shows."""
-    service, live = change.after.objects[key], change.live[key]
-    if any(traffic.reaches(service, each) for each in selected):
-        return
-    is_ours = change.concerns(key) or any(change.concerns(each.key) for each in selected)
-    if is_ours and any(traffic.reaches(live, each) for each in backends(change.before, key)):
-        yield Finding(
-            RULE.id,
-            Severity.WARN,
-            ref_of(service),
-            f"{listing(named(each.name) for each in selected)} will have none of its named target ports",
-            field="spec.ports",
-            remedy=Remedy("Make each targetPort agree with the name of a container port."),
-            notes=("Pods without the port are listed as endpoints, and get no traffic.",),
-        )
+            yield frozenset(each.family for each in lost), _finding(hood, key, selector, lost, selected)
 
 
 def _successors(change: NamespaceChange, key: Key) -> list[Workload]:
@@ -62,22 +50,13 @@ def _successors(change: NamespaceChange, key: Key) -> list[Workload]:
         each
         for old in pruned
         for each in change.created
-        if each.programs == old.programs and not each.is_transient and _has_pods(each, change.after)
+        if each.programs == old.programs and not each.is_transient and traffic.has_pods(each, change.after)
     ]
 
 
 def backends(scene: WorkloadIndex, key: Key) -> list[Workload]:
     """The lasting workloads that have Pods behind a Service."""
-    selected = scene.select(_predictable(scene.objects[key]))
-    return [each for each in selected if not each.is_transient and _has_pods(each, scene)]
-
-
-def _predictable(service: Obj) -> Selector | None:
-    selector = traffic.pod_selector(service)
-    if selector is None or not any(each.key in _HASHES for each in selector.requirements):
-        return selector
-    known = frozenset(each for each in selector.requirements if each.key not in _HASHES)
-    return Selector(known) if known else None
+    return traffic.lasting(scene, traffic.predictable_selector(scene.objects[key]))
 
 
 def _is_replaced(workload: Workload, index: WorkloadIndex) -> bool:
@@ -85,13 +64,9 @@ def _is_replaced(workload: Workload, index: WorkloadIndex) -> bool:
     return workload.is_orphan and workload.family in index.workloads
 
 
-def _has_pods(workload: Workload, index: WorkloadIndex) -> bool:
-    return any(workloads.replicas(member.object) > 0 for member in index.families[workload.family])
-
-
 def _stays_up(change: NamespaceChange, workload: Workload) -> bool:
     """At 0 replicas only this app's own manifest is taken at its word: something may scale the others up."""
-    if _has_pods(workload, change.after) or workload.family in change.after.autoscalers:
+    if traffic.has_pods(workload, change.after) or workload.family in change.after.autoscalers:
         return True
     step = change.plan.by_key.get(workload.key)
     return not (step and step.manifest and dig(step.manifest.object, "spec", "replicas") == 0)
@@ -99,7 +74,7 @@ def _stays_up(change: NamespaceChange, workload: Workload) -> bool:
 
 def _still_runs(workload: Workload, selector: Selector, index: WorkloadIndex) -> bool:
     """A Service for one ordinal empties when the StatefulSet shrinks, and that Pod no longer runs."""
-    if _is_replaced(workload, index) or not _has_pods(workload, index):
+    if _is_replaced(workload, index) or not traffic.has_pods(workload, index):
         return False
     by_ordinal = all(each.key in workloads.CONTROLLER_LABELS for each in selector.unmet(workload.labels[0]))
     return not (by_ordinal and _names_own_ordinal(selector, workload))
@@ -169,9 +144,9 @@ def _may_make_pods(key: Key, obj: Obj | None) -> bool:
 
 
 RULE = Rule(
-    id="service-loses-pods",
-    summary="A Service stops selecting a workload that still runs, and is left with no Pods.",
-    default="block; warn where presync cannot be sure",
+    id=RULE_ID,
+    summary="A Service is left with no Pods to send to, for good or until new ones are Ready.",
+    default="block; warn where it ends with the rollout, or presync cannot be sure",
     explanation="""\
 A Service's selector and a workload's Pod labels can both be changed, and nothing checks that they still
 agree. The sync succeeds, the Pods stay healthy, and every request fails.
@@ -183,9 +158,14 @@ empty, and one whose workload is removed or scaled to 0.
 
 It only warns where it has to guess: the workload is pruned and a new one runs the same images, an operator
 made the Pods, or the sync brings a custom resource that looks as if it makes new ones. It also warns
-when the Pods stay selected but lose every port that the Service names.""",
+when the Pods stay selected but no longer declare a target port. Ports that nobody declares are not judged.
+
+A Service changes at once, and its Pods one by one. So the rule warns when the new selector, or a new
+`targetPort`, fits the new Pods and none of those that run: every request fails until a new Pod is Ready.
+That is a note for a metrics port, and where the workload stops all its Pods first anyway. A new selector
+blocks where no new Pod comes, as under `OnDelete`, a pause or a full partition.""",
     remedy="""\
-Make the selector and the Pod labels agree. To move to new labels, add them to the Pods in one sync and
-change the Service in the next.""",
+Make the selector and the Pod labels agree, and select no label that changes with each release. To move to
+new labels or ports, add them to the Pods in one sync and change the Service in the next.""",
     check=in_each_namespace(find),
 )

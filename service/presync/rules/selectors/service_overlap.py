@@ -12,6 +12,7 @@ from presync.rules.base import Rule
 from presync.rules.selectors import traffic
 from presync.rules.selectors.advice import COMPONENT, narrowing
 from presync.rules.selectors.apps import OwningApp
+from presync.rules.selectors.causes import Caused, one_for_each_cause
 from presync.rules.selectors.namespace_change import NamespaceChange, in_each_namespace
 from presync.rules.selectors.workload_index import Workload
 
@@ -20,6 +21,10 @@ _TRACK = re.compile(r"\b(canary|preview|baseline|blue|green)\b")
 
 
 def find(hood: NamespaceChange) -> Iterator[Finding]:
+    return one_for_each_cause(_overlaps(hood))
+
+
+def _overlaps(hood: NamespaceChange) -> Iterator[Caused]:
     for key, service in hood.after.of_kind(kinds.SERVICE).items():
         selected = hood.select(traffic.pod_selector(service))
         if len(selected) == 1 and hood.renders(key) and hood.renders(selected[0].key):
@@ -37,7 +42,7 @@ class _Backends:
         self._reached = [each for each in selected if traffic.reaches(service, each)]
         self._app = change.app_of(key) or self._app_served_today()
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Caused]:
         lasting = [each for each in self._selected if not each.is_transient]
         if not lasting:
             return
@@ -52,8 +57,35 @@ class _Backends:
             running = [each for each in self._newcomers(foreign) if self._may_run(each)]
             remedy = f"In {named(self._key)}, {narrowing(home, strays)}. A Service's selector can be changed."
             yield self._finding(strays, bool(running), f"besides {named(home.name)}, ", remedy)
+        unreached = [each for each in self._selected if each.is_transient and each not in self._reached]
+        portless = [
+            each
+            for each in unreached
+            if not each.is_test and self._is_stray(each, home) and self._of_concern(each)
+        ]
+        if portless and all(each.is_test for each in strays):
+            yield self._portless(portless, home)
 
-    def _only_other_apps(self, reached: list[Workload]) -> Iterator[Finding]:
+    def _portless(self, strays: list[Workload], home: Workload) -> Caused:
+        live = self._change.live.get(self._key)
+        today = traffic.pod_selector(live) if live else None
+        is_old = all(self._change.has_run(each, today) for each in strays)
+        return ("portless", frozenset(each.key for each in strays)), Finding(
+            RULE.id,
+            Severity.NOTE if is_old else Severity.WARN,
+            ref_of(self._service),
+            f"besides {named(home.name)}, it selects {listing(named(each.name) for each in strays)}",
+            field="spec.selector",
+            remedy=Remedy(
+                f"Give those Pods labels of their own. Or, in {named(self._key)}, {narrowing(home, strays)}."
+            ),
+            notes=(
+                "Those Pods become endpoints with no port. Only the names of its target ports keep requests "
+                "from them, and kubectl logs and port-forward on the Service may pick one.",
+            ),
+        )
+
+    def _only_other_apps(self, reached: list[Workload]) -> Iterator[Caused]:
         """An alias, a metrics Service or a router between apps has no Pods of its own, on purpose."""
         new = self._newcomers([each for each in reached if self._of_concern(each)])
         names_them = INSTANCE in dig_map(self._service, "spec", "selector")
@@ -67,7 +99,7 @@ class _Backends:
             new, self._change.renders(self._key) and (lost_its_own or by_accident), "", remedy
         )
 
-    def _finding(self, strays: list[Workload], blocks: bool, lead: str, remedy: str) -> Finding:
+    def _finding(self, strays: list[Workload], blocks: bool, lead: str, remedy: str) -> Caused:
         names = listing(
             f"{named(each.name)} ({app.title})" if (app := self._other_app(each)) else named(each.name)
             for each in sorted(strays, key=lambda each: not self._other_app(each))
@@ -76,9 +108,10 @@ class _Backends:
         known = {each.family for each in self._earlier()}
         if all(each.family in known for each in strays):
             notes.append("This overlap is already in the cluster.")
-        return Finding(
+        mildest = Severity.NOTE if all(each.is_test for each in strays) else Severity.WARN
+        return frozenset(each.key for each in strays), Finding(
             RULE.id,
-            Severity.BLOCK if blocks else Severity.WARN,
+            Severity.BLOCK if blocks else mildest,
             ref_of(self._service),
             f"{lead}it sends traffic to {names}",
             field="spec.selector",
@@ -154,19 +187,21 @@ def _alike(one: Workload, other: Workload) -> bool:
 RULE = Rule(
     id="service-overlap",
     summary="A Service sends traffic to Pods that it is not meant for.",
-    default="block for another app's Pods; otherwise warn",
+    default="block for another app's Pods; otherwise warn; note for a Helm test",
     explanation="""\
 A Service follows labels and ignores ownership: every Ready Pod that matches gets requests. This rule
 looks both ways, at this app's Services and at other apps' Services that would select this app's Pods.
 
-It blocks when a sync newly puts another app's Pods behind a Service. It warns about the Pods of Jobs,
-hooks and tests, about a different program of the same app, about Pods whose app is unknown, and about
-an overlap that is already in the cluster.
+It blocks when a sync newly puts another app's Pods behind a Service. It warns about the Pods of Jobs
+and hooks, about a different program of the same app, about Pods whose app is unknown, and about an
+overlap that is already in the cluster. A Helm test is a note. Services that reach the same Pods
+share one finding.
 
 It is silent where sharing is the point. Within one app, that is a headless Service, and canaries, shards
 and other copies of one program. Across apps, it is a Service with no Pods of its own that is headless,
 selects by `app.kubernetes.io/instance`, or selects an operator's Pods. Pods that lack a Service's named
-target ports get no traffic, and are not reported.""",
+target ports are endpoints that get no traffic. Of those it reports only Jobs and hooks: as a warning in the
+sync that brings the overlap, and as a note afterwards.""",
     remedy="Add a label that only the right Pods have to the Service's selector, which is mutable.",
     check=in_each_namespace(find),
 )

@@ -12,10 +12,15 @@ from presync.remedy.refused import ROLLING
 from presync.remedy.relabel import GENERATION, Edits, edits_to_match
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
+from presync.state.base import Query
 
 
 def check(plan: Plan) -> Iterator[Finding]:
     for step in plan.of_kind(*ROLLING):
+        # Only a workload that is created can leave orphans newly stranded.
+        queries = (Query(kind, step.key.namespace) for kind in (kinds.REPLICA_SET, kinds.POD))
+        if step.live and not all(map(plan.reader.may_read, queries)):
+            continue
         around = NamespaceWorkloads.of(plan, step.key.namespace)
         if step.key in around.orphans and step.manifest and not step.refusals:
             finding = _unselected(step, around) or _trapped(step, around.orphans[step.key])

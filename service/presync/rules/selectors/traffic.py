@@ -5,12 +5,32 @@ from collections.abc import Iterator
 from presync.model import workloads
 from presync.model.objects import Obj, dig, dig_maps
 from presync.model.selectors import Selector
-from presync.rules.selectors.workload_index import Workload
+from presync.rules.selectors.workload_index import Workload, WorkloadIndex
+
+#: A Rollout's controller writes the current hash into its Services, and no template tells what it will be.
+_HASHES = workloads.CONTROLLER_LABELS - {workloads.POD_NAME_LABEL, workloads.POD_INDEX_LABEL}
 
 
 def pod_selector(service: Obj) -> Selector | None:
     """Kubernetes ignores the selector of an ExternalName Service."""
     return None if dig(service, "spec", "type") == "ExternalName" else workloads.selector_of(service)
+
+
+def predictable_selector(service: Obj) -> Selector | None:
+    selector = pod_selector(service)
+    if selector is None or not any(each.key in _HASHES for each in selector.requirements):
+        return selector
+    known = frozenset(each for each in selector.requirements if each.key not in _HASHES)
+    return Selector(known) if known else None
+
+
+def has_pods(workload: Workload, index: WorkloadIndex) -> bool:
+    return any(workloads.replicas(member.object) > 0 for member in index.families[workload.family])
+
+
+def lasting(index: WorkloadIndex, selector: Selector | None) -> list[Workload]:
+    """The selected workloads that have Pods and are no Jobs or hooks."""
+    return [each for each in index.select(selector) if not each.is_transient and has_pods(each, index)]
 
 
 def is_headless(service: Obj) -> bool:
@@ -25,14 +45,43 @@ def reaches(service: Obj, workload: Workload) -> bool:
 
 def listens(service: Obj, workload: Workload) -> bool:
     """Whether its containers declare one of the Service's target ports."""
-    declared = [
-        port.get(field)
-        for container in workloads.containers(workload.source)
-        for port in dig_maps(container, "ports")
-        for field in ("name", "containerPort")
-    ]
-    return any(port in declared for port in _target_ports(service) if port)
+    return any(declares(workload.source, port) for port in dig_maps(service, "spec", "ports"))
+
+
+def declares(workload: Obj, port: Obj) -> bool:
+    """Whether a container has this Service port's target, as `FindPort` looks for a name."""
+    target = target_of(port)
+    return any(
+        target in (each.get("name"), each.get("containerPort")) and _protocol(each) == _protocol(port)
+        for each in (_container_ports(workload) if target else ())
+    )
+
+
+def port_numbers(workload: Obj) -> set[str]:
+    return {str(port.get("containerPort")) for port in _container_ports(workload)}
+
+
+def target_of(port: Obj) -> object:
+    return port.get("targetPort") or port.get("port")
+
+
+def port_pairs(live: Obj, service: Obj) -> Iterator[tuple[Obj, Obj]]:
+    """Each port that a Service keeps, by its number or else its name, as it is and as it will be."""
+    earlier = dig_maps(live, "spec", "ports")
+    for port in dig_maps(service, "spec", "ports"):
+        alike = [each for each in earlier if _protocol(each) == _protocol(port)]
+        same = (each for field in ("port", "name") for each in alike if each.get(field) == port.get(field))
+        if old := next(same, None):
+            yield old, port
+
+
+def _container_ports(workload: Obj) -> Iterator[Obj]:
+    return (port for container in workloads.containers(workload) for port in dig_maps(container, "ports"))
+
+
+def _protocol(port: Obj) -> object:
+    return port.get("protocol") or "TCP"
 
 
 def _target_ports(service: Obj) -> Iterator[object]:
-    return (port.get("targetPort") or port.get("port") for port in dig_maps(service, "spec", "ports"))
+    return map(target_of, dig_maps(service, "spec", "ports"))

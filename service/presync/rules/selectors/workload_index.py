@@ -49,6 +49,11 @@ class Workload:
         return argocd_hook(self.object) is not None
 
     @property
+    def is_test(self) -> bool:
+        hook = argocd_hook(self.object)
+        return hook is not None and hook.is_test and not hook.runs_in_a_sync
+
+    @property
     def is_transient(self) -> bool:
         return self.kind in (kinds.JOB, kinds.CRON_JOB) or self.is_hook
 
