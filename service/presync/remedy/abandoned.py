@@ -89,7 +89,7 @@ def rated_for_data(refused: Refused, remedy: Remedy) -> Remedy:
 
 
 def _judged(plan: Plan, remount: Remount, old: Obj, new: Obj) -> Iterator[Abandonment]:
-    claims = tuple(claim for claim in remount.left if _may_hold_data(plan, claim))
+    claims = tuple(claim for claim in remount.left if _may_hold_data(plan, claim, key_of(old)))
     if remount.left and not claims:
         return
     if not claims and group_kind_of(old) == kinds.DAEMON_SET:
@@ -110,15 +110,13 @@ def _claim(plan: Plan, key: Key) -> Obj | None:
     return next((claim for claim in claims if key_of(claim) == key), None)
 
 
-def _is_absent(plan: Plan, key: Key) -> bool:
-    if _claim(plan, key) or plan.reader.was_forbidden(kinds.CLAIM, key.namespace):
-        return False
-    return plan.reader.state.complete
-
-
-def _may_hold_data(plan: Plan, key: Key) -> bool:
-    claim = _claim(plan, key)
-    return not is_unbound(plan, claim) if claim else not _is_absent(plan, key)
+def _may_hold_data(plan: Plan, key: Key, workload: Key) -> bool:
+    """A workload that is only taken as applied is taken to have its claims, bound."""
+    if claim := _claim(plan, key):
+        return not is_unbound(plan, claim)
+    reader = plan.reader
+    is_absent = reader.state.complete and not reader.was_forbidden(kinds.CLAIM, key.namespace)
+    return workload in reader.state.assumed or not is_absent
 
 
 def _other_users(plan: Plan, claims: tuple[Key, ...], new: Obj) -> list[Key]:
