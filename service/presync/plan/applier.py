@@ -54,6 +54,8 @@ class Applier(ABC):
     user: UserInfo | None = None
     #: Whether `user` is an account that the engine impersonates for this app, whose rights are checked.
     impersonates: bool = False
+    #: Whether the engine started this sync only to put back what has drifted from an unchanged source.
+    is_self_heal: bool = False
 
     def begin(self, state: State, target: Target) -> Target:
         """Read what the engine would read first, and say how that changes the render.

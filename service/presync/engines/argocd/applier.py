@@ -61,6 +61,7 @@ class ArgocdApplier(Applier):
     ) -> None:
         self.owner = Owner.argocd(application.instance)
         self.creates_namespace = "CreateNamespace=true" in sync.options
+        self.is_self_heal = self_heal.is_running and sync == Sync.of(application.operation)
         self._identity = identity or Identity()
         self.user, self.impersonates = self._identity.user, self._identity.impersonated
         self._application = application
