@@ -37,6 +37,7 @@ READS = [
     '{{ include "helper" (dict "v" .Values.a) }}',
     '{{ template "helper" (merge (dict "v" .Values.a) .) }}',
     '{{ include "unknown" .Values.a }}',
+    '{{ include "unknown" (dict "keys" (list "a.b") "context" $) }}',
     "{{ range list .Values.x .Values.a }}{{ .b }}{{ end }}",
 ]
 PASSES_BY = [

@@ -17,12 +17,16 @@ class Usage:
         reads = values_read(chart) | {read for scope in chart.scopes() for read in _by_dependencies(scope)}
         tops = {scope.names for scope in chart.scopes()}
         self.reads = reads | {inherited for read in reads for inherited in _globals_behind(read, tops)}
+        self._named = {read.path[:length] for read in self.reads for length in range(len(read.path) + 1)}
+        self._computed = [read for read in self.reads if ANY in read.path]
 
     def covers(self, path: Path) -> bool:
+        if path in self._named or any((path[:length], True) in self.reads for length in range(len(path))):
+            return True
         return any(
             (read.whole or len(read.path) >= len(path))
             and all(ours in (ANY, theirs) for ours, theirs in zip(read.path, path, strict=False))
-            for read in self.reads
+            for read in self._computed
         )
 
 

@@ -1,5 +1,6 @@
 """Follows every branch of a chart's templates, to the values that they read."""
 
+import re
 from collections import ChainMap
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _CHOICES = frozenset(("default", "coalesce", "required", "or", "and", "ternary")
 _TESTS = frozenset(("not", "empty", "len", "kindIs", "kindOf", "typeIs", "typeOf"))
 #: These give their first argument, or a copy of some of it.
 _COPIES = frozenset(("deepCopy", "mustDeepCopy", "pick", "omit", "unset"))
+_DOTTED = re.compile(r"\w+(\.\w+)+")
 _MAX_CALLEES = 32
 _MAX_INCLUDES = 16
 
@@ -83,6 +85,11 @@ class _ReadScan:
             elif isinstance(each, Fresh) and whole:
                 self._read(*each.members.values())
 
+    def _read_by_name(self, arguments: list[Value]) -> None:
+        """Some library charts are handed a path as text, such as `auth.password`, and look it up."""
+        for text in filter(_DOTTED.fullmatch, map(as_key, arguments)):
+            self._reads.add(ValuesRead((*self._stack[0].scope.names, *text.split(".")), True))
+
     def _body(self, body: list[Statement], variables: TemplateVariables) -> None:
         for statement in body:
             if isinstance(statement, Block):
@@ -143,8 +150,10 @@ class _ReadScan:
                 self._read(*arguments[::2])
                 pairs = list(zip(map(as_key, arguments[::2]), rest[::2], strict=False))
                 self._read(*(value for key, value in pairs if key == ANY))
+                self._read_by_name(rest[::2])
                 return (self._map(dict(pairs)),)
             case "list" | "tuple":
+                self._read_by_name(arguments)
                 return (self._map({str(index): value for index, value in enumerate(arguments)}),)
             case _ if function in _CHOICES:
                 self._read(*arguments, whole=False)
