@@ -232,6 +232,16 @@ def test_a_password_that_lookup_keeps_is_unstable_unless_helm_applies(tmp_path):
     assert any("lookup" in entry.reason for entry in under_helm.unchecked)
 
 
+def test_under_helm_a_value_that_lookup_does_not_keep_is_still_unstable(tmp_path):
+    computed = (
+        '  key: {{ get ($old.data | default dict) (print "k" "ey") | default (randAlpha 8 | b64enc) }}\n'
+    )
+    files = {"templates/secret.yaml": PASSWORD + computed + "  token: {{ randAlpha 12 | b64enc }}\n"}
+    (manifest,) = HelmSource(chart(tmp_path, files)).render(target(helm_applies=True)).manifests
+    assert manifest.unstable == (("data", "token"),)
+    assert {each.path for each in manifest.unknown} == {("data", "password"), ("data", "key")}
+
+
 def test_an_unstable_immutable_field_is_refused(tmp_path):
     source = HelmSource(chart(tmp_path, {"templates/secret.yaml": PASSWORD + "immutable: true\n"}))
     live = [manifest.object for manifest in source.render(target(inspect=False)).manifests]

@@ -7,9 +7,11 @@ from functools import partial
 
 from presync.errors import RenderError
 from presync.manifests.source import Unknown
+from presync.manifests.yaml.stream import YamlReader
 from presync.model.findings import Unchecked
+from presync.model.objects import dig_map, key_of
 from presync.render.chart import variants
-from presync.render.chart.compare import PathsByObject, apart_from
+from presync.render.chart.compare import PathsByObject, Rendered, apart_from, compare
 from presync.render.chart.reasons import Reasons
 from presync.render.chart.renders import Renders, Variant
 from presync.render.files import some_of
@@ -43,13 +45,34 @@ class LiveInputs:
                 for index, paths in apart_from(unstable, self._renders.compare(variant).changed).items():
                     unknown[index] += (Unknown(path, reason, kept=True) for path in paths)
         steadied = self._features.lookup_files if self._renders.target.helm_applies else frozenset()
-        remaining: PathsByObject = {}
-        for index, paths in unstable.items():
-            if self._renders.objects[index].printed.file in steadied:
-                unknown[index] += (Unknown(path, _FROM_LOOKUP, kept=True) for path in paths)
-            else:
-                remaining[index] = paths
-        return unknown, remaining
+        objects = self._renders.objects
+        doubtful = {
+            index: paths for index, paths in unstable.items() if objects[index].printed.file in steadied
+        }
+        kept = apart_from(self._unstable_despite_lookup(), doubtful) if doubtful else {}
+        for index, paths in kept.items():
+            unknown[index] += (Unknown(path, _FROM_LOOKUP, kept=True) for path in paths)
+        return unknown, apart_from(kept, unstable)
+
+    def _unstable_despite_lookup(self) -> PathsByObject:
+        """What still differs between two renders when every `lookup` finds what an earlier release left."""
+        renders, reader = self._renders, YamlReader(self._renders.target.settings)
+        stored = {
+            ("data", str(key))
+            for each in renders.objects
+            for field in ("data", "stringData")
+            for key in dig_map(each.object, field)
+        }
+        finding = partial(variants.finding_objects, looked_up=self._features.looked_up | stored)
+        first, second = renders.start(finding), renders.start(finding, variants.later)
+        try:
+            found = [Rendered(each, obj) for each in first.result() for obj in each.objects(reader)]
+            changed = compare(found, second.result(), reader).changed
+        except RenderError:
+            return {}
+        by_key = {key_of(found[index].object): paths for index, paths in changed.items()}
+        keys = enumerate(key_of(each.object) for each in renders.objects)
+        return {index: by_key[key] for index, key in keys if key in by_key}
 
     def unchecked(self) -> Iterator[Unchecked]:
         if files := self._in_use(self._features.lookup_files) or self._lookup_in_text:

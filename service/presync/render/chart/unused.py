@@ -3,7 +3,6 @@
 import contextlib
 import difflib
 import re
-from collections import Counter
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any
@@ -25,6 +24,8 @@ from presync.render.templates.aliases import ANY
 #: Each of these costs a render or two. The rest are judged by their text alone.
 _MOST_TRIED = 12
 _MOST_VALUES = 200
+#: Shorter text, such as a small number, leaves an object for many reasons.
+_SHORTEST_TELLING = 3
 
 
 class UnusedValues:
@@ -47,12 +48,12 @@ class UnusedValues:
         dropped.sort(key=lambda path: given[path] == defaults.get(path))
         if not (ignored := dropped and self._ignored(dropped[:_MOST_VALUES], given)):
             return ()
-        effects = self._former_effects(ignored[:_MOST_TRIED])
+        # One that only repeats the previous default asks for nothing.
+        chosen = [path for path in ignored if given[path] != defaults.get(path)]
+        effects = self._former_effects(chosen[:_MOST_TRIED]) if chosen else {}
+        losers = {path: self._losers(given[path], effects.get(path)) for path in chosen}
         fresh = {read.path for read in now.reads - before.reads if ANY not in read.path}
-        return tuple(
-            UnusedValue(path, self._losers(given[path], effects.get(path)), _successor(path, fresh))
-            for path in ignored
-        )
+        return tuple(UnusedValue(path, losers.get(path, ()), _successor(path, fresh)) for path in ignored)
 
     def _is_same_chart(self) -> bool:
         def content(chart: Chart) -> object:
@@ -83,16 +84,16 @@ class UnusedValues:
             )
         return defaults
 
-    def _left_a_subchart(self, path: Path, defaults: dict[Path, Any]) -> bool:
-        """Without the templates of the previous subcharts, their defaults tell what they read."""
-        dependencies = dig_maps(self._previous.metadata, "dependencies")
-        names = {each.get("alias") or each.get("name") for each in dependencies}
-        return (
-            not self._applied.has_subcharts
-            and path[0] in names
-            and path in defaults
-            and path not in self._new_defaults
+    def _is_of_lost_subchart(self, path: Path) -> bool:
+        """Whether it is set for a previous subchart whose templates are not known."""
+        dependencies = (
+            () if self._applied.has_subcharts else dig_maps(self._previous.metadata, "dependencies")
         )
+        return any(path[0] == (each.get("alias") or each.get("name")) for each in dependencies)
+
+    def _left_a_subchart(self, path: Path, defaults: dict[Path, Any]) -> bool:
+        """Without a subchart's templates, its defaults tell what it read."""
+        return self._is_of_lost_subchart(path) and path in defaults and path not in self._new_defaults
 
     @cached_property
     def _new_defaults(self) -> dict[Path, Any]:
@@ -117,7 +118,8 @@ class UnusedValues:
         effects = {}
         with contextlib.suppress(RenderError):
             trials = Trials(self._renders, self._previous, self._given)
-            started = {path: trials.start(replaced(self._given, path, None)) for path in paths}
+            known = (path for path in paths if not self._is_of_lost_subchart(path))
+            started = {path: trials.start(replaced(self._given, path, None)) for path in known}
             effects = {path: trials.effect(each) for path, each in started.items() if not each.exception()}
         return effects
 
@@ -131,20 +133,19 @@ class UnusedValues:
 
     def _losers(self, value: Any, effect: Effect | None) -> tuple[Ref, ...]:
         """The objects that lose what the value gave them. None do if it reaches them by a new name."""
-        counts = [
-            (_count(text, self._old_lines), _count(text, self._new_lines)) for text in set(leaves(value))
-        ]
-        shown = [(old, new) for old, new in counts if old]
-        lost = [old - new for old, new in shown if old.total() > new.total()]
-        if shown and not lost:
-            return ()
-        if effect and effect.added:
-            gone = effect.added - self._new_lines
-            return _objects(gone) if 2 * len(gone) >= len(effect.added) else ()
-        if effect and effect.removed:
-            back = effect.removed & self._new_lines
-            return _objects(back) if 2 * len(back) >= len(effect.removed) else ()
-        return tuple(sorted({ref for each in lost for ref in each}))
+        gone, come = self._old_lines - self._new_lines, self._new_lines - self._old_lines
+        if effect is None:
+            telling = [each for each in leaves(value) if len(str(each)) >= _SHORTEST_TELLING]
+            return _objects(
+                line for each in telling if not _holding(each, come) for line in _holding(each, gone)
+            )
+        if effect.added:
+            lost = effect.added - self._new_lines
+            quoted = [each for each in leaves(value) if _holding(each, lost)]
+            has_moved = bool(quoted) and all(_holding(each, come) for each in quoted)
+            return _objects(lost) if 2 * len(lost) >= len(effect.added) and not has_moved else ()
+        back = effect.removed & self._new_lines
+        return _objects(back) if 2 * len(back) >= len(effect.removed) else ()
 
 
 def _another(value: Any) -> Any:
@@ -155,11 +156,11 @@ def _another(value: Any) -> Any:
     return f"{value}x" if isinstance(value, str) else value + 1
 
 
-def _count(value: object, lines: set[Line]) -> Counter[Ref]:
-    """How often each object has this scalar, as a word of its own."""
+def _holding(value: object, lines: set[Line]) -> list[Line]:
+    """The lines that have this scalar as a word of its own."""
     text = str(value).strip().partition("\n")[0]
     word = re.compile(rf"(?<![\w.]){re.escape(text)}(?!\w|\.\w)")
-    return Counter(line.object for line in lines if text and text in line.text and word.search(line.text))
+    return [line for line in lines if text and text in line.text and word.search(line.text)]
 
 
 def _objects(lines: Iterable[Line]) -> tuple[Ref, ...]:
@@ -173,5 +174,5 @@ def _successor(path: Path, fresh: set[Path]) -> Path:
         return "".join(map(str, each)).lower()
 
     spelt = {letters(each): each for each in sorted(fresh)}
-    close = difflib.get_close_matches(letters(path), spelt, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(letters(path), spelt, n=1, cutoff=0.85)
     return spelt[close[0]] if close else ()

@@ -102,10 +102,11 @@ It warns where the sync, or the next one after an install, replaces a value, res
 object. It is a note for a hook other than a Secret, for a label or annotation that restarts nothing, and
 where the engine skips the object or keeps the live value. All the objects make one finding.
 
-Charts often keep such a value steady with `lookup`. That works when Helm applies the chart, as under Flux,
-and there the field is taken as unchanged. Under Argo CD `lookup` finds nothing. Helm tests are
-left out, since no sync applies them. A choice among few outcomes, such as `randInt 0 2` or the order of
-`values`, can be missed when both renders agree by luck.""",
+Charts often keep such a value steady with `lookup`. That works when Helm applies the chart, as under
+Flux, and there the field is taken as unchanged, unless it still differs when `lookup` finds an object.
+Under Argo CD `lookup` finds nothing. Helm tests are left out, since no sync applies them. A choice among
+few outcomes, such as `randInt 0 2` or the order of `values`, can be missed when both renders agree by
+luck.""",
     remedy="""\
 Set the value, or point the chart at an existing Secret. Have cert-manager issue certificates. Pipe `keys`
 through `sortAlpha`. Or have Argo CD ignore the field, with `RespectIgnoreDifferences=true`.""",

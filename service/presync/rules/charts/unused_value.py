@@ -65,8 +65,8 @@ dependency's `condition`, `tags` and `import-values`. The new chart is then rend
 value changed, which clears one that a string in `tpl` or a computed key reads.
 
 The previous chart is rendered with and without the value. It warns on the objects that lose what the value
-gave them. Where none does, as when the value is also set under its new name, it is a note. Only the value's
-path is shown.
+gave them. Where none does, as when the value is also set under its new name or only repeats the previous
+default, it is a note. Only the value's path is shown.
 
 Helm's record lacks the subcharts' templates. There a value counts if the previous subchart had a default for
 it and the new one has none, and it warns only if its text leaves an object. It misses a renamed key within a
