@@ -59,7 +59,7 @@ def test_the_bad_sync_gives_the_finding_and_the_good_one_is_allowed(rule, exampl
     good = verdict_on(example, example.good, tmp_path / "good")
     assert (good.decision, good.unchecked) == ("allow", ()), good
     assert rule.id not in {each.rule for each in good.findings}
-    assert set(good.actions) != {"leave"}
+    assert patched(example.live, example.good) != example.live
 
 
 def test_a_real_server_accepts_the_live_objects_and_the_good_sync(rule, example, own_plane, tmp_path):

@@ -1,5 +1,7 @@
 about: >-
-  A client-side patch pairs a Service's ports by their number alone, so to drop one of these two deletes both.
+  Argo CD applies client-side. Its patch pairs ports by their number alone, so to drop one of these two
+  deletes both.
+argocd_tracking: annotation
 live: |
   apiVersion: v1
   kind: Service
@@ -18,5 +20,9 @@ headline: >-
   Service prod/dns: the stored object will not have ports[53/UDP] as the manifest says, because a patch pairs
   the list's items by one key, which two of them share or shared
 good: |2
-  -  - {name: metrics, port: 9153}
+   metadata:
+     name: dns
+  +  annotations: {argocd.argoproj.io/sync-options: Replace=true}
+  @@
      - {name: dns-udp, port: 53, protocol: UDP}
+  -  - {name: dns-tcp, port: 53, protocol: TCP}

@@ -1,29 +1,32 @@
+about: >-
+  `prod.yaml` is given to the chart with `-f`.
 live: |
   # file: prod.yaml
-  auditHost: db.example.com
+  dbHost: db.example.com
   # file: chart/values.yaml
-  auditHost: localhost
+  dbHost: localhost
   # file: chart/templates/settings.yaml
   apiVersion: v1
   kind: ConfigMap
   metadata: {name: settings}
-  data:
-    host: {{ .Values.auditHost }}
-bad: |
-  -auditHost: localhost
-  +audit: {host: localhost}
+  data: {host: {{ .Values.dbHost }}}
+bad: |2
+   # file: chart/values.yaml
+  -dbHost: localhost
+  +db: {host: localhost}
   @@
-  -  host: {{ .Values.auditHost }}
-  +  host: {{ .Values.audit.host }}
+  -data: {host: {{ .Values.dbHost }}}
+  +data: {host: {{ .Values.db.host }}}
 severity: warn
 headline: >-
-  ConfigMap prod/settings: the new chart no longer reads .Values.auditHost, so this object loses it
-good: |
-  -auditHost: db.example.com
-  +audit: {host: audit.example.com}
+  ConfigMap prod/settings: the new chart no longer reads .Values.dbHost, so this object loses it
+good: |2
+   # file: prod.yaml
+  -dbHost: db.example.com
+  +db: {host: db.example.com}
+   # file: chart/values.yaml
+  -dbHost: localhost
+  +db: {host: localhost}
   @@
-  -auditHost: localhost
-  +audit: {host: localhost}
-  @@
-  -  host: {{ .Values.auditHost }}
-  +  host: {{ .Values.audit.host }}
+  -data: {host: {{ .Values.dbHost }}}
+  +data: {host: {{ .Values.db.host }}}
