@@ -79,6 +79,9 @@ class Cluster(Rehearsal):
         for node in nodes:
             add_node(self.plane, node)
 
+    def patch_status(self, path, status):
+        self.plane.client.request("PATCH", path, body={"status": status}, content_type=_MERGE)
+
     def stuck(self, app):
         verdict = self.check(app, "client", f"--rule={RULE}")
         assert verdict["unchecked"] == []

@@ -63,6 +63,23 @@ def test_an_old_pod_without_a_node_holds_nothing():
     assert not says([app(2, pod=mounting())], [old, claim(), *running(old, "", status={"phase": "Pending"})])
 
 
+def test_pods_on_two_nodes_show_that_the_driver_shares_the_volume():
+    old, new = (app(each, pod=mounting(), replicas=2) for each in (1, 2))
+    assert says([new], [old, BOUND, volume(), A, B, *running(old, "a", "a")])
+    assert not says([new], [old, BOUND, volume(), A, B, *running(old, "a", "b")])
+
+
+def test_one_strategy_is_one_finding():
+    old, new = (app(each, cpu="1500m", pod=mounting()) for each in (1, 2))
+    assert "ReadWriteOncePod" in says([new], [old, claim(accessModes=["ReadWriteOncePod"]), A])
+
+
+def test_two_new_workloads_that_share_a_claim():
+    desired = [claim(), app(pod=mounting()), app(name="worker", pod=mounting())]
+    assert "a Pod of the Deployment web holds" in says(desired, [A, B])
+    assert not says(desired, [A])
+
+
 def test_replicas_and_workloads_that_share_a_claim():
     old = app(pod=mounting())
     live = [old, BOUND, volume(), A, B, *running(old, "a")]
@@ -106,7 +123,7 @@ def test_one_absent_class_is_one_finding():
         app(pod={"volumes": [scratch]}),
     ]
     [finding] = stuck(desired, [WHOLE, DEFAULT])
-    assert finding.notes == ("The same goes for StatefulSet db.",)
+    assert {each.object.name for each in finding.objects} == {"db", "web"}
     assert "The cluster has standard." in finding.remedy.summary
     assert stuck([*desired, storage_class("fast")], [WHOLE]) == []
 

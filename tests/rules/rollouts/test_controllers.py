@@ -1,7 +1,5 @@
 """Rollouts that the controller itself does not start."""
 
-from datetime import UTC, datetime
-
 import pytest
 
 from tests.rules.rollouts.builders import READY, app, running
@@ -41,8 +39,8 @@ def test_a_stateful_set_waits_for_a_broken_pod(status, warns):
     assert bool(behind(status)) is warns
 
 
-def test_a_pod_that_has_only_just_started_is_not_broken():
-    assert behind(unready_since(datetime.now(UTC).isoformat())) == []
+def test_saved_state_is_not_judged_by_the_clock():
+    assert behind(unready_since("2020-01-01T00:00:00Z") | {"phase": "Pending"}) == []
 
 
 @pytest.mark.parametrize(

@@ -190,6 +190,7 @@ def test_an_affinity_to_pods_that_nothing_makes():
     assert "beside a Pod with app=cache" in says([new], [WHOLE, A])
     assert not says([new, app(name="cache")], [WHOLE, A])
     assert not says([new], [A])
+    assert not says([new, manifest("example.com/v1", "Widget", "cache")], [WHOLE, A, crd("example.com")])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The real scheduler and controllers stall as `rollout-stuck` says, and go on after its remedy."""
 
 import random
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import pytest
@@ -172,6 +173,17 @@ def test_a_stateful_set_behind_a_broken_pod(cluster, fields):
 
     cluster.plane.run(finding["remedy"]["after"])
     cluster.await_images("shop:2", "shop:2")
+
+
+def test_an_unready_pod_has_five_minutes_to_start(cluster):
+    cluster.add_nodes(node("a"))
+    cluster.install([app(1, kind="StatefulSet")])
+    path = f"/api/v1/namespaces/{cluster.namespace}/pods/web-0/status"
+    for minutes, count in ((1, 0), (6, 1)):
+        since = (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat()
+        status = {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": since}]}
+        cluster.patch_status(path, status)
+        assert len(cluster.stuck([app(2, kind="StatefulSet")])) == count
 
 
 def test_a_deployment_that_somebody_paused(cluster):

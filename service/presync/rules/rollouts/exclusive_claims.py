@@ -2,9 +2,11 @@
 
 from presync.model import kinds
 from presync.model.findings import Disruption, Finding, Remedy
-from presync.model.objects import GroupKind, Obj, dig, dig_map, dig_maps, name_of
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, dig_maps, name_of
 from presync.model.workloads import pod_spec
+from presync.plan.plan import Plan
 from presync.plan.replacement import wanted_pods
+from presync.remedy.wording import named
 from presync.rules.rollouts.autoscalers import Autoscalers
 from presync.rules.rollouts.nodes import obstacle
 from presync.rules.rollouts.reads import Reads
@@ -40,7 +42,9 @@ def contended(rollout: Rollout) -> Finding | None:
         claim = reads.get(kinds.CLAIM, rollout.namespace, name)
         if not (claim and (mode := _exclusive_mode(claim, reads))):
             continue
-        if mode == _ONE_NODE and _stays_on_one_node(rollout, reads.volume_of(claim)):
+        if mode == _ONE_NODE and (
+            _is_shared_already(rollout, name) or _stays_on_one_node(rollout, reads.volume_of(claim))
+        ):
             continue
         who, remedy, is_strategy = rival
         if mode == _ONE_POD:
@@ -56,8 +60,7 @@ def contended(rollout: Rollout) -> Finding | None:
 
 def _rival(rollout: Rollout, claim: str) -> tuple[str, Remedy, bool] | None:
     """Who will hold the claim, the remedy, and whether the strategy is at fault."""
-    change, reads = rollout.change, rollout.plan.derived(Reads)
-    live = rollout.step.live
+    change, live = rollout.change, rollout.step.live
     was_mounted = live is not None and claim in claim_names(pod_spec(live))
     had = wanted_pods(live) if live and was_mounted else 0
     if rollout.kind == kinds.DAEMON_SET:
@@ -68,11 +71,30 @@ def _rival(rollout: Rollout, claim: str) -> tuple[str, Remedy, bool] | None:
     if was_mounted and change.surge and change.removed > change.unavailable and _has_started(rollout):
         advice = "Set maxSurge to 0 and maxUnavailable to 100%, so that the old Pods stop first."
         return "an old Pod", Remedy(advice, Disruption.DOWNTIME), True
-    for other in () if was_mounted else reads.staying(rollout.namespace):
-        if other.node and claim in claim_names(other.spec):
-            advice = "Give it a claim of its own, or use a ReadWriteMany claim."
-            return f"the Pod {name_of(other.object)}", Remedy(advice), False
+    if not was_mounted and (holder := _other_holder(rollout, claim)):
+        return holder, Remedy("Give it a claim of its own, or use a ReadWriteMany claim."), False
     return None
+
+
+def _other_holder(rollout: Rollout, claim: str) -> str:
+    """A Pod that stays, or else the first of the sync's workloads that will mount the claim for good."""
+    for pod in rollout.plan.derived(Reads).staying(rollout.namespace):
+        if pod.node and claim in claim_names(pod.spec):
+            return f"the Pod {name_of(pod.object)}"
+    first = rollout.plan.derived(_first_users).get((rollout.namespace, claim))
+    is_other = first and first != rollout.step.key and not rollout.runs_to_completion
+    return f"a Pod of the {named(first)}" if first and is_other else ""
+
+
+def _first_users(plan: Plan) -> dict[tuple[str, str], Key]:
+    """By namespace and claim. A workload that is live comes before a new one."""
+    users: dict[tuple[str, str], Key] = {}
+    steps = plan.of_kind(kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.ROLLOUT)
+    for step in sorted(steps, key=lambda step: step.live is None):
+        if step.predicted and wanted_pods(step.predicted):
+            for name in claim_names(pod_spec(step.predicted)):
+                users.setdefault((step.key.namespace, name), step.key)
+    return users
 
 
 def _has_started(rollout: Rollout) -> bool:
@@ -98,6 +120,12 @@ def _exclusive_mode(claim: Obj, reads: Reads) -> str:
         if any(word in str(driver) for word in _UNATTACHED):
             return ""
     return "" if dig(reads.get(_CSI_DRIVER, "", driver), "spec", "attachRequired") is False else _ONE_NODE
+
+
+def _is_shared_already(rollout: Rollout, claim: str) -> bool:
+    """Pods that run with it on two nodes show that its driver does not keep to the access mode."""
+    running = [ScheduledPod(pod) for pod in rollout.pods if dig(pod, "status", "phase") == "Running"]
+    return len({pod.node for pod in running if claim in claim_names(pod.spec)}) > 1
 
 
 def _stays_on_one_node(rollout: Rollout, volume: Obj | None) -> bool:

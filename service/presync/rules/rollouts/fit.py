@@ -1,16 +1,18 @@
 """New Pods that the scheduler will leave Pending."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from presync.model import kinds
-from presync.model.findings import Disruption, Finding, Remedy
+from presync.model.findings import Finding, Remedy
 from presync.model.objects import Obj, name_of
 from presync.model.workloads import ordinals, pod_labels, pod_spec
+from presync.plan.plan import Action
 from presync.plan.pods import claims_of
 from presync.plan.view import ClusterView
-from presync.remedy.wording import listing
+from presync.remedy.kubectl import is_custom
 from presync.rules.rollouts.autoscalers import Autoscalers
+from presync.rules.rollouts.fit_findings import nowhere, outage, stalled
 from presync.rules.rollouts.new_pods import new_pod
 from presync.rules.rollouts.nodes import Node, Obstacle, obstacle, unselected, untolerated
 from presync.rules.rollouts.placement import Placement, Stall
@@ -23,7 +25,6 @@ from presync.state.base import Query
 _AMPLE_ROOM = 4
 #: The Pods of a larger cluster are too many to list for one verdict.
 _MOST_NODES = 100
-_MOST_NOTES = 5
 
 
 def unschedulable(rollout: Rollout) -> Finding | None:
@@ -49,17 +50,33 @@ def _is_particular(workload: Obj) -> bool:
 def _replicas(rollout: Rollout, pod: ScheduledPod) -> Finding | None:
     reads = rollout.plan.derived(Reads)
     shared = _volumes(rollout, claim_names(pod_spec(rollout.workload)))
+    if not rollout.asks_for_more and _fits_as_before(rollout, pod, shared):
+        return None
     found = {node: obstacle(pod, node, shared) for node in reads.nodes}
     if not (nodes := [node for node, each in found.items() if not each]):
-        return _nowhere(rollout, "its new Pods", _by_name(found))
+        return nowhere(rollout, "its new Pods", _by_name(found))
     for name, volumes in _own_volumes(rollout, nodes):
         if all(obstacle(pod, node, volumes) for node in nodes):
             each_node = {node: obstacle(pod, node, [*shared, *volumes]) for node in reads.nodes}
-            return _nowhere(rollout, f"its new Pod {name}", _by_name(each_node))
+            return nowhere(rollout, f"its new Pod {name}", _by_name(each_node))
     if rollout.runs_to_completion:
         return None
     stall = _stall(rollout, pod, nodes)
-    return _stalled(rollout, stall, _by_name(found)) if stall else _unaccompanied(rollout, pod)
+    return stalled(rollout, stall, _by_name(found)) if stall else _unaccompanied(rollout, pod)
+
+
+def _fits_as_before(rollout: Rollout, pod: ScheduledPod, volumes: Sequence[Obj]) -> bool:
+    """Settles most image bumps by a look at a few nodes, however many the cluster has."""
+    change, reads = rollout.change, rollout.plan.derived(Reads)
+    if pod.affinity or pod.anti_affinity or pod.spread:
+        return False
+    occupancy = reads.occupancy(rollout.namespace)
+    if change.unavailable and len(rollout.pods) >= change.created:
+        held = (occupancy.nodes.get(reads.scheduled(each).node) for each in rollout.pods)
+        return all(node and not obstacle(pod, node, volumes) for node in held)
+    some = list(islice((node for node in reads.nodes if not obstacle(pod, node, volumes)), _AMPLE_ROOM))
+    placement = Placement(rollout, pod, some, occupancy)
+    return bool(change.surge) and placement.has_room_for(_AMPLE_ROOM) and not placement.stall()
 
 
 def _daemon_set(rollout: Rollout, pod: ScheduledPod) -> Finding | None:
@@ -69,10 +86,10 @@ def _daemon_set(rollout: Rollout, pod: ScheduledPod) -> Finding | None:
     due = [node for node, each in found.items() if not each]
     if not due:
         is_left = rollout.pods and rollout.asks_for_more and all(unselected(pod, node) for node in nodes)
-        return _nowhere(rollout, "its new Pods", _by_name(found)) if is_left else None
+        return nowhere(rollout, "its new Pods", _by_name(found)) if is_left else None
     small = _by_name({node: obstacle(pod, node) for node in due}) if rollout.asks_for_more else {}
     stall = Stall(len(due) - len(small), small) if small else _stall(rollout, pod, due)
-    return _stalled(rollout, stall, {}) if stall else None
+    return stalled(rollout, stall, {}) if stall else None
 
 
 def _stall(rollout: Rollout, pod: ScheduledPod, nodes: Sequence[Node]) -> Stall | None:
@@ -109,80 +126,23 @@ def _own_volumes(rollout: Rollout, nodes: Sequence[Node]) -> Iterator[tuple[str,
 
 
 def _unaccompanied(rollout: Rollout, pod: ScheduledPod) -> Finding | None:
-    """A required affinity to Pods of its own namespace, which neither run nor come with this sync."""
+    """A required affinity to Pods of its own namespace, which nothing in this sync can make."""
     plan, namespace = rollout.plan, rollout.namespace
     for term in pod.affinity if plan.reader.state.complete and not pod.node else ():
         if term.namespaces != (namespace,) or term.namespace_selector or term.selects(pod):
             continue
         workloads = ClusterView.after(plan).all(kinds.WORKLOADS, namespace)
         is_met = any(term.selector.matches(labels) for each in workloads for labels in pod_labels(each))
-        if not (is_met or plan.reader.was_forbidden(kinds.POD, namespace)):
+        may_come = any(is_custom(step.key) and step.action is Action.CREATE for step in plan.steps)
+        if not (is_met or may_come or plan.reader.was_forbidden(kinds.POD, namespace)):
             return rollout.finding(
                 f"no node can run its new Pods: they must run beside a Pod with {term.selector}, "
                 "and there is none",
                 rollout.in_pod_spec(("affinity", "podAffinity", REQUIRED)),
                 Remedy("Select labels that running Pods have, or make the affinity a preferred one."),
-                _outage(rollout),
+                outage(rollout),
             )
     return None
-
-
-def _nowhere(rollout: Rollout, what: str, obstacles: dict[str, Obstacle]) -> Finding:
-    return _finding(rollout, f"no node can run {what}", obstacles, _outage(rollout))
-
-
-def _stalled(rollout: Rollout, stall: Stall, excluded: dict[str, Obstacle]) -> Finding:
-    obstacles, wanted = excluded | stall.obstacles, rollout.change.created
-    is_daemon_set = rollout.kind == kinds.DAEMON_SET
-    if stall.is_behind_old_pods:
-        field = "updateStrategy" if is_daemon_set else "strategy"
-        advice = "Set maxSurge to 0 and maxUnavailable to 1 or more, so that an old Pod goes first."
-        if rollout.is_blue_green:
-            advice = "Add nodes that hold both versions, or use a canary with a maxSurge of 0."
-        is_single = wanted == 1 and not is_daemon_set
-        return rollout.finding(
-            _headline("its rollout will stall, since no new Pod fits until an old one stops", obstacles),
-            ("spec", field),
-            Remedy(advice, Disruption.DOWNTIME if is_single else Disruption.ROLLING_RESTART),
-            "Its strategy stops no further old Pod until a new one is ready.",
-            *_node_notes(obstacles),
-        )
-    if is_daemon_set:
-        start = f"its new Pod will not fit on {len(obstacles)} of {stall.placed + len(obstacles)} nodes"
-    elif stall.placed:
-        start = f"only {stall.placed} of its {wanted} new Pods will find a node"
-    else:
-        start = "no node has a place for its new Pods"
-    return _finding(rollout, start, obstacles, "" if stall.placed else _outage(rollout))
-
-
-def _finding(rollout: Rollout, start: str, obstacles: dict[str, Obstacle], note: str) -> Finding:
-    closest = _closest(obstacles)[1]
-    path, remedy = rollout.in_pod_spec(closest.path), Remedy(closest.advice)
-    return rollout.finding(_headline(start, obstacles), path, remedy, note, *_node_notes(obstacles))
-
-
-def _headline(start: str, obstacles: dict[str, Obstacle]) -> str:
-    name, closest = _closest(obstacles)
-    return f"{start}: {closest.reason.replace('the node', f'node {name}')}"
-
-
-def _closest(obstacles: dict[str, Obstacle]) -> tuple[str, Obstacle]:
-    return max(obstacles.items(), key=lambda item: item[1].rank)
-
-
-def _node_notes(obstacles: dict[str, Obstacle]) -> list[str]:
-    names = defaultdict(list)
-    for name, each in sorted(obstacles.items(), key=lambda item: -item[1].rank):
-        names[each.reason].append(name)
-    notes = [f"On {listing(alike)}, {reason}." for reason, alike in names.items()]
-    return notes[:_MOST_NOTES] if len(obstacles) > 1 else []
-
-
-def _outage(rollout: Rollout) -> str:
-    change = rollout.change
-    stops_all = change.unavailable >= change.removed > 0
-    return "Its old Pods are stopped first, so none will be left." if stops_all else ""
 
 
 def _by_name(found: dict[Node, Obstacle | None]) -> dict[str, Obstacle]:

@@ -20,7 +20,9 @@ def check(plan: Plan) -> Iterator[Finding]:
         if rollout.change.created > 0:
             found.append(behind_unready_pod(rollout))
             if not rollout.has_unknowns:
-                found += (unschedulable(rollout), contended(rollout))
+                claim, fit = contended(rollout), unschedulable(rollout)
+                # The strategy that frees a claim frees a place on the node too.
+                found += (claim, None if claim and fit and claim.field == fit.field else fit)
         yield from filter(None, found)
     yield from unbound(plan, rollouts)
 
@@ -50,6 +52,7 @@ warns in these cases.
   absence.
 - **A StatefulSet under `OrderedReady` has a broken Pod**: one that crashes, cannot pull its image or be
   scheduled, or has not been Ready for five minutes. The controller does not replace even that Pod.
+  Saved state has no clock, so there any Pod that runs and is not Ready counts.
 - **The live workload is paused**, partitioned or set to `OnDelete`, and the manifest does not say so.
 
 The first three are not judged where no Node is in sight, for a Pod with another scheduler or a scheduling

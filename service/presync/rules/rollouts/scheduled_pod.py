@@ -98,6 +98,11 @@ class ScheduledPod:
         constraints = dig_maps(self.spec, "topologySpreadConstraints")
         return [each for each in constraints if each.get("whenUnsatisfiable") == "DoNotSchedule"]
 
+    @cached_property
+    def priority(self) -> str:
+        """Equal for Pods that may preempt the same others."""
+        return repr([self.spec.get(field) for field in ("priority", "priorityClassName", "preemptionPolicy")])
+
     def preempts(self, other: "ScheduledPod") -> bool:
         """A Pod whose PriorityClass is not in sight may preempt any other."""
         if self.spec.get("preemptionPolicy") == "Never":

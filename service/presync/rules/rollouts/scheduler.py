@@ -12,7 +12,7 @@ _Domain = tuple[str, str]
 
 
 class Occupancy:
-    """The Pods that hold a place on the nodes. It never changes, so all workloads share one."""
+    """The Pods that hold a place on the nodes. All workloads share one."""
 
     def __init__(self, nodes: Sequence[Node], pods: Iterable[ScheduledPod]) -> None:
         self.nodes = {node.name: node for node in nodes}
@@ -21,6 +21,15 @@ class Occupancy:
         self.by_node: dict[str, list[ScheduledPod]] = defaultdict(list)
         for pod in self.pods:
             self.by_node[pod.node].append(pod)
+        self._requested: dict[object, Counter[str]] = {}
+
+    def requested(self, node: Node, pod: ScheduledPod) -> Counter[str]:
+        """By the Pods on `node` that `pod` may not preempt. Callers share the result."""
+        if (asked := (node, pod.priority)) not in self._requested:
+            total = self._requested[asked] = Counter()
+            for other in self.by_node.get(node.name, ()):
+                total.update(() if pod.preempts(other) else other.requests)
+        return self._requested[asked]
 
 
 class _Spread:
@@ -68,13 +77,15 @@ class Scheduler:
         self._repelled: Counter[_Domain] = Counter()
         self._spread = [_Spread(each, pod, occupancy.nodes.values()) for each in pod.spread]
         for other in occupancy.pods if pod.anti_affinity or pod.spread else occupancy.repelling:
-            if other not in self._without:
+            if not (other in self._without or self.pod.preempts(other)):
                 self._add_to_domains(other, occupancy.nodes[other.node], 1)
 
     def add(self, other: ScheduledPod, node: Node, count: int = 1) -> None:
         """Put a Pod on `node`, or with a negative `count` take it off."""
-        self._add_to_node(other, node, self._used_of(node), count)
-        self._add_to_domains(other, node, count)
+        if not self.pod.preempts(other):
+            self._used_of(node).update({name: each * count for name, each in other.requests.items()})
+            self._add_ports(other, node, count)
+            self._add_to_domains(other, node, count)
 
     def first_free(self, nodes: Iterable[Node]) -> Node | None:
         return next((node for node in nodes if not self.obstacle(node)), None)
@@ -117,33 +128,26 @@ class Scheduler:
 
     def _used_of(self, node: Node) -> Counter[str]:
         if node.name not in self._used:
-            used = self._used[node.name] = Counter()
+            used = self._used[node.name] = self._occupancy.requested(node, self.pod).copy()
             for other in self._occupancy.by_node.get(node.name, ()):
-                if other not in self._without:
-                    self._add_to_node(other, node, used, 1)
+                if other in self._without:
+                    used.subtract(() if self.pod.preempts(other) else other.requests)
+                elif self.pod.host_ports and not self.pod.preempts(other):
+                    self._add_ports(other, node, 1)
         return self._used[node.name]
 
-    def _add_to_node(self, other: ScheduledPod, node: Node, used: Counter[str], count: int) -> None:
-        if self._gives_way(other):
-            return
-        for name in self.pod.requests:
-            used[name] += other.requests.get(name, 0) * count
+    def _add_ports(self, other: ScheduledPod, node: Node, count: int) -> None:
         for port in self.pod.host_ports:
             if any(map(port.clashes, other.host_ports)):
                 self._taken_ports[node.name][port.port] += count
 
     def _add_to_domains(self, other: ScheduledPod, node: Node, count: int) -> None:
-        if self._gives_way(other):
-            return
         for owner, target in ((self.pod, other), (other, self.pod)):
             for term in owner.anti_affinity:
                 if term.topology_key in node.labels and term.selects(target):
                     self._repelled[term.topology_key, node.labels[term.topology_key]] += count
         for spread in self._spread:
             spread.add(other, node, count)
-
-    def _gives_way(self, other: ScheduledPod) -> bool:
-        return other is not self.pod and self.pod.preempts(other)
 
 
 def _count(constraint: Obj, field: str) -> int:

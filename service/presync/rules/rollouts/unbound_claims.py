@@ -1,6 +1,5 @@
 """New claims that nothing will bind."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from presync.model.paths import Path, spell
 from presync.model.workloads import ordinals, pod_spec
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import claims_of
-from presync.remedy.wording import listing, named
+from presync.remedy.wording import listing
 from presync.rules.admission.findings import has_unknown_amounts
 from presync.rules.admission.phases import ControllersByPhase
 from presync.rules.admission.writes import is_invalid
@@ -43,25 +42,20 @@ class _Cause(NamedTuple):
 
 
 def unbound(plan: Plan, rollouts: Sequence[Rollout]) -> Iterator[Finding]:
-    """One finding for each class or volume that is lacking."""
     if not plan.reader.state.complete:
         return
-    by_cause: dict[_Cause, list[_NewClaim]] = defaultdict(list)
     for new in _new_claims(plan, rollouts):
         if not has_unknown_amounts(new.step) and (cause := _cause(plan, new.claim)):
-            by_cause[cause].append(new)
-    for cause, (first, *alike) in by_cause.items():
-        others = [named(each.step.key) for each in alike if each.step is not first.step]
-        what = f"its new claim {name_of(first.claim)}" if first.path else "it"
-        yield Finding(
-            RULE_ID,
-            Severity.WARN,
-            first.step.ref,
-            f"{what} will stay Pending, and so will any Pod that mounts it: {cause.reason}",
-            spell((*first.path, "spec", cause.field)),
-            Remedy(cause.advice),
-            notes=(f"The same goes for {listing(others)}.",) if others else (),
-        )
+            what = f"its new claim {name_of(new.claim)}" if new.path else "it"
+            yield Finding(
+                RULE_ID,
+                Severity.WARN,
+                new.step.ref,
+                f"{what} will stay Pending, and so will any Pod that mounts it: {cause.reason}",
+                spell((*new.path, "spec", cause.field)),
+                Remedy(cause.advice),
+                cause=f"new claims will stay Pending, and so will their Pods: {cause.reason}",
+            )
 
 
 def _new_claims(plan: Plan, rollouts: Sequence[Rollout]) -> Iterator[_NewClaim]:
@@ -118,7 +112,7 @@ def _cause(plan: Plan, claim: Obj) -> _Cause | None:
         known = f" The cluster has {listing(map(name_of, classes))}." if classes else ""
         advice = f"Name a StorageClass that exists, or create this one.{known}"
     elif name is None:
-        reason = "it names no StorageClass, and the cluster has no default one"
+        reason = "no StorageClass is named, and the cluster has no default one"
     else:
         reason = "an empty storageClassName asks for a volume without a class, and no free one fits"
     return _Cause(reason, "storageClassName", advice)

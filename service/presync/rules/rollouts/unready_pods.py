@@ -25,12 +25,13 @@ def behind_unready_pod(rollout: Rollout) -> Finding | None:
     strategy = dig_map(workload, "spec", "updateStrategy")
     if dig(workload, "spec", "podManagementPolicy") == "Parallel" or strategy.get("type") == "Recreate":
         return None
+    now = datetime.now(UTC) if rollout.plan.reader.state.client else None
     by_name = {name_of(pod): pod for pod in rollout.pods}
     own = (by_name.get(f"{name_of(workload)}-{ordinal}") for ordinal in ordinals(workload))
     stuck = [
         (index, pod, why)
         for index, pod in enumerate(own)
-        if pod and (why := _trouble(pod)) and not (why == _LACKS_CONFIG and _brings_config(rollout))
+        if pod and (why := _trouble(pod, now)) and not (why == _LACKS_CONFIG and _brings_config(rollout))
     ]
     if not stuck:
         return None
@@ -60,8 +61,8 @@ def _from_new_template(rollout: Rollout) -> tuple[Command, ...]:
     return (kubectl.patch(rollout.step.key, "merge", patch),)
 
 
-def _trouble(pod: Obj) -> str:
-    """Why the Pod is not Ready. Empty if it is, or if it may just be starting."""
+def _trouble(pod: Obj, now: datetime | None) -> str:
+    """Why the Pod is not Ready. Empty if it is, or if it may just be starting. Saved state has no `now`."""
     conditions = {str(each.get("type")): each for each in dig_maps(pod, "status", "conditions")}
     if dig(conditions, "Ready", "status") == "True":
         return ""
@@ -75,14 +76,16 @@ def _trouble(pod: Obj) -> str:
             return "a container keeps failing"
     if dig(conditions, "PodScheduled", "reason") == "Unschedulable":
         return "Unschedulable"
-    if "Ready" in conditions and not _is_recent(conditions["Ready"].get("lastTransitionTime")):
-        return "it is past its start-up"
-    return ""
+    if "Ready" not in conditions or (now and _is_recent(conditions["Ready"].get("lastTransitionTime"), now)):
+        return ""
+    if dig(pod, "status", "phase") == "Running":
+        return "a probe does not pass"
+    return "its containers have not started" if now else ""
 
 
-def _is_recent(timestamp: object) -> bool:
+def _is_recent(timestamp: object, now: datetime) -> bool:
     try:
-        return datetime.now(UTC) - datetime.fromisoformat(str(timestamp)) < _START_UP
+        return now - datetime.fromisoformat(str(timestamp)) < _START_UP
     except (TypeError, ValueError):
         return False
 
