@@ -7,14 +7,16 @@ from enum import Enum, auto
 from presync.lazy import cached_property
 from presync.model import kinds
 from presync.model.apply import Role
+from presync.model.hooks import argocd_hook
 from presync.model.objects import Key, Obj, dig, dig_map
 from presync.model.workloads import controller_of, is_over, pod_template
 from presync.plan.plan import Action, Plan, Step
-from presync.plan.replacement import wanted_pods
+from presync.plan.replacement import replacement, wanted_pods
 from presync.plan.view import ClusterView
 from presync.remedy.kubectl import is_custom
 from presync.rules.references.needs import Need, needs_of
 from presync.rules.references.order import RUN_ONCE
+from presync.rules.references.unread import unread_prunes
 from presync.rules.reloads.changes import is_masked
 from presync.rules.reloads.names import WATCHED
 from presync.rules.reloads.sources import PRODUCERS
@@ -46,6 +48,10 @@ class Consumer:
     #: Whether the sync gives it new Pods or a new template, so that all its needs are looked at.
     is_changed: bool
 
+    @property
+    def is_hook(self) -> bool:
+        return self.step is not None and self.step.role is not Role.RESOURCE
+
     @cached_property
     def needs(self) -> list[Need]:
         """Without those that rest on a value which presync cannot know."""
@@ -63,10 +69,9 @@ def consumers(plan: Plan) -> Iterator[Consumer]:
     """The changed workloads of the app first."""
     changed = {step.key: step for step in plan.of_kind(*kinds.WORKLOADS) if _is_changed(step)}
     for key, step in changed.items():
-        obj = step.predicted or {}
-        start = Start.WITH_THE_SYNC if _has_pods(plan, key, obj) else Start.PERHAPS
-        yield Consumer(key, obj, step, Start.IN_A_TEST if step.role is Role.TEST else start, is_changed=True)
-    for namespace in sorted({step.key.namespace for step in plan.steps if _takes_away(step)} - {""}):
+        yield Consumer(key, step.predicted or {}, step, _first_start(plan, step), is_changed=True)
+    losing = [*(step.key for step in plan.steps if _takes_away(step)), *plan.derived(unread_prunes)]
+    for namespace in sorted({key.namespace for key in losing} - {""}):
         workloads = ClusterView.after(plan).by_key(kinds.WORKLOADS, namespace, _USERS)
         for key, obj in workloads.items():
             if key not in changed and (later := _next_start(plan, key, obj)):
@@ -87,18 +92,32 @@ def _is_changed(step: Step) -> bool:
 def _takes_away(step: Step) -> bool:
     """Whether an object or a key that Pods may use goes with this step."""
     kind, live = step.key.group_kind, step.live
+    if step.role is not Role.RESOURCE and kind in (*WATCHED, kinds.CLAIM):
+        return live is not None and argocd_hook(live) is None
     if live is None or step.action is Action.LEAVE:
-        return False
+        return kind == kinds.SECRET and is_rewritten(step)
     if step.action is Action.PRUNE:
         return kind in (*WATCHED, kinds.CLAIM) or is_custom(step.key)
     if kind in PRODUCERS:
         return dig_map(live, "spec") != dig_map(step.predicted, "spec")
-    if kind not in (*WATCHED, kinds.CLAIM):
-        return False
-    return step.role is Role.HOOK or any(
+    return kind in WATCHED and any(
         dig_map(live, field).keys() - dig_map(step.predicted, field).keys()
         for field in ("data", "binaryData")
     )
+
+
+def is_rewritten(step: Step) -> bool:
+    """Whether the engine says that the manifest of an object which presync may not read has changed."""
+    return step.unread and step.manifest is not None and step.manifest.changed is True
+
+
+def _first_start(plan: Plan, step: Step) -> Start:
+    if step.role is Role.TEST:
+        return Start.IN_A_TEST
+    if not _has_pods(plan, step.key, step.predicted or {}):
+        return Start.PERHAPS
+    change = replacement(step, wanted_pods(step.live) if step.live else 0)
+    return Start.LATER if change.deferred and not change.created else Start.WITH_THE_SYNC
 
 
 def _next_start(plan: Plan, key: Key, obj: Obj) -> Start | None:

@@ -8,14 +8,15 @@ from presync.model.objects import ref_of
 from presync.model.paths import spell
 from presync.remedy.wording import listing, named
 from presync.rules.references.consumers import Consumer, Start
+from presync.rules.references.lacks import Fault, Lack
 from presync.rules.references.needs import Form, Need
-from presync.rules.references.supply import Fault, Lack
 
 _STATES = {
     Fault.REMOVED: "which this sync removes",
     Fault.LATE: "which this sync brings only once they have run",
     Fault.FLEETING: "which is deleted as soon as the hooks have succeeded",
     Fault.TERMINATING: "which is being deleted",
+    Fault.UNDECLARED: "which its manifest does not hold",
     Fault.ABSENT: "which does not exist",
 }
 _REMEDIES = {
@@ -23,6 +24,7 @@ _REMEDIES = {
     Fault.LATE: "Bring {supplier} first: as a hook of that phase with a lower weight, or in an earlier wave.",
     Fault.FLEETING: "Take hook-succeeded out of the delete policy of {supplier}, or make it no hook.",
     Fault.TERMINATING: "Set its volume's reclaim policy to Retain, and bind that volume to a new claim.",
+    Fault.UNDECLARED: "Add {what} to its manifest, or correct the reference.",
     Fault.ABSENT: "Create {what} before the sync or with it, or correct the reference.",
 }
 _THROUGH = {
@@ -74,8 +76,12 @@ def finding(rule: str, unmet: list[Unmet]) -> Finding:
     ]
     if others := [named(each.consumer.key) for each in unmet if each.consumer is not consumer]:
         notes.append(f"The same goes for {listing(others)}.")
-    if lack.through:
+    if lack.through == need.source:
+        notes.append("It has become a hook, so Helm deletes it as an object that the release no longer has.")
+    elif lack.through:
         notes.append(_THROUGH[lack.fault].format(named(lack.through)))
+    if lack.fault is Fault.UNDECLARED:
+        notes.append("presync may not read the live object, to which someone else may have added the key.")
     if lack.maker:
         notes.append(f"{named(lack.maker)} may still make it.")
     if not consumer.is_changed:

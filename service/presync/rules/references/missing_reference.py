@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from presync.model import kinds
-from presync.model.apply import Role
 from presync.model.findings import Finding, Unchecked
 from presync.model.objects import GroupKind, Key, Ref
 from presync.plan import reads
@@ -13,9 +12,10 @@ from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.references.consumers import Consumer, Start, consumers
 from presync.rules.references.findings import Unmet, finding
+from presync.rules.references.lacks import Fault, Lack
 from presync.rules.references.needs import Form, Need, needs_of
 from presync.rules.references.order import Phase, SyncOrder
-from presync.rules.references.supply import Fault, Lack, Supply
+from presync.rules.references.supply import Supply
 from presync.state.base import Query
 from presync.state.reader import Purpose
 
@@ -30,7 +30,7 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
         source, lack = unmet.need.source, unmet.lack
         if lack.fault is not Fault.UNKNOWN:
             causes[source, lack.fault, lack.of_entry].append(unmet)
-        elif unmet.is_new and unmet.consumer.start is Start.WITH_THE_SYNC:
+        elif unmet.is_new and unmet.consumer.start in (Start.WITH_THE_SYNC, Start.LATER):
             unknown[source.group_kind, source.namespace].append(unmet)
     yield from (finding(RULE.id, each) for each in causes.values())
     for each in unknown.values():
@@ -60,7 +60,7 @@ def _is_new(plan: Plan, consumer: Consumer, need: Need, lack: Lack) -> bool:
         return False
     if lack.fault is not Fault.UNKNOWN:
         return True
-    if step.role is not Role.RESOURCE and step.live is None and plan.derived(SyncOrder).is_upgrade:
+    if consumer.is_hook and step.live is None and plan.derived(SyncOrder).is_upgrade:
         return False
     return need.target not in plan.derived(_asked_today)
 
@@ -102,8 +102,9 @@ left out. It warns when the object or key is absent, when it is a hook that is d
 claim is being deleted. A workload with no replicas and a Helm test get a note.
 
 It blocks when the sync prunes the object or its owner, or drops the key, while a workload of any app still
-refers to it: that one fails at its next Pod. It also blocks when Helm or Argo CD waits for a hook or a wave
-whose Pods need what only a later one creates. A pull Secret, and a key that a `subPath` names, never block.
+refers to it: that one fails at its next Pod. Helm also prunes an object that has become a hook. And it blocks
+when Helm or Argo CD waits for a hook or a wave whose Pods need what only a later one creates. A pull Secret,
+and a key that a `subPath` names, never block.
 
 It is silent about what something visible will make:
 
@@ -116,8 +117,10 @@ It is silent about what something visible will make:
 Such a workload or a new custom resource that does not name the object lowers the warning to a note.
 
 An object that presync may not read, or that plain `--against` manifests leave out, is unknown. It is listed
-as unchecked only where the reference is new. The rule misses what a webhook injects or copies in, and the old
-Pods that a partition or a paused canary keeps.""",
+as unchecked only where the reference is new. An unreadable Secret of the app warns all the same if the engine
+prunes it, or if its manifest lacks the key while it or the reference changes.
+
+The rule misses what a webhook injects or copies in, and the old Pods that a partition or a canary keeps.""",
     remedy="""\
 Create the object or key, correct the reference, or mark it `optional`. Remove an object only once nothing
 refers to it. Make what a hook needs a hook too, with a lower weight.""",

@@ -88,7 +88,9 @@ def _needs_of_use(use: Use, volumes: dict[str, tuple[Obj, Path]]) -> Iterator[Ne
     (volume, path), items = volumes[name], dig_maps(fields, "items")
     for entry in [str(item.get("key") or "") for item in items] or [""]:
         yield Need(use.source, entry, Form.VOLUME, path)
-    if sub_path and not items and ("configMap" in volume or "secret" in volume):
+    # The kubelet's own entries, such as `..data`, are no keys.
+    is_key = sub_path not in ("", ".") and not sub_path.startswith("..")
+    if is_key and not items and ("configMap" in volume or "secret" in volume):
         yield Need(use.source, sub_path, Form.FILE, use.path)
 
 

@@ -6,7 +6,7 @@ from presync.lazy import cached_property
 from presync.model import kinds
 from presync.model.apply import Role
 from presync.model.hooks import ARGOCD_HOOK, ON_INSTALL, ON_UPGRADE, Hook, argocd_hook, helm_hook
-from presync.model.markers import words
+from presync.model.markers import helm_keeps, words
 from presync.model.objects import Obj
 from presync.model.owners import Owner, owners_of
 from presync.plan.plan import Plan, Step
@@ -60,6 +60,14 @@ class SyncOrder:
         if workload is None or not is_sent(workload) or workload.key.group_kind not in RUN_ONCE:
             return True
         return self.is_helm and not self.phases(workload) <= self.phases(hook)
+
+    def deletes_former_resource(self, step: Step) -> bool:
+        """Whether Helm prunes an object that has become a hook, since its release no longer lists it."""
+        live = step.live
+        if not self.is_helm or live is None or step.role is Role.RESOURCE or helm_hook(live):
+            return False
+        is_kept = helm_keeps(step.predicted or live) or (is_sent(step) and Phase.AFTER in self.phases(step))
+        return self._plan.applier.owner in owners_of(live) and not is_kept
 
     def phases(self, step: Step) -> set[Phase]:
         hook = self._hook(step)

@@ -1,7 +1,5 @@
 """Whether a Pod will find what it needs, and if not, why."""
 
-from enum import Enum, auto
-from typing import NamedTuple
 
 from presync.model import kinds
 from presync.model.apply import Role
@@ -11,11 +9,13 @@ from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import claims_of
 from presync.plan.view import ClusterView
 from presync.rules.references import producers
-from presync.rules.references.consumers import Consumer
+from presync.rules.references.consumers import Consumer, Start, is_rewritten
+from presync.rules.references.lacks import Fault, Lack
 from presync.rules.references.makers import Makers
 from presync.rules.references.needs import Need
 from presync.rules.references.order import SyncOrder
 from presync.rules.references.producers import Production
+from presync.rules.references.unread import unread_prunes
 from presync.rules.reloads.names import PROVIDER_CLASS
 from presync.rules.reloads.uses import uses_of
 from presync.state.base import Query
@@ -26,32 +26,6 @@ _PUBLISHED = ("kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cer
 _TOKEN_TYPE = "kubernetes.io/service-account-token"
 _TOKEN_ENTRIES = ("token", "ca.crt", "namespace", "service-ca.crt")
 _MAKES = optional("it may have missed one that makes what new Pods need")
-
-
-class Fault(Enum):
-    #: It is there today, and this sync takes it away.
-    REMOVED = auto()
-    #: This sync brings it, but only once the workload has finished or is healthy.
-    LATE = auto()
-    #: It is a hook, which the engine deletes again.
-    FLEETING = auto()
-    #: A claim that is being deleted, on which the scheduler places no more Pods.
-    TERMINATING = auto()
-    ABSENT = auto()
-    UNKNOWN = auto()
-
-
-class Lack(NamedTuple):
-    """Why a need is not met."""
-
-    fault: Fault
-    #: Whether the object itself is there, and only the key is not.
-    of_entry: bool = False
-    #: The producer or owner through which it comes or goes.
-    through: Key | None = None
-    #: What may make it all the same.
-    maker: Key | None = None
-    is_certain: bool = True
 
 
 class Supply:
@@ -70,7 +44,7 @@ class Supply:
             return None
         step = self._plan.by_key.get(source)
         lack = self._of_step(need, consumer, step) if step else self._of_live(need)
-        if lack is None or not (consumer.is_changed or lack.fault in (Fault.REMOVED, Fault.FLEETING)):
+        if lack is None or not (consumer.is_changed or lack.fault in (Fault.REMOVED, Fault.UNDECLARED)):
             return None
         if lack.fault in (Fault.LATE, Fault.FLEETING, Fault.TERMINATING):
             return lack
@@ -83,6 +57,8 @@ class Supply:
         is_unmade = step.role is Role.TEST and not (consumer.step and consumer.step.role is Role.TEST)
         after, had = step.live if is_unmade else step.predicted, need.is_met_by(step.live)
         may_have = step.unread and (self._order.is_upgrade or after is None)
+        if had and self._order.deletes_former_resource(step):
+            return Lack(Fault.REMOVED, through=step.key)
         if after and (need.is_met_by(after) or _is_filled(need, step, after)):
             if step.action is not Action.RECREATE and _is_terminating(need, step.live):
                 return Lack(Fault.TERMINATING)
@@ -90,11 +66,16 @@ class Supply:
             return lack and lack._replace(of_entry=lack.fault is Fault.LATE and step.live is not None)
         if had:
             return Lack(Fault.REMOVED, of_entry=after is not None)
+        is_new = consumer.is_changed and need.target not in consumer.earlier and not consumer.is_hook
+        has_entries = dig(after, "data") or dig(after, "stringData")
+        if may_have and has_entries and (is_new or is_rewritten(step)):
+            return Lack(Fault.UNDECLARED, of_entry=True, is_certain=False)
         is_unknown = may_have or (after is None and not self._plan.reader.state.complete)
         return Lack(Fault.UNKNOWN if is_unknown else Fault.ABSENT, of_entry=after is not None)
 
     def _untimely(self, consumer: Consumer, step: Step, *, is_new: bool) -> Lack | None:
-        if is_new and consumer.step and self._order.waits_for(consumer.step, step):
+        starts = consumer.start is Start.WITH_THE_SYNC
+        if is_new and starts and consumer.step and self._order.waits_for(consumer.step, step):
             is_certain = self._plan.reader.state.complete and not step.unread
             return Lack(Fault.LATE, is_certain=is_certain and self._plan.applier.owner is not None)
         return Lack(Fault.FLEETING) if self._order.is_gone_for(consumer.step, step) else None
@@ -105,6 +86,8 @@ class Supply:
         obj = reader.get(need.source) if is_readable else None
         if is_readable and reader.lacks(query):
             return Lack(Fault.ABSENT)
+        if need.source in self._plan.derived(unread_prunes):
+            return Lack(Fault.REMOVED, is_certain=False)
         if obj is None:
             return self._withdrawn(need) or Lack(Fault.UNKNOWN)
         if not need.is_met_by(obj):
