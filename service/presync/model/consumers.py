@@ -3,7 +3,7 @@
 import hashlib
 
 from presync.model.markers import flux_keeps, helm_keeps
-from presync.model.objects import GroupKind, Key, Obj, dig, dig_maps, labels_of, name_of
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_maps, labels_of, name_of, namespace_of
 
 KUSTOMIZATION = GroupKind("kustomize.toolkit.fluxcd.io", "Kustomization")
 HELM_RELEASE = GroupKind("helm.toolkit.fluxcd.io", "HelmRelease")
@@ -63,3 +63,9 @@ def release_name(obj: Obj) -> str:
     if len(name) <= _LONGEST_RELEASE_NAME:
         return name
     return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def release_place(obj: Obj) -> tuple[str, str, str]:
+    """A HelmRelease's release name, and the namespaces of its objects and of its records."""
+    target, storage = (text(obj, "spec", field) for field in ("targetNamespace", "storageNamespace"))
+    return release_name(obj), target or namespace_of(obj), storage or namespace_of(obj)

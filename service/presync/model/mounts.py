@@ -78,7 +78,8 @@ class Mount(NamedTuple):
         name = set(re.split(r"[^a-z]+", self.volume.name.lower()))
         path = {part.lstrip(".") for part in self.path.lower().split("/")}
         by_path = bool(path & _SCRATCH) or is_within(self.path, "/var/log")
-        return bool(name & _SCRATCH) or (by_path and "data" not in name)
+        by_directory = self.sub_path.lower() in (*_SCRATCH, "log", "logs")
+        return bool(name & _SCRATCH) or by_directory or (by_path and "data" not in name)
 
     def directory_at(self, path: str) -> str:
         """The directory of the volume that shows at `path`, which is at or below the mount."""

@@ -230,6 +230,23 @@ def test_a_flux_consumer(live, expected):
     assert severity(dropping(*live)) == expected
 
 
+@pytest.mark.parametrize(
+    ("spec", "blocks"),
+    [
+        ({"releaseName": "store"}, True),
+        ({"targetNamespace": "prod"}, True),
+        ({"targetNamespace": "prod", "releaseName": "db"}, False),
+        ({"releaseName": "store", "suspend": True}, False),
+    ],
+)
+def test_a_release_that_gets_another_name(spec, blocks):
+    desired = manifest("helm.toolkit.fluxcd.io/v1", "HelmRelease", "db", spec=spec)
+
+    verdict = offline([desired], consumer("HelmRelease", "db", bound()), rules=RULES)
+
+    assert summary(verdict) == [("block", "destructive-prune", "db")] * blocks
+
+
 def test_an_owners_dependents():
     pool = from_cluster(manifest("db.test/v1", "Pool", "disks", metadata={"namespace": "prod"}))
     shared = owned_by(CLUSTER, bound())

@@ -87,7 +87,12 @@ def test_a_change_that_leaves_no_data(old, new):
 
 
 @pytest.mark.parametrize(
-    "shape", [{"volume": "build-cache"}, {"volume": "work", "mount": {"mountPath": "/tmp"}}]
+    "shape",
+    [
+        {"volume": "build-cache"},
+        {"mount": {"subPath": "logs"}},
+        {"volume": "work", "mount": {"mountPath": "/tmp"}},
+    ],
 )
 def test_a_cache_is_a_note(shape):
     verdict = offline([server(EMPTY, **shape)], [server(on("data"), **shape), bound()], rules=RULES)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from presync.model import kinds, workloads
 from presync.model.applications import APPLICATION_SET
 from presync.model.apply import Recreate, Role
+from presync.model.consumers import HELM_RELEASE
 from presync.model.hooks import argocd_hook
 from presync.model.objects import Key, Obj, dig, dig_maps, name_of
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.stateful import loses_claims
 from presync.remedy.wording import listing
 from presync.rules.apply.cascade.entries import dropped_applications
+from presync.rules.apply.cascade.flux import is_reinstalled
 from presync.rules.apply.cascade.walk import may_cascade
 from presync.rules.apply.data import Loss, loss_from_deleting, loss_from_dropping
 
@@ -26,6 +28,7 @@ class Trigger(Enum):
     NEW_HOOK = auto()
     SCALE_DOWN = auto()
     DROPPED_ENTRY = auto()
+    REINSTALL = auto()
 
 
 class Deletion(NamedTuple):
@@ -49,6 +52,8 @@ def deletions(plan: Plan) -> Iterator[Deletion]:
         elif step.key.group_kind == APPLICATION_SET:
             dropped = dropped_applications(plan, step.live, step.predicted)
             trigger, loss = Trigger.DROPPED_ENTRY, loss_from_dropping(plan, dropped)
+        elif step.key.group_kind == HELM_RELEASE and is_reinstalled(plan, step.live, step.predicted):
+            trigger, loss = Trigger.REINSTALL, loss_from_deleting(plan, step)
         else:
             continue
         if loss:

@@ -21,6 +21,7 @@ _CAUSES = {
     Trigger.NEW_HOOK: "it becomes a hook and so leaves the release, and Helm then deletes it. That",
     Trigger.SCALE_DOWN: "it is scaled down, and its retention policy then",
     Trigger.DROPPED_ENTRY: "its controller deletes each Application that it no longer generates, and that",
+    Trigger.REINSTALL: "its release gets another name or namespace, so Flux uninstalls the old one. That",
 }
 _OR_WAIVE = "If the data is meant to go, back it up and waive this finding."
 _KEEP_APPLICATIONS = (
@@ -35,6 +36,7 @@ _REMEDIES = {
     Trigger.NEW_HOOK: "Leave it an ordinary object, or first release it with helm.sh/resource-policy: keep.",
     Trigger.SCALE_DOWN: "Set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, and delete the "
     "claims by hand once their data is elsewhere. If it is meant to go, waive this finding.",
+    Trigger.REINSTALL: f"Keep its releaseName, targetNamespace and storageNamespace. {_OR_WAIVE}",
     Trigger.DROPPED_ENTRY: f"Put the entry back or, to keep its objects, {_KEEP_APPLICATIONS}. {_OR_WAIVE}",
 }
 #: How to drop an object and keep what it deployed. Its controller goes by the live object.
@@ -125,7 +127,7 @@ It follows a deletion through every step, and names what goes:
 - an ApplicationSet deletes its Applications when it is pruned, and those that it no longer generates unless
   its `applicationsSync` policy forbids that. Each live Application's finalizer decides the rest;
 - a Flux Kustomization deletes its inventory by `prune` and `deletionPolicy`, and a HelmRelease is
-  uninstalled, unless they are suspended;
+  uninstalled, unless they are suspended. So is one whose release gets another name or namespace;
 - a custom resource or a StatefulSet takes along what it alone owns by `ownerReferences`.
 
 It warns where such a step stops workloads but destroys no data, and where it cannot be followed: into another

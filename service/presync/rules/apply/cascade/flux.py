@@ -6,7 +6,7 @@ from functools import partial
 from presync.model import consumers, kinds
 from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION, applied_by, text
 from presync.model.hooks import helm_hook
-from presync.model.objects import Obj, dig, dig_map, group_kind_of, key_of, namespace_of
+from presync.model.objects import Obj, dig, dig_map, group_kind_of, key_of
 from presync.model.owners import Owner, owners_of
 from presync.plan.applier import NoSync
 from presync.plan.plan import Plan
@@ -47,6 +47,13 @@ def of_consumer(plan: Plan, consumer: Obj) -> Iterator[Link]:
         yield from unfollowed
 
 
+def is_reinstalled(plan: Plan, live: Obj, predicted: Obj) -> bool:
+    """As `ReleaseTargetChanged` in helm-controller. A review of a Flux revision plans the new release."""
+    if consumers.is_suspended(predicted) or _is_part_of_a_review(plan):
+        return False
+    return consumers.release_place(live) != consumers.release_place(predicted)
+
+
 def _is_part_of_a_review(plan: Plan) -> bool:
     owner = plan.applier.owner
     return isinstance(plan.applier, NoSync) or (owner is not None and owner.kind == Owner.flux("", "").kind)
@@ -55,8 +62,8 @@ def _is_part_of_a_review(plan: Plan) -> bool:
 def _is_released_by(release: Obj, live: Obj) -> bool:
     """Controllers copy these marks to what they make, which no uninstall deletes by itself."""
     latest = dig_map(release, "status", "history", 0)
-    namespace = text(latest, "namespace") or text(release, "spec", "targetNamespace") or namespace_of(release)
-    mark = Owner.helm(namespace, text(latest, "name") or consumers.release_name(release))
+    name, namespace, _ = consumers.release_place(release)
+    mark = Owner.helm(text(latest, "namespace") or namespace, text(latest, "name") or name)
     marks = [owner for owner in owners_of(live) if owner.kind == mark.kind]
     is_marked = mark in marks if marks else applied_by(live, HELM_RELEASE) == key_of(release)
     return is_marked and not dig(live, "metadata", "ownerReferences")

@@ -20,7 +20,7 @@ SERVING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT
 FOLLOWED = Purpose(cost="it cannot tell what goes with an object that the sync deletes")
 
 _SEARCHED = tuple(dict.fromkeys((*kinds.WITH_DATA, *SERVING, *DEPLOYERS)))
-_OWNERS = optional("it knows such an object only by the references of what that owns")
+_OWNERS = optional("it cannot tell whether such an object goes, with what it owns")
 
 
 class Dependent(NamedTuple):
@@ -45,7 +45,7 @@ Link = Dependent | Unfollowed
 def listed(plan: Plan, deployer: Obj, keys: Sequence[Key]) -> tuple[list[Obj], list[Unfollowed]]:
     """The live objects among `keys` that may hold data, serve or take others along."""
     keys = [key for key in keys if key.name and (key.group_kind in _SEARCHED or is_custom(key))]
-    queries = [query for query in reads.counterparts((key, "") for key in keys) if query.name]
+    queries = {query for query in reads.counterparts((key, "") for key in keys) if query.name}
     plan.reader.state.prefetch(queries)
     found, unseen = [], []
     for key in keys:
