@@ -337,6 +337,17 @@ def test_a_chart_that_demands_a_looked_up_password_on_upgrade_still_renders(tmp_
     assert any("rendered as an install" in entry.reason for entry in render.unchecked)
 
 
+def test_a_demand_for_a_looked_up_password_hides_no_other_refusal_of_an_upgrade(tmp_path):
+    refusal = '{{ if and .Release.IsUpgrade (not %s) }}{{ fail "give the password" }}{{ end }}'
+    files = {
+        "templates/z.yaml": refusal % '(lookup "v1" "Secret" "prod" "db")',
+        "templates/a.yaml": refusal % ".Values.password" + config_map_text("a"),
+    }
+    with pytest.raises(RenderError, match="give the password") as failed:
+        HelmSource(chart(tmp_path, files)).render(target(helm_applies=True, upgrade=True))
+    assert failed.value.file == "templates/a.yaml"
+
+
 def test_an_upgrade_that_fails_for_another_reason_is_an_error(tmp_path):
     files = {
         "templates/a.yaml": '{{ if .Release.IsUpgrade }}{{ fail "reinstall instead" }}{{ end }}',

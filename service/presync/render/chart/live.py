@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from presync.errors import RenderError
@@ -12,9 +12,11 @@ from presync.model.findings import Unchecked
 from presync.model.objects import dig_map, key_of
 from presync.render.chart import variants
 from presync.render.chart.compare import PathsByObject, Rendered, apart_from, compare
+from presync.render.chart.model import Chart
 from presync.render.chart.reasons import Reasons
 from presync.render.chart.renders import Renders, Variant
 from presync.render.files import some_of
+from presync.render.templates.features import TemplateFeatures
 
 _FROM_LOOKUP = "it depends on `lookup`, which only Helm can answer"
 _FROM_REVISION = "it depends on the release's revision"
@@ -57,13 +59,7 @@ class LiveInputs:
     def _unstable_despite_lookup(self) -> PathsByObject:
         """What still differs between two renders when every `lookup` finds what an earlier release left."""
         renders, reader = self._renders, YamlReader(self._renders.target.settings)
-        stored = {
-            ("data", str(key))
-            for each in renders.objects
-            for field in ("data", "stringData")
-            for key in dig_map(each.object, field)
-        }
-        finding = partial(variants.finding_objects, looked_up=self._features.looked_up | stored)
+        finding = finding_stored(renders, self._features)
         first, second = renders.start(finding), renders.start(finding, variants.later)
         try:
             found = [Rendered(each, obj) for each in first.result() for obj in each.objects(reader)]
@@ -91,6 +87,17 @@ class LiveInputs:
         enabled = {"", *map(_chart_of, rendered)}
         shown = [file for file in files if _chart_of(file) in enabled and not file.endswith("/NOTES.txt")]
         return some_of(sorted(shown, key=lambda file: (file not in rendered, file)))
+
+
+def finding_stored(renders: Renders, features: TemplateFeatures) -> Callable[[Chart], Chart]:
+    """The change by which `lookup` finds an object with every key of data that the main render has."""
+    stored = {
+        ("data", str(key))
+        for each in renders.objects
+        for field in ("data", "stringData")
+        for key in dig_map(each.object, field)
+    }
+    return partial(variants.finding_objects, looked_up=features.looked_up | stored)
 
 
 def _chart_of(file: str) -> str:

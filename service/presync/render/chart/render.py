@@ -9,7 +9,7 @@ from presync.manifests.source import AppliedChart, Manifest, Render, Target
 from presync.model.findings import Unchecked
 from presync.render.chart.command import Helm
 from presync.render.chart.inspection import Inspector
-from presync.render.chart.live import LiveInputs
+from presync.render.chart.live import LiveInputs, finding_stored
 from presync.render.chart.model import Chart
 from presync.render.chart.reasons import Reasons
 from presync.render.chart.release import release_size
@@ -28,13 +28,24 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
         # Many charts refuse an upgrade when `lookup` finds no password to keep, as it never does here.
         if not (target.upgrade and error.line and error.file in features_of(chart).lookup_files):
             raise
-        render = _render(Renders(chart, helm, replace(target, upgrade=False), flags, pool), values)
+        renders = Renders(chart, helm, replace(target, upgrade=False), flags, pool)
+        render = _render(renders, values)
+        _require_upgradable(renders, features_of(chart))
         place = f"{error.file}:{error.line}"
         reason = f"the chart was rendered as an install: {place} refuses an upgrade while `lookup` is empty"
         return replace(render, unchecked=(*render.unchecked, Unchecked(None, reason, standing=True)))
     finally:
         # Variants that are still running after a failure end with the sandbox.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _require_upgradable(renders: Renders, features: TemplateFeatures) -> None:
+    """Raises a refusal of the upgrade that owes nothing to `lookup`, which an install would hide."""
+    try:
+        renders.start_upgrade(finding_stored(renders, features)).result()
+    except RenderError as error:
+        if error.line and error.file not in features.lookup_files:
+            raise error from None
 
 
 def _render(renders: Renders, values: Values) -> Render:

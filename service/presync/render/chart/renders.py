@@ -44,6 +44,10 @@ class Renders:
         """Render the chart with these changes, and without what the main render has already settled."""
         return self._pool.submit(self._run, self._base, changes, None)
 
+    def start_upgrade(self, change: Callable[[Chart], Chart]) -> Variant:
+        """Like `start`, as an upgrade although the main render is an install."""
+        return self._pool.submit(self._run, self._base, [change], None, "--is-upgrade")
+
     def start_other(self, chart: Chart, values: Obj | None = None) -> Variant:
         """Render any chart for the same destination, with these values or else with the given ones."""
         return self._pool.submit(self._run, chart, [partial(_as_helm_would_see, target=self.target)], values)
@@ -53,12 +57,12 @@ class Renders:
         return self._helm.has_values
 
     def _run(
-        self, chart: Chart, changes: Sequence[Callable[[Chart], Chart]], values: Obj | None
+        self, chart: Chart, changes: Sequence[Callable[[Chart], Chart]], values: Obj | None, *more: str
     ) -> list[Printed]:
         chart = without_schemas(chart, [each.name for each in chart.family()])
         for change in changes:
             chart = change(chart)
-        flags = [flag for flag in self._flags if flag != "--include-crds"]
+        flags = [flag for flag in (*self._flags, *more) if flag != "--include-crds"]
         return list(printed_documents(self._helm.template(chart, flags, values), chart))
 
     def compare(self, variant: Variant) -> Comparison:
