@@ -79,16 +79,17 @@ class Rendered:
 @pytest.mark.parametrize(
     ("desired", "listed"),
     [
-        ([deployment()], False),
-        ([deployment(image="web:2")], False),
+        ([annotated(deployment(), {"checksum/config": "1"})], False),
+        ([annotated(deployment(image="web:2"), {"checksum/config": "0"})], False),
         ([annotated(deployment(), {"team": "shop"})], True),
         ([deployment(), config_map()], True),
     ],
 )
 def test_what_holds_for_every_sync_is_left_out_of_an_image_bump(desired, listed):
     standing, warning = Unchecked(None, "always", standing=True), Unchecked(None, "odd", True, standing=True)
+    live = annotated(deployment(), {"checksum/config": "1"})
     source = Rendered(Render(tuple(map(Manifest, desired)), (standing, warning)))
-    verdict = check(Request("shop", "prod", source, KubectlApplier()), saved([deployment()]), Config())
+    verdict = check(Request("shop", "prod", source, KubectlApplier()), saved([live]), Config())
     assert verdict.unchecked == (standing,) * listed + (warning,)
 
 

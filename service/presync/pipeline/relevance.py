@@ -1,5 +1,6 @@
 """Keeps `unchecked` to what bears on this sync's changes. An entry that warns always does."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from presync.model import secrets
@@ -15,8 +16,8 @@ _BOOKKEEPING = (
     ("metadata", "managedFields"),
     ("metadata", "annotations", LAST_APPLIED),
 )
-#: The ends of the paths that a new image tag changes.
-_IMAGE_FIELDS = ("image", "app.kubernetes.io/version")
+#: The ends of the paths that a new image changes, also where it comes with a release of the chart.
+_IMAGE_FIELDS = re.compile(r"image|chart|helm\.sh/chart|app\.kubernetes\.io/version|checksum/.*")
 
 
 def on_changed_objects(entries: Iterable[Unchecked], plan: Plan) -> Iterator[Unchecked]:
@@ -60,6 +61,5 @@ def _changes_only_images(step: Step) -> bool:
 
 
 def _is_routine(path: Path) -> bool:
-    return bool(path) and (
-        path[-1] in _IMAGE_FIELDS or any(path[: len(each)] == each for each in _BOOKKEEPING)
-    )
+    is_image = bool(path) and _IMAGE_FIELDS.fullmatch(str(path[-1])) is not None
+    return is_image or any(path[: len(each)] == each for each in _BOOKKEEPING)
