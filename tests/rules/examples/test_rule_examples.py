@@ -5,26 +5,34 @@ import sys
 from dataclasses import replace
 
 import pytest
+import yaml
 
+from presync.apiserver.tables import builtin_catalog
+from presync.model.objects import name_of, namespace_of
+from presync.model.version import DEFAULT_VERSION
 from presync.report import manual
 from presync.rules import examples
 from presync.rules.examples import example_of
 from presync.rules.index import RULES
-from tests.rules.examples.staging import NAMESPACE, objects_of, others_of, patched, verdict_on
+from presync.state.client import ApiError
+from tests.rules.examples.staging import INSTALLED, NAMESPACE, objects_of, others_of, patched, verdict_on
 from tests.support.checks import run_cli
 from tests.support.objects import with_meta
 from tests.support.plane import control_plane
 from tests.support.programs import EXAMPLES, ROOT
 
-#: The rules whose bad sync the API server itself refuses. It accepts that of every other rule.
+#: The rules whose bad sync the API server itself refuses, with its words. It accepts that of every other.
 REFUSED = {
-    "admission-denied",
-    "allocation-conflict",
-    "destructive-replace",
-    "immutable-field",
-    "invalid-merge",
-    "invalid-object",
+    "admission-denied": "maximum storage usage",
+    "allocation-conflict": "already allocated",
+    "destructive-replace": "field is immutable",
+    "immutable-field": "field is immutable",
+    "invalid-merge": "may not be specified when strategy `type` is 'Recreate'",
+    "invalid-object": "expected string",
 }
+ADD_ONS = [obj for file in INSTALLED.iterdir() for obj in yaml.safe_load_all(file.read_text())]
+CRDS = [obj for obj in ADD_ONS if obj["kind"] == "CustomResourceDefinition"]
+SERVED = builtin_catalog(DEFAULT_VERSION).with_crds(CRDS)
 
 
 @pytest.fixture(params=RULES)
@@ -43,6 +51,8 @@ def example(rule):
 def own_plane():
     """The examples bring CRDs, a Reloader and a node port, which other tests must not meet."""
     with control_plane(controllers=False) as started:
+        started.apply(CRDS)
+        started.kubectl("wait", "--for=condition=Established", "crd", "--all")
         yield started
 
 
@@ -62,26 +72,33 @@ def test_the_bad_sync_gives_the_finding_and_the_good_one_is_allowed(rule, exampl
     assert patched(example.live, example.good) != example.live
 
 
+def refusals(plane, objects, namespace, **query):
+    """What the server says against a server-side apply of each object."""
+    query |= {"fieldManager": "example", "fieldValidation": "Strict"}
+    for obj in objects:
+        url = SERVED.exact(obj["apiVersion"], obj["kind"]).url(namespace_of(obj) or namespace, name_of(obj))
+        try:
+            plane.client.request(
+                "PATCH", url, query=query, body=obj, content_type="application/apply-patch+yaml"
+            )
+        except ApiError as error:
+            yield str(error)
+
+
 def test_a_real_server_accepts_the_live_objects_and_the_good_sync(rule, example, own_plane, tmp_path):
     namespace = own_plane.new_namespace()
-    mode = ["--server-side"] if example.options.get("apply_mode") == "server" else []
-
-    def apply(objects, *flags):
-        return own_plane.apply(objects, f"--namespace={namespace}", *mode, *flags, check=False)
-
-    def dry_run(diff, name):
-        return apply(objects_of(patched(example.live, diff), tmp_path / name), "--dry-run=server")
-
-    for obj in others_of(example):
-        is_own_namespace = (obj["kind"], obj["metadata"]["name"]) == ("Namespace", NAMESPACE)
-        placed = with_meta(obj, name=namespace) if is_own_namespace else obj
-        own_plane.apply([placed], f"--namespace={obj['metadata'].get('namespace', namespace)}")
-        if obj["kind"] == "CustomResourceDefinition":
-            own_plane.kubectl("wait", "--for=condition=Established", f"crd/{obj['metadata']['name']}")
-    for done in (apply(objects_of(example.live, tmp_path / "live")), dry_run(example.good, "good")):
-        assert done.returncode == 0, done.stderr
-    bad = dry_run(example.bad, "bad")
-    assert (bad.returncode != 0) == (rule.id in REFUSED), bad.stderr
+    others = [
+        with_meta(obj, name=namespace) if (obj["kind"], name_of(obj)) == ("Namespace", NAMESPACE) else obj
+        for obj in others_of(example)
+    ]
+    live = objects_of(example.live, tmp_path / "live")
+    good = objects_of(patched(example.live, example.good), tmp_path / "good")
+    bad = objects_of(patched(example.live, example.bad), tmp_path / "bad")
+    assert list(refusals(own_plane, others + live, namespace)) == []
+    assert list(refusals(own_plane, good, namespace, dryRun="All")) == []
+    refused = list(refusals(own_plane, bad, namespace, dryRun="All"))
+    assert len(refused) == (rule.id in REFUSED), refused
+    assert all(REFUSED[rule.id] in each for each in refused), refused
 
 
 def test_an_entry_prints_its_whole_example(rule, example):
