@@ -46,10 +46,12 @@ def test_a_pruned_secret_warns_although_it_cannot_be_read():
     assert synced([USER, external_secret("password")], [USER]) == []
 
 
-def test_a_key_that_the_manifest_lacks_warns_when_either_side_changes():
+def test_a_key_that_the_manifest_lacks_warns_unless_both_sides_are_unchanged():
+    assert synced([USER, manifest("v1", "Secret", "login")], [USER]) == []
     assert synced([USER, RENAMED], [USER], changed=True) == WARNED
-    assert synced([USER, RENAMED], [deployment()]) == WARNED
-    assert synced([reading(deployment(image="web:2")), RENAMED], [USER]) == []
+    assert synced([USER, RENAMED], [deployment()], changed=False) == WARNED
+    assert synced([USER, RENAMED], [USER]) == WARNED
+    assert synced([reading(deployment(image="web:2")), RENAMED], [USER], changed=False) == []
 
 
 def test_a_wave_waits_only_for_a_workload_that_starts_pods():

@@ -1,6 +1,6 @@
 """The workloads whose Pods a sync starts, and those from which it may take something away."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -47,6 +47,8 @@ class Consumer:
     start: Start
     #: Whether the sync gives it new Pods or a new template, so that all its needs are looked at.
     is_changed: bool
+    #: The only objects that it may lose. None for any.
+    at_stake: Collection[Key] | None = None
 
     @property
     def is_hook(self) -> bool:
@@ -55,8 +57,12 @@ class Consumer:
     @cached_property
     def needs(self) -> list[Need]:
         """Without those that rest on a value which presync cannot know."""
-        step = self.step
-        return [need for need in needs_of(self.object) if not (step and is_masked(step, need.path))]
+        step, at_stake = self.step, self.at_stake
+        return [
+            need
+            for need in needs_of(self.object)
+            if (at_stake is None or need.source in at_stake) and not (step and is_masked(step, need.path))
+        ]
 
     @cached_property
     def earlier(self) -> set[tuple[Key, str]]:
@@ -70,12 +76,22 @@ def consumers(plan: Plan) -> Iterator[Consumer]:
     changed = {step.key: step for step in plan.of_kind(*kinds.WORKLOADS) if _is_changed(step)}
     for key, step in changed.items():
         yield Consumer(key, step.predicted or {}, step, _first_start(plan, step), is_changed=True)
-    losing = [*(step.key for step in plan.steps if _takes_away(step)), *plan.derived(unread_prunes)]
+    yield from _unchanged(plan, changed)
+
+
+def _unchanged(plan: Plan, changed: Collection[Key]) -> Iterator[Consumer]:
+    """Other apps' workloads are read only where a loss is known."""
+    losing = {step.key for step in plan.steps if _takes_away(step)} | plan.derived(unread_prunes)
+    unsure = {step.key for step in plan.of_kind(kinds.SECRET) if may_be_rewritten(step)}
+    # A custom resource takes objects of other names with it.
+    at_stake = None if any(map(is_custom, losing)) else losing | unsure
+    steps = plan.of_kind(*kinds.WORKLOADS) if unsure else []
+    workloads = {step.key: step.predicted for step in steps if step.predicted}
     for namespace in sorted({key.namespace for key in losing} - {""}):
-        workloads = ClusterView.after(plan).by_key(kinds.WORKLOADS, namespace, _USERS)
-        for key, obj in workloads.items():
-            if key not in changed and (later := _next_start(plan, key, obj)):
-                yield Consumer(key, obj, plan.by_key.get(key), later, is_changed=False)
+        workloads |= ClusterView.after(plan).by_key(kinds.WORKLOADS, namespace, _USERS)
+    for key, obj in workloads.items():
+        if key not in changed and (start := _next_start(plan, key, obj)):
+            yield Consumer(key, obj, plan.by_key.get(key), start, is_changed=False, at_stake=at_stake)
 
 
 def _is_changed(step: Step) -> bool:
@@ -95,7 +111,7 @@ def _takes_away(step: Step) -> bool:
     if step.role is not Role.RESOURCE and kind in (*WATCHED, kinds.CLAIM):
         return live is not None and argocd_hook(live) is None
     if live is None or step.action is Action.LEAVE:
-        return kind == kinds.SECRET and is_rewritten(step)
+        return kind == kinds.SECRET and step.unread and bool(step.manifest and step.manifest.changed)
     if step.action is Action.PRUNE:
         return kind in (*WATCHED, kinds.CLAIM) or is_custom(step.key)
     if kind in PRODUCERS:
@@ -106,9 +122,9 @@ def _takes_away(step: Step) -> bool:
     )
 
 
-def is_rewritten(step: Step) -> bool:
-    """Whether the engine says that the manifest of an object which presync may not read has changed."""
-    return step.unread and step.manifest is not None and step.manifest.changed is True
+def may_be_rewritten(step: Step) -> bool:
+    """Whether presync may not read the object, and the engine does not say that its manifest is as before."""
+    return step.unread and step.manifest is not None and step.manifest.changed is not False
 
 
 def _first_start(plan: Plan, step: Step) -> Start:

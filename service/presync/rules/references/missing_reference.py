@@ -118,7 +118,7 @@ Such a workload or a new custom resource that does not name the object lowers th
 
 An object that presync may not read, or that plain `--against` manifests leave out, is unknown. It is listed
 as unchecked only where the reference is new. An unreadable Secret of the app warns all the same if the engine
-prunes it, or if its manifest lacks the key while it or the reference changes.
+prunes it, or if its manifest has other keys and not this one, unless both sides are known to be unchanged.
 
 The rule misses what a webhook injects or copies in, and the old Pods that a partition or a canary keeps.""",
     remedy="""\

@@ -1,6 +1,5 @@
 """Whether a Pod will find what it needs, and if not, why."""
 
-
 from presync.model import kinds
 from presync.model.apply import Role
 from presync.model.objects import Key, Obj, dig, dig_maps, group_of, name_of
@@ -9,7 +8,7 @@ from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import claims_of
 from presync.plan.view import ClusterView
 from presync.rules.references import producers
-from presync.rules.references.consumers import Consumer, Start, is_rewritten
+from presync.rules.references.consumers import Consumer, Start, may_be_rewritten
 from presync.rules.references.lacks import Fault, Lack
 from presync.rules.references.makers import Makers
 from presync.rules.references.needs import Need
@@ -68,7 +67,7 @@ class Supply:
             return Lack(Fault.REMOVED, of_entry=after is not None)
         is_new = consumer.is_changed and need.target not in consumer.earlier and not consumer.is_hook
         has_entries = dig(after, "data") or dig(after, "stringData")
-        if may_have and has_entries and (is_new or is_rewritten(step)):
+        if may_have and has_entries and (is_new or may_be_rewritten(step)):
             return Lack(Fault.UNDECLARED, of_entry=True, is_certain=False)
         is_unknown = may_have or (after is None and not self._plan.reader.state.complete)
         return Lack(Fault.UNKNOWN if is_unknown else Fault.ABSENT, of_entry=after is not None)
