@@ -143,7 +143,6 @@ def test_an_earlier_manager_keeps_what_the_engine_drops(app):
     assert main(app)["env"] == variables("KEPT=1")
 
 
-@CLIENT_SIDE
 def test_a_dropped_service_account_stays_through_its_alias(app):
     app.sync([web(pod={"serviceAccountName": "admin"})])
     finding = app.finding([web("web:2")], RULE)

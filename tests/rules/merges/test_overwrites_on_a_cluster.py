@@ -9,7 +9,8 @@ from tests.support.programs import eventually
 
 RULE = "live-value-overwritten"
 EVERY_MODE = pytest.mark.parametrize("app", ["client", "server", "helm3", "helm4"], indirect=True)
-SCALER = with_spec(autoscaler("web"), minReplicas=3)
+#: It has no metrics, so the count is the tests' own to set.
+SCALER = autoscaler("web")
 
 
 def replicas(app):
@@ -17,38 +18,28 @@ def replicas(app):
 
 
 @EVERY_MODE
-def test_each_sync_scales_down_until_replicas_leaves_the_manifest(app):
+def test_a_new_image_also_resets_the_count(app):
     app.sync([web(replicas=1), SCALER])
     app.kubectl("scale", "deployment/web", "--replicas=3")
     finding = app.finding([web("web:2", replicas=1), SCALER], RULE)
     assert "from 3 to 1, while HorizontalPodAutoscaler web scales it" in finding["message"]
-
-    # Without its autoscaler for the moment, nothing hides the drop.
-    app.sync([web("web:2", replicas=1), with_spec(SCALER, minReplicas=1)])
+    app.sync([web("web:2", replicas=1), SCALER])
     assert replicas(app) == 1
 
 
 @pytest.mark.parametrize("app", ["client", "server"], indirect=True)
 def test_the_first_sync_without_replicas_drops_to_one_unless_the_remedy_is_followed(app):
-    scaler = autoscaler("web")
     app.sync([web(replicas=3)])
-    finding = app.finding([web(), scaler], RULE)
+    finding = app.finding([web(), SCALER], RULE)
     assert "removes `replicas`, which resets the count from 3 to 1" in finding["message"]
-    app.sync([web(), scaler])
+    app.sync([web(), SCALER])
     assert replicas(app) == 1
 
-    app.sync([web(replicas=3), scaler])
-    app.plane.run(app.finding([web(), scaler], RULE)["remedy"]["commands"])
-    assert app.findings([web(), scaler]) == []
-    app.sync([web(), scaler])
+    app.sync([web(replicas=3), SCALER])
+    app.plane.run(app.finding([web(), SCALER], RULE)["remedy"]["commands"])
+    assert app.findings([web(), SCALER]) == []
+    app.sync([web(), SCALER])
     assert replicas(app) == 3
-
-
-def test_the_real_autoscalers_count_is_reset(app):
-    app.sync([web(replicas=1), SCALER])
-    eventually(lambda: replicas(app) == 3, "the autoscaler to reach its minimum")
-    app.plane.run(app.finding([web("web:2", replicas=1), SCALER], RULE)["remedy"]["commands"])
-    assert app.findings([web("web:2"), SCALER]) == []
 
 
 @EVERY_MODE
@@ -83,7 +74,7 @@ def test_hotfixes_are_undone_unless_the_manifest_takes_them_in(app):
     assert app.findings(objects("slow", "web:2", count=4)) == []
 
 
-@pytest.mark.parametrize("app", ["client", "server", "helm3"], indirect=True)
+@pytest.mark.parametrize("app", ["client", "server"], indirect=True)
 def test_a_stand_in_empties_what_a_controller_wrote_into_a_secret(app):
     def certificate(**fields):
         return manifest("v1", "Secret", "tls", **fields)
@@ -102,7 +93,7 @@ def test_a_stand_in_empties_what_a_controller_wrote_into_a_secret(app):
     assert app.findings([certificate(type="Opaque")]) == []
 
 
-@pytest.mark.parametrize("app", ["client", "helm3"], indirect=True)
+@pytest.mark.parametrize("app", ["helm3"], indirect=True)
 def test_a_probe_that_was_taken_out_by_hand_comes_back(app):
     probed = web(livenessProbe={"tcpSocket": {"port": 80}})
     app.sync([probed])

@@ -1,5 +1,6 @@
 """The values that a sync resets although no manifest of the app had set them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from presync.rules.merges.places import (
 )
 from presync.rules.selectors.apps import Apps
 
+_DURATION = re.compile(r"(?:([0-9]{1,9})h)?(?:([0-9]{1,9})m)?(?:([0-9]{1,9})s)?")
 #: Annotations that record an event. To lose one undoes nothing.
 _RECORDS = (
     "kubectl.kubernetes.io/restartedAt",
@@ -69,6 +71,9 @@ def _drifts(history: History) -> Iterator[Drift]:
     for difference in differences(content(history.live), content(history.predicted), history.schema):
         place, old, new = difference
         if place[-1] in _RECORDS or _means_the_same(old, new):
+            continue
+        # What a deletion takes with it is a matter for `destructive-replace`.
+        if (new is None and history.step.action is Action.RECREATE) or not history.is_known(place):
             continue
         if old is None:
             if _was_removed(history, place):
@@ -123,14 +128,22 @@ def _is_in_repeating_list(record: Any, place: Place) -> bool:
 
 
 def _means_the_same(old: Any, new: Any) -> bool:
-    """Operators write their resources back in Go's own spelling: `1h0m0s` for `1h`."""
-    if type(old) is str and type(new) in (str, int, float):
-        amount = Quantity.parse(old)
-        if amount is not None and amount == Quantity.parse(new) and not old.replace(".", "").isdecimal():
-            return True
-        return _without_zero_units(old) == _without_zero_units(str(new))
-    return False
+    """Operators write a resource back as Go spells it: `1h0m0s` for `1h`, with or without empty values."""
+    if type(old) is dict and type(new) is dict:
+        pairs = ((old.get(name), new.get(name)) for name in old | new)
+        return all((is_empty(one) and is_empty(other)) or _means_the_same(one, other) for one, other in pairs)
+    if type(old) is list and type(new) is list:
+        return len(old) == len(new) and all(map(_means_the_same, old, new))
+    if old == new or type(old) is not str or new is None:
+        return bool(old == new)
+    # A version such as 1.10 is no quantity.
+    if old[-1:].isalpha() and (amount := Quantity.parse(old)) and amount == Quantity.parse(new):
+        return True
+    return (seconds := _seconds(old)) is not None and seconds == _seconds(str(new))
 
 
-def _without_zero_units(text: str) -> str:
-    return text.replace("h0m0s", "h").replace("m0s", "m") if text.endswith("m0s") else text
+def _seconds(duration: str) -> int | None:
+    if not (duration and (match := _DURATION.fullmatch(duration))):
+        return None
+    hours, minutes, seconds = map(int, match.groups("0"))
+    return 3600 * hours + 60 * minutes + seconds

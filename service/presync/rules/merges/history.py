@@ -16,9 +16,10 @@ from presync.model import secrets
 from presync.model.apply import Method, Role
 from presync.model.kinds import CRD
 from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig_map, dig_maps
+from presync.model.paths import overlaps
 from presync.plan.plan import Action, Plan, Step
-from presync.rules.merges.managers import is_kubectl_apply, is_tool
-from presync.rules.merges.places import Place, owns
+from presync.rules.merges.managers import is_kubectl_apply, is_library, is_tool
+from presync.rules.merges.places import Place, owns, path_in
 from presync.rules.merges.revisions import Revisions
 
 
@@ -64,7 +65,7 @@ class History:
 
     @cached_property
     def attempts(self) -> list[Obj]:
-        """The manifests of the upgrades that have failed since."""
+        """The manifests of the upgrades that failed."""
         key = self.step.key
         return [objects[key] for objects in self.plan.derived(Revisions).failed if key in objects]
 
@@ -95,14 +96,26 @@ class History:
             return [each for each in self.others if each.operation == "Apply" and not each.subresource][:1]
         return [each for each in known if not self._is_by_hand(each)]
 
+    @property
+    def lacks_release(self) -> bool:
+        """Whether Helm applies, and no record of the release says what it merges from."""
+        return self.plan.applier.stores_release and not self.plan.derived(Revisions).history
+
+    def is_known(self, place: Place) -> bool:
+        """False where the manifest holds a stand-in for a value that presync cannot know."""
+        unknown = self.step.manifest.unknown if self.step.manifest else ()
+        return not any(overlaps(each.path, path_in(self.request.manifest, place)) for each in unknown)
+
     def owner(self, managers: Sequence[Manager], place: Place) -> Manager | None:
         return next((each for each in managers if owns(each.fields, place, self.schema)), None)
 
     def _is_by_hand(self, manager: Manager) -> bool:
-        """Whether it is a kubectl that wrote over the work of an engine, or made a Secret for one."""
+        """Whether kubectl or a script wrote over the work of an engine, or made a Secret for one."""
         if manager.name == "kubectl-create":
             return secrets.is_secret(self.live)
-        if not (is_kubectl_apply(manager) and self.ours) or is_kubectl_apply(self.ours[0]):
+        if not self.ours:
+            return False
+        if not (is_library(manager) or (is_kubectl_apply(manager) and not is_kubectl_apply(self.ours[0]))):
             return False
         entries = dig_maps(self.live, "metadata", "managedFields")
         theirs, ours = (

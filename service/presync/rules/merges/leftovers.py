@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from presync.model.apply import Method
+from presync.model.objects import LAST_APPLIED, annotations_of, dig_maps
 from presync.model.workloads import pod_spec
 from presync.plan.plan import Action
 from presync.rules.merges.history import History
 from presync.rules.merges.managers import title
 from presync.rules.merges.places import REPLICAS, Difference, Place, content, differences, is_empty, value_at
 
-#: How the labels and annotations begin that engines add to a manifest.
+#: How the labels and annotations begin that only say who applied an object.
 _MARKS = (
     "app.kubernetes.io/instance",
     "app.kubernetes.io/managed-by",
     "argocd.argoproj.io/",
     "deprecated.daemonset.",
+    "helm.sh/chart",
     "helm.toolkit.fluxcd.io/",
     "kubectl.kubernetes.io/",
     "kustomize.toolkit.fluxcd.io/",
@@ -41,7 +43,7 @@ def leftovers(history: History) -> Iterator[Leftover]:
         place = difference.place
         if difference.new is None or _is_exempt(place) or _is_sent(history, place):
             continue
-        if reason := _reason(history, difference):
+        if (reason := _reason(history, difference)) and history.is_known(place):
             yield Leftover(place, reason)
 
 
@@ -50,7 +52,11 @@ def _may_leave_any(history: History) -> bool:
     if history.attempts or _keeps_account(history):
         return True
     if history.request.method is Method.SERVER:
-        return any(not each.subresource for each in history.others)
+        entries = dig_maps(history.live, "metadata", "managedFields")
+        name = history.request.manager
+        return any(each.get("manager") != name and not each.get("subresource") for each in entries)
+    if history.request.method is Method.CLIENT:
+        return not annotations_of(history.live).get(LAST_APPLIED)
     return not history.record
 
 
@@ -95,6 +101,9 @@ def _before_first_apply(history: History, place: Place) -> str:
     """With no record, all that an earlier manifest can have set counts, apart from the defaults."""
     has_defaults = history.handler.strategic or not history.schema.keeps_unknown
     if history.record or not has_defaults:
+        return ""
+    # Helm may have a record that presync cannot read, by which it removes its own fields.
+    if history.lacks_release and history.owner(history.ours, place):
         return ""
     if (owner := history.owner([*history.ours, *history.tools], place)) is None:
         return ""

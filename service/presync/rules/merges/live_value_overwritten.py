@@ -23,16 +23,17 @@ _WEBHOOKS = (kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS)
 def check(plan: Plan) -> Iterator[Finding]:
     for history in plan.derived(updates):
         found = plan.derived(drifts).get(history.step.key, [])
-        others = [drift for drift in found if drift.place != REPLICAS]
-        if change := replicas.rescale(history, drifted=len(others) < len(found)):
+        if change := plan.derived(replicas.rescales).get(history.step.key):
             yield _rescaled(history, change)
-            found = others
+            found = [drift for drift in found if drift.place != REPLICAS]
         if found:
             yield _overwritten(history, found)
 
 
 def covers(plan: Plan, key: Key, path: Path) -> bool:
     """Whether this rule reports the change at a path of the predicted object."""
+    if path == REPLICAS and key in plan.derived(replicas.rescales):
+        return True
     predicted = plan.by_key[key].predicted or {}
     return any(overlaps(path_in(predicted, each.place), path) for each in plan.derived(drifts).get(key, ()))
 

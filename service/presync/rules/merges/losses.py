@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from presync.apiserver.schema import Schema
 from presync.model.apply import Method
-from presync.model.objects import Obj
+from presync.model.objects import Obj, dig
 from presync.model.quantity import Quantity
 from presync.plan.plan import Action
 from presync.rules.merges.history import History
@@ -45,7 +45,14 @@ def losses(history: History) -> list[Loss]:
     is_merged = history.step.action in (Action.UPDATE, Action.LEAVE)
     is_two_way = is_merged and request.method is Method.HELM and not history.handler.strategic
     reason = Reason.TWO_WAY if is_two_way else Reason.DROPPED
-    found = _missing(content(request.manifest), history.predicted, history.schema, Loss((), reason))
+    # The marks that the engine adds are no part of what the manifest says.
+    metadata = dig(history.step.manifest and history.step.manifest.object, "metadata")
+    found = _missing(
+        content(request.manifest | {"metadata": metadata}),
+        history.predicted,
+        history.schema,
+        Loss((), reason),
+    )
     return [loss for loss in found if loss.place not in _NOT_STORED and _counts(history, loss)]
 
 
@@ -126,6 +133,8 @@ def is_brought(history: History, place: Place) -> bool:
 
 def _counts(history: History, loss: Loss) -> bool:
     """A field that was dropped before is no news, and a value that a controller keeps is no fault."""
+    if not history.is_known(loss.place):
+        return False
     if loss.reason is Reason.REPEATED_KEY:
         return history.step.action in (Action.UPDATE, Action.LEAVE)
     if loss.reason is Reason.DROPPED:
@@ -133,6 +142,9 @@ def _counts(history: History, loss: Loss) -> bool:
         return (
             is_brought(history, loss.place) if history.record else not history.owner(history.ours, loss.place)
         )
+    # An install that takes ownership merges three ways, and an unread record may hold any baseline.
+    if history.lacks_release:
+        return False
     if loss.place == REPLICAS and history.owner(history.others, REPLICAS):
         return False
     if value_at(history.predicted, loss.place) is None or history.record is None:

@@ -123,8 +123,8 @@ It blocks where the sync makes a probe or a Service name a container port that i
 from a Service. A loss that is already live, and that this sync was not meant to mend, is a note.
 
 Defaults, injected sidecars and what controllers or people added are not leftovers, and nor are `replicas`
-and `caBundle`. It misses what earlier syncs left behind and, without `managedFields`, all leftovers but
-those of a failed upgrade.""",
+and `caBundle`. It sees what a failed upgrade left while Helm keeps that revision, and other leftovers
+only in the sync that drops them, and only with `managedFields`.""",
     remedy="""\
 Patch the object to agree with the manifest, as the finding shows, or have one sync replace it. Give each
 variable one entry. Server-side apply tells ports apart by their protocol too.""",

@@ -8,33 +8,39 @@ CONTROLLER_MANAGER = "kube-controller-manager"
 _KUBECTL_APPLIES = ("kubectl", "kubectl-client-side-apply", "kubectl-replace")
 #: How the names of programs that apply manifests begin.
 _TOOLS = (
-    "argocd-",
+    "argocd-application-controller",
+    "argocd-controller",
     "before-first-apply",
     "carvel",
     "fleetagent",
-    "go-http-client",
     "hashicorp",
     "helm",
     "kapp",
     "kubectl-create",
     "kubectl-last-applied",
     "kustomize-controller",
-    "openapi-generator",
     "pulumi",
     "spinnaker",
     "terraform",
     "werf",
 )
-_CONSOLES = ("k9s", "dashboard", "headlamp", "lens", "mozilla", "node-fetch", "oc")
+#: The names of programs that give themselves none, among them early releases of Helm 3.
+_LIBRARIES = ("Go-http-client", "OpenAPI-Generator")
+_CONSOLES = ("argocd-server", "k9s", "dashboard", "headlamp", "lens", "mozilla", "node-fetch", "oc")
 
 
 def is_kubectl_apply(manager: Manager) -> bool:
     return manager.name in _KUBECTL_APPLIES and not manager.subresource
 
 
+def is_library(manager: Manager) -> bool:
+    return manager.name in _LIBRARIES
+
+
 def is_tool(manager: Manager) -> bool:
-    """Whether it writes manifests, as opposed to single values."""
-    return is_kubectl_apply(manager) or (manager.name.lower().startswith(_TOOLS) and not manager.subresource)
+    """Whether it may write manifests, as opposed to single values."""
+    is_named = is_kubectl_apply(manager) or is_library(manager) or manager.name.lower().startswith(_TOOLS)
+    return is_named and not manager.subresource
 
 
 def is_person(manager: Manager) -> bool:

@@ -11,6 +11,7 @@ from presync.model.paths import replaced
 from presync.plan.plan import Plan
 from presync.plan.view import ClusterView
 from presync.remedy import kubectl
+from presync.rules.merges.drift import drifts, updates
 from presync.rules.merges.history import History
 from presync.rules.merges.places import REPLICAS, owns
 from presync.state.base import Query
@@ -33,7 +34,11 @@ class Rescale(NamedTuple):
     removed: bool
 
 
-def rescale(history: History, *, drifted: bool) -> Rescale | None:
+def rescales(plan: Plan) -> dict[Key, Rescale]:
+    return {each.step.key: change for each in plan.derived(updates) if (change := _rescale(each))}
+
+
+def _rescale(history: History) -> Rescale | None:
     live, synced = dig(history.live, *_PATH), dig(history.predicted, *_PATH)
     if type(live) is not int:
         return None
@@ -51,7 +56,8 @@ def rescale(history: History, *, drifted: bool) -> Rescale | None:
         live = max(live, _minimum(before))
     # Whoever lowers the count together with the minimum, or starts an autoscaler there, means it.
     is_meant = not removed and _minimum(after) <= synced and (before is None or synced < _minimum(before))
-    if drifted or (synced < live and not is_meant):
+    has_drifted = any(each.place == REPLICAS for each in plan.derived(drifts).get(key, ()))
+    if has_drifted or (synced < live and not is_meant):
         return Rescale(key_of(after), live, synced, removed)
     return None
 

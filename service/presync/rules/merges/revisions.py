@@ -25,20 +25,19 @@ class Revisions:
     @cached_property
     def deployed(self) -> dict[Key, Obj]:
         """The objects of the revision that an upgrade diffs against."""
-        base = releases.baseline(self._history)
+        base = releases.baseline(self.history)
         return self._objects(base) if base else {}
 
     @cached_property
     def failed(self) -> list[dict[Key, Obj]]:
-        """Those of each upgrade that has failed since, and may be half applied."""
-        base = releases.baseline(self._history)
-        if base is None:
-            return []
-        since = (each for each in self._history if each.number > base.number or base.status == "failed")
-        return [self._objects(each) for each in [each for each in since if each is not base][:_MOST_ATTEMPTS]]
+        """Those of each other revision that failed, and may be half applied."""
+        base = releases.baseline(self.history)
+        failed = [each for each in self.history if each.status == "failed" and each is not base]
+        return [self._objects(each) for each in failed[:_MOST_ATTEMPTS]]
 
     @cached_property
-    def _history(self) -> list[releases.Revision]:
+    def history(self) -> list[releases.Revision]:
+        """Newest first. Empty for an install, for unreadable records and for another engine."""
         applier, reader = self._plan.applier, self._plan.reader
         if not (applier.stores_release and applier.owner):
             return []
