@@ -123,7 +123,7 @@ def test_helm_4_keeps_a_release_of_helm_3_client_side(plane, namespace, tmp_path
     release.upgrade([config_map()])
     plane.kubectl("patch", "configmap", "settings", "-n", namespace, "-p", '{"data":{"mode":"x"}}')
     release.major = 4
-    assert release.upgrade([config_map()])["decision"] == "allow"
+    assert found(release.upgrade([config_map()])) == [("live-value-overwritten", "settings")]
 
 
 def test_a_hook_that_is_deleted_first_may_change_freely(release):

@@ -71,11 +71,6 @@ class App:
         assert (found["rule"], found["severity"]) == (rule, severity), found
         return found
 
-    def follow(self, finding, objects, *flags):
-        self.plane.run(finding["remedy"]["commands"])
-        self.sync(objects, *flags)
-        self.plane.run(finding["remedy"]["after"])
-
     def _write(self, objects):
         self.release.major = int(self.mode[-1])
         self.release.write(objects)

@@ -5,7 +5,7 @@ import pytest
 from presync.model.paths import replaced
 from tests.rules.merges.engines import MAIN, variables, web
 from tests.support.checks import as_text
-from tests.support.objects import job, service
+from tests.support.objects import job, secret, service
 
 RULE = "lossy-merge"
 CLIENT_SIDE = pytest.mark.parametrize("app", ["client", "helm3"], indirect=True)
@@ -150,6 +150,18 @@ def test_a_dropped_service_account_stays_through_its_alias(app):
     assert app.get("deployment", "web", *MAIN[:3], "serviceAccountName") == "admin"
     app.plane.run(finding["remedy"]["after"])
     assert app.get("deployment", "web", *MAIN[:3], "serviceAccountName") is None
+
+
+@pytest.mark.parametrize("app", ["client", "server"], indirect=True)
+def test_a_key_that_leaves_string_data_stays_in_data(app):
+    login = secret("correct-horse")
+    app.sync([replaced(login, ("stringData", "token"), "revoked-token")])
+    assert app.findings([replaced(login, ("stringData", "token"), "another-token")]) == []
+    finding = app.finding([login], RULE)
+    app.sync([login])
+    assert app.get("secret", "login", "data").keys() == {"password", "token"}
+    app.plane.run(finding["remedy"]["commands"])
+    assert app.get("secret", "login", "data").keys() == {"password"}
 
 
 @HELM_3

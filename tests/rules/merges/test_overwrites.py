@@ -27,6 +27,7 @@ RULE = "live-value-overwritten"
 REPLICAS = ("spec", "replicas")
 RESET = [("warn", RULE, "spec.replicas")]
 IGNORED = {"ignoreDifferences": [{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}]}
+ONLY_WEB = {"group": "apps", "kind": "Deployment", "name": "web"}
 RESPECT = "RespectIgnoreDifferences=true"
 
 
@@ -97,6 +98,25 @@ def test_a_scaled_object_of_another_app_counts_for_the_kind_that_it_names(kind):
         scaler = manifest("keda.sh/v1alpha1", "ScaledObject", "web", spec={"scaleTargetRef": reference})
         live = [applied(old), from_cluster(replaced(scaler, ("metadata", "namespace"), "prod"))]
         assert outcomes([new], live) == (RESET if target == kind else [])
+
+
+@pytest.mark.parametrize(
+    ("automated", "sync", "severity"),
+    [
+        (True, {"autoHealAttemptsCount": 1, "resources": [ONLY_WEB]}, "note"),
+        (True, {"resources": [ONLY_WEB]}, "note"),
+        (True, {"revision": "new"}, "warn"),
+        (False, {"resources": [ONLY_WEB]}, "warn"),
+    ],
+    ids=["counted", "uncounted", "new-revision", "by-hand"],
+)
+def test_only_a_self_heal_makes_it_a_note(automated, sync, severity):
+    live = edited(applied(web(), argocd), (*MAIN, "image"), "web:fixed")
+    for options in ([], ["ServerSideApply=true"]):
+        operation = {"initiatedBy": {"automated": automated}, "sync": sync | {"syncOptions": options}}
+        assert [each[:2] for each in outcomes([web()], [live], argocd(operation=operation))] == [
+            (severity, RULE)
+        ]
 
 
 def test_flux_removes_what_kubectl_added_and_leaves_a_controllers_fields():

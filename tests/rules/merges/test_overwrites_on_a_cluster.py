@@ -4,6 +4,7 @@ import pytest
 
 from presync.model import secrets
 from tests.rules.merges.engines import MAIN, variables, web
+from tests.support.checks import as_text, found
 from tests.support.objects import autoscaler, config_map, cron_job, manifest, with_spec
 from tests.support.programs import eventually
 
@@ -39,6 +40,18 @@ def test_the_first_sync_without_replicas_drops_to_one_unless_the_remedy_is_follo
     app.plane.run(app.finding([web(), SCALER], RULE)["remedy"]["commands"])
     assert app.findings([web(), SCALER]) == []
     app.sync([web(), SCALER])
+    assert replicas(app) == 3
+
+
+@pytest.mark.parametrize("app", ["helm3"], indirect=True)
+def test_a_chart_that_looks_the_count_up_keeps_it(app):
+    app.sync([web(replicas=1), SCALER])
+    app.kubectl("scale", "deployment/web", "--replicas=3")
+    lookup = '{{ dig "spec" "replicas" 1 (lookup "apps/v1" "Deployment" .Release.Namespace "web") }}'
+    text = as_text([web("web:2", replicas="COUNT"), SCALER]).replace('"COUNT"', lookup)
+    (app.release.chart / "templates" / "all.yaml").write_text(text)
+    assert found(app.release.verdict()) == []
+    assert app.release.helm("upgrade", "shop", app.release.chart).returncode == 0
     assert replicas(app) == 3
 
 

@@ -84,7 +84,7 @@ def _drifts(history: History) -> Iterator[Drift]:
 
 def _set_by_another(history: History, difference: Difference) -> Drift | None:
     place, old, new = difference
-    manager = history.owner([each for each in history.others if each not in history.tools], place)
+    manager = history.owner(history.strangers, place)
     if history.owner([*history.ours, *history.tools], place):
         return None
     if manager is None and history.managers and place != REPLICAS:

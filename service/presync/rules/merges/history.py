@@ -96,6 +96,11 @@ class History:
             return [each for each in self.others if each.operation == "Apply" and not each.subresource][:1]
         return [each for each in known if not self._is_by_hand(each)]
 
+    @cached_property
+    def strangers(self) -> list[Manager]:
+        """The controllers and people among the managers."""
+        return [each for each in self.others if each not in self.tools]
+
     @property
     def lacks_release(self) -> bool:
         """Whether Helm applies, and no record of the release says what it merges from."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from presync.model.apply import Method
 from presync.model.objects import LAST_APPLIED, annotations_of, dig_maps
+from presync.model.secrets import is_secret
 from presync.model.workloads import pod_spec
 from presync.plan.plan import Action
 from presync.rules.merges.history import History
@@ -24,6 +25,7 @@ _MARKS = (
     "meta.helm.sh/",
 )
 _FAILED = "a failed upgrade applied it, and Helm removes only what the deployed revision had"
+_STRING_DATA = "the server moved it from `stringData` to `data`, where no apply removes it"
 _ALIAS = "the server fills it in again from `serviceAccount`, its deprecated alias"
 
 
@@ -48,8 +50,8 @@ def leftovers(history: History) -> Iterator[Leftover]:
 
 
 def _may_leave_any(history: History) -> bool:
-    """An engine that has a record, never failed and shares no field removes all that it drops."""
-    if history.attempts or _keeps_account(history):
+    """With a record, no failure and no shared field, an engine removes all but the server's own copies."""
+    if history.attempts or is_secret(history.live) or _keeps_account(history):
         return True
     if history.request.method is Method.SERVER:
         entries = dig_maps(history.live, "metadata", "managedFields")
@@ -79,14 +81,11 @@ def _is_sent(history: History, place: Place) -> bool:
 
 def _reason(history: History, difference: Difference) -> str:
     place, default, kept = difference
-    is_recorded = value_at(history.record, place) is not None
-    if place[-1] in ("serviceAccountName", "serviceAccount") and _keeps_account(history):
-        name = (*place[:-1], "serviceAccountName")
-        if value_at(history.record, name) or history.owner(history.ours, name):
-            return _ALIAS
+    if reason := _copied_by_server(history, place):
+        return reason
     if history.request.method is Method.SERVER:
         applied = [each for each in history.ours if each.operation == "Apply"]
-        if is_recorded or history.owner(applied, place):
+        if value_at(history.record, place) is not None or history.owner(applied, place):
             keeper = history.owner([each for each in history.managers if each not in applied], place)
             return f"{title(keeper)} owns it too" if keeper else ""
         if applied:
@@ -95,6 +94,20 @@ def _reason(history: History, difference: Difference) -> str:
         is_ours = not history.managers or history.owner(history.ours, place)
         return _FAILED if is_ours else ""
     return _before_first_apply(history, place) if default is None and not is_empty(kept) else ""
+
+
+def _copied_by_server(history: History, place: Place) -> str:
+    """The engine removes the field that it had sent, and not the server's copy of it."""
+    if place[-1] in ("serviceAccountName", "serviceAccount") and _keeps_account(history):
+        source, reason = (*place[:-1], "serviceAccountName"), _ALIAS
+    elif place[0] == "data" and is_secret(history.live):
+        source, reason = ("stringData", *place[1:]), _STRING_DATA
+        if _is_sent(history, source) or history.owner(history.strangers, place):
+            return ""
+    else:
+        return ""
+    was_sent = any(value_at(each, source) is not None for each in (history.record, *history.attempts))
+    return reason if was_sent or history.owner(history.ours, source) else ""
 
 
 def _before_first_apply(history: History, place: Place) -> str:

@@ -1,6 +1,7 @@
 """`live-value-overwritten`: the sync resets a value that an autoscaler, an operator or a person set."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from presync.model import kinds
 from presync.model.apply import Method
@@ -17,10 +18,19 @@ from presync.rules.merges.history import History
 from presync.rules.merges.managers import is_person, title
 from presync.rules.merges.places import REPLICAS, label, path_in, value_at
 
+_IN_A_SELF_HEAL = "This sync is a self-heal, whose purpose is to undo such changes."
 _WEBHOOKS = (kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS)
 
 
 def check(plan: Plan) -> Iterator[Finding]:
+    for finding in _findings(plan):
+        if plan.applier.is_self_heal:
+            yield replace(finding, severity=Severity.NOTE, notes=(*finding.notes, _IN_A_SELF_HEAL))
+        else:
+            yield finding
+
+
+def _findings(plan: Plan) -> Iterator[Finding]:
     for history in plan.derived(updates):
         found = plan.derived(drifts).get(history.step.key, [])
         if change := plan.derived(replicas.rescales).get(history.step.key):

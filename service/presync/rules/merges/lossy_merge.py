@@ -100,7 +100,7 @@ def _finding(history: History, places: list[Place], outcome: str, reason: str) -
 RULE = Rule(
     id="lossy-merge",
     summary="The stored object will lack what the manifest says, or keep what the manifest dropped.",
-    default="warn; block where a probe or a Service needs a port that is lost",
+    default="block where a probe or a Service needs a port that is lost; otherwise warn",
     explanation="""\
 The sync succeeds, and the object is still not what the manifest says. This rule compares the two.
 
@@ -117,7 +117,7 @@ A value is lost in three ways:
 A value stays behind where a failed Helm upgrade had applied it, where the last-applied annotation is
 missing, where an engine first takes over from another tool, and where another field manager owns it too,
 as after a move to server-side apply. A dropped `serviceAccountName` stays through its alias
-`serviceAccount`.
+`serviceAccount`, and a key that is dropped from a Secret's `stringData` stays in `data`.
 
 It blocks where the sync makes a probe or a Service name a container port that is lost, or takes a port
 from a Service. A loss that is already live, and that this sync was not meant to mend, is a note.

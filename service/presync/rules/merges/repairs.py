@@ -72,8 +72,8 @@ def _widened(history: History, obj: Obj, place: Place) -> Place:
 
 def _holds_only(obj: Obj, part: Place, history: History) -> bool:
     """Whether a struct can go whole: nobody but those who applied manifests has set any of it."""
-    strangers = [each for each in history.others if each not in history.tools]
-    return part[0] != "metadata" and type(value_at(obj, part)) is dict and not history.owner(strangers, part)
+    is_struct = part[0] != "metadata" and type(value_at(obj, part)) is dict
+    return is_struct and not history.owner(history.strangers, part)
 
 
 def _with(obj: Obj, path: Path, value: object) -> Obj:
