@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from presync.engines.argocd.application import Application, application_key
 from presync.engines.argocd.tracking import Tracking
+from presync.model.applications import APPLICATION_SET
 from presync.model.findings import Command
-from presync.model.objects import GroupKind, Key, Obj, annotations_of, dig, dig_maps
+from presync.model.objects import Key, Obj, annotations_of, dig, dig_maps
 from presync.plan.applier import Pause
 from presync.state.base import State
 from presync.state.reader import Reader, optional
@@ -15,7 +16,6 @@ from presync.state.reader import Reader, optional
 #: Set while a remedy has self-heal off, so that a later verdict still says to turn it back on.
 PAUSED = "presync/self-heal-paused"
 
-_APPLICATION_SET = GroupKind("argoproj.io", "ApplicationSet")
 _PURPOSE = optional("a remedy cannot pause what manages this Application, and may be undone by it")
 _PAUSED_FIELDS = ["/spec/syncPolicy/automated/selfHeal", f"/metadata/annotations/{PAUSED.replace('/', '~1')}"]
 
@@ -63,8 +63,8 @@ class SelfHeal:
 
     def _generator_of(self, application: Application) -> Obj | None:
         for owner in dig_maps(application.object, "metadata", "ownerReferences"):
-            if owner.get("kind") == _APPLICATION_SET.kind:
-                return self._read(Key(*_APPLICATION_SET, application.namespace, str(owner.get("name"))))
+            if owner.get("kind") == APPLICATION_SET.kind:
+                return self._read(Key(*APPLICATION_SET, application.namespace, str(owner.get("name"))))
         return None
 
 
