@@ -72,6 +72,11 @@ def test_a_secret_may_pass_from_one_supplier_to_another():
     assert judged([USER], [USER, orphaning], pruning, unread=["Secret"]) == []
 
 
+def test_a_pruned_secret_only_warns_where_a_producer_may_be_unseen():
+    unread = ["ExternalSecret.external-secrets.io"]
+    assert judged([USER], [USER, ours(LOGIN)], pruning, unread=unread) == WARNED
+
+
 def test_a_producer_that_fails_makes_nothing():
     failing = EXTERNAL | {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
     assert judged([USER], of_release("other", failing)) == WARNED

@@ -2,11 +2,12 @@
 
 from presync.model import kinds
 from presync.model.apply import Role
-from presync.model.objects import Key, Obj, dig, dig_maps, group_of, name_of
+from presync.model.objects import Key, Obj, dig, name_of
 from presync.model.workloads import ordinals
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import claims_of
 from presync.plan.view import ClusterView
+from presync.rules.apply.cascade.garbage import Ownership
 from presync.rules.references import producers
 from presync.rules.references.consumers import Consumer, Start, may_be_rewritten
 from presync.rules.references.lacks import Fault, Lack
@@ -50,6 +51,8 @@ class Supply:
         if source.group_kind == kinds.CLAIM and self._is_templated(source):
             return None if lack.fault is not Fault.REMOVED else lack._replace(is_certain=False)
         lack = self._despite_producers(need, consumer, lack)
+        if lack and source.group_kind == kinds.SECRET and self._may_hide_producers(source.namespace):
+            lack = lack._replace(is_certain=False)
         return lack and self._despite_makers(need, consumer, lack)
 
     def _of_step(self, need: Need, consumer: Consumer, step: Step) -> Lack | None:
@@ -93,7 +96,7 @@ class Supply:
             return Lack(Fault.ABSENT, of_entry=True)
         if _is_terminating(need, obj):
             return Lack(Fault.TERMINATING)
-        owners = _owners(need.source, obj)
+        owners = self._plan.derived(Ownership).owners(obj)
         steps = [self._plan.by_key.get(owner) for owner in owners]
         if steps and all(step and step.action is Action.PRUNE for step in steps):
             return Lack(Fault.REMOVED, through=owners[0])
@@ -148,6 +151,9 @@ class Supply:
         live = ClusterView.after(self._plan).by_key(wanted, source.namespace, _MAKES)
         return producers.by_secret(live.values()).get(source, [])
 
+    def _may_hide_producers(self, namespace: str) -> bool:
+        return any(self._plan.reader.was_forbidden(kind, namespace) for kind in producers.KINDS)
+
     def _is_triggered(self, production: Production) -> bool:
         """The Secrets Store driver writes a class's Secrets only while a Pod mounts that class."""
         producer = production.producer
@@ -189,12 +195,3 @@ def _is_filled(need: Need, step: Step, obj: Obj) -> bool:
 
 def _is_terminating(need: Need, live: Obj | None) -> bool:
     return need.source.group_kind == kinds.CLAIM and bool(dig(live, "metadata", "deletionTimestamp"))
-
-
-def _owners(key: Key, obj: Obj) -> list[Key]:
-    return [
-        Key(
-            group_of(str(each.get("apiVersion"))), str(each.get("kind")), key.namespace, str(each.get("name"))
-        )
-        for each in dig_maps(obj, "metadata", "ownerReferences")
-    ]
