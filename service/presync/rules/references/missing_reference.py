@@ -91,7 +91,7 @@ def _unchecked(plan: Plan, unmet: list[Unmet]) -> Iterator[Unchecked]:
 RULE = Rule(
     id="missing-reference",
     summary="Pods need a ConfigMap, Secret, key or claim that will not be there.",
-    default="warn; block where this sync removes it, or waits for those Pods before it creates it",
+    default="block where this sync removes it, or waits for those Pods before it creates it; otherwise warn",
     explanation="""\
 The API server does not look at what a Pod template refers to. The sync succeeds, and the Pods stay in
 `CreateContainerConfigError`, `ContainerCreating` or `Pending`.

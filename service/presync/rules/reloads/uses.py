@@ -34,11 +34,11 @@ class Use(NamedTuple):
     source: Key
     way: Way
     path: Path
-    reference: Reference
     #: The entries that it takes. None for all.
     entries: frozenset[str] | None = None
     #: Reloader looks only at the first volume that names an object.
     noticed: bool = True
+    reference: Reference = Reference({})
 
 
 class _Projection(NamedTuple):
@@ -67,12 +67,16 @@ def _variables(container: Obj, namespace: str, path: Path) -> Iterator[Use]:
             if name := reference.get("name"):
                 taken = frozenset({str(reference.get("key"))})
                 source = Key(*kind, namespace, str(name))
-                yield Use(source, Way.ENVIRONMENT, (*path, "env", index), Reference(reference), taken)
+                yield Use(
+                    source, Way.ENVIRONMENT, (*path, "env", index), taken, reference=Reference(reference)
+                )
     for index, entry in enumerate(dig_maps(container, "envFrom")):
         for field, kind in IMPORTS.items():
             if name := dig(entry, field, "name"):
                 source = Key(*kind, namespace, str(name))
-                yield Use(source, Way.ENVIRONMENT, (*path, "envFrom", index), Reference(entry[field]))
+                yield Use(
+                    source, Way.ENVIRONMENT, (*path, "envFrom", index), reference=Reference(entry[field])
+                )
 
 
 def _volumes(spec: Obj, namespace: str) -> dict[str, list[_Projection]]:
@@ -103,7 +107,7 @@ def _mounts(container: Obj, volumes: dict[str, list[_Projection]], path: Path) -
                 Reference(fields, volume, sub_path),
                 _entries(dig_maps(fields, "items"), sub_path),
             )
-            yield Use(source, way, (*path, "volumeMounts", index), reference, taken, first)
+            yield Use(source, way, (*path, "volumeMounts", index), taken, first, reference)
 
 
 def _entries(items: list[Obj], sub_path: str) -> frozenset[str] | None:
