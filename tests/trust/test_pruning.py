@@ -207,6 +207,7 @@ def test_a_stateful_set_that_is_scaled_down(plane, namespace, policy):
 
     plane.apply([database(2)], "-n", namespace)
     eventually(lambda: get("pods", "db-1"), "the second Pod")
+    bind(plane, namespace, "data-db-1")
 
     verdict = online(plane, [database(1)], namespace)
 

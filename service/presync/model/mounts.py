@@ -128,6 +128,12 @@ def image_name(container: Obj) -> str:
     return re.split("[:@]", str(container.get("image") or "").rpartition("/")[2])[0]
 
 
+def settings_of(container: Obj) -> dict[str, str]:
+    """The environment variables whose values the manifest itself gives."""
+    entries = dig_maps(container, "env")
+    return {str(each.get("name")): each["value"] for each in entries if isinstance(each.get("value"), str)}
+
+
 def paths_named(container: Obj, directory: str) -> set[str]:
     """The paths at or below `directory` in a container's command, arguments and environment."""
     settings = json.dumps([container.get(field) for field in ("command", "args", "env", "workingDir")])

@@ -1,10 +1,23 @@
 """The places where a workload's new Pods will not find what its old Pods stored."""
 
+import posixpath
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from presync.model.mounts import Mount, image_name, is_within, lasting_containers, mounts_of, paths_named
+from presync.model.mounts import (
+    Mount,
+    image_name,
+    is_within,
+    lasting_containers,
+    mounts_of,
+    paths_named,
+    settings_of,
+)
 from presync.model.objects import Key, Obj
+
+_DATA_DIRECTORY = re.compile(r"PGDATA|(\w+_)?DATA_?(DIR|DIRECTORY|PATH)")
+_POSTGRES_DEFAULT = {"PGDATA": "/var/lib/postgresql/data"}
 
 
 class Remount(NamedTuple):
@@ -17,6 +30,8 @@ class Remount(NamedTuple):
     container: Obj
     #: The new Pod's other mounts of the old storage.
     elsewhere: tuple[Mount, ...]
+    #: A variable that moves the data directory within an unchanged mount, with its old and new value.
+    setting: tuple[str, str, str] | None = None
 
     @property
     def keeps_volume(self) -> bool:
@@ -59,6 +74,8 @@ def remounts(old: Obj, new: Obj) -> Iterator[Remount]:
             remount = Remount(mount, there, container, elsewhere)
             if not _finds_its_data(remount):
                 yield remount
+            elif setting := _moved_directory(remount):
+                yield remount._replace(setting=setting)
 
 
 def _counterpart(mount: Mount, old: Obj, new: Obj, mounts: list[Mount]) -> Obj | None:
@@ -72,12 +89,27 @@ def _counterpart(mount: Mount, old: Obj, new: Obj, mounts: list[Mount]) -> Obj |
         *(each for each in after if each.get("name") == mount.container.get("name")),
         *(each.container for each in mounts if each.path == mount.path and each.container in added),
         *(each for each in added if image_name(each) == image_name(mount.container)),
+        *(each for each in after[:1] if each in added and mount.container is before[0]),
     )
     return next(iter(candidates), None)
 
 
+def _moved_directory(remount: Remount) -> tuple[str, str, str] | None:
+    old, new = remount.old, remount.new
+    if new is None or not remount.keeps_volume or new.directory_at(old.path) != old.sub_path:
+        return None
+    before, after = settings_of(old.container), settings_of(remount.container)
+    if "PGDATA" in (*before, *after):
+        before, after = _POSTGRES_DEFAULT | before, _POSTGRES_DEFAULT | after
+    for name in filter(_DATA_DIRECTORY.fullmatch, before):
+        was, now = (posixpath.normpath(each.get(name, before[name])) for each in (before, after))
+        if was != now and is_within(was, old.path):
+            return name, was, now
+    return None
+
+
 def _finds_its_data(remount: Remount) -> bool:
-    old, new, container, elsewhere = remount
+    old, new, container, elsewhere, _ = remount
     if new and remount.keeps_volume and new.directory_at(old.path) == old.sub_path:
         return True
     own = [each for each in elsewhere if each.container is container]

@@ -43,6 +43,9 @@ class Abandonment(NamedTuple):
         """A clause that follows "its Pods"."""
         old, new = self.remount.old, self.remount.new
         where, storage = old.path or f"the volume {old.volume.name}", described(old.volume, self.claims)
+        if self.remount.setting:
+            name, was, now = self.remount.setting
+            return f"get {name}={now}, while the data stays at {was} on {storage}"
         if new and self.remount.keeps_volume:
             was, now = (_directory(each) for each in (old.sub_path, new.directory_at(old.path)))
             return f"get {now} of {storage} at {where}, while the data stays in {was}"
@@ -172,6 +175,8 @@ def _doubt(plan: Plan, remount: Remount, old: Obj, new: Obj) -> str:
         (not mount.container, "No container of the manifest mounts the volume."),
         (mount.read_only, "The container only reads the volume."),
         (not mount.volume.claims, "presync cannot see what the old volume holds."),
+        (remount.setting, "The image may move the data by itself."),
+        (mount.volume.name in ("log", "logs"), "By its name, the volume may hold nothing but logs."),
         (is_unread, "presync could not read the claims."),
         (remount.moved_to, "The image or its configuration may look for the data at the new path."),
         (is_copied and not remount.keeps_volume, "The new Pods still mount the old volume elsewhere."),

@@ -109,6 +109,16 @@ def test_a_stateful_sets_claims_go_by_its_retention_policy():
     assert "data-db-0" in finding("Delete").notes[0]
 
 
+def test_a_scale_down_that_deletes_only_an_unbound_claim_warns():
+    policy = {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}
+
+    verdict = offline(
+        [database(replicas=1, **policy)], [database(replicas=2, **policy), pending("data-db-1")], rules=RULES
+    )
+
+    assert summary(verdict) == [("warn", "destructive-prune", "db")]
+
+
 def listed(*names):
     return {"list": {"elements": [{"team": name} for name in names]}}
 

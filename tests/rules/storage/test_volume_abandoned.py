@@ -42,6 +42,12 @@ def migrating():
         ([server(on("next"))], [pending("next")], "block", "stays on the claim data"),
         ([server(EMPTY)], [], "block", "the emptyDir volume data"),
         ([server(EMPTY, container={"name": "renamed"})], [], "block", "the emptyDir volume data"),
+        (
+            [server(EMPTY, image="pg:1", container={"name": "pg"}, mount={"mountPath": "/pg"})],
+            [],
+            "block",
+            "no volume",
+        ),
         ([server(None)], [], "block", "no volume at /var/lib/db"),
         ([server(on("data"), mount={"subPath": "db"})], [], "block", "the directory db of the claim data"),
         ([server(on("next"))], [bound("next")], "warn", "the claim next"),
@@ -127,6 +133,21 @@ def test_workloads_that_leave_one_claim_are_one_finding():
     assert "Deployment worker" in verdict.findings[0].notes[0]
 
 
+def test_a_variable_that_moves_the_data_directory_warns():
+    default = "/var/lib/postgresql/data"
+
+    def postgres(*directories):
+        env = [{"name": "PGDATA", "value": each} for each in directories]
+        return server(on("data"), mount={"mountPath": default}, container={"env": env})
+
+    moved, spelt_out = (
+        offline([postgres(each)], [postgres(), bound()], rules=RULES) for each in (f"{default}/pg", default)
+    )
+
+    assert (severities(moved), severities(spelt_out)) == (["warn"], [])
+    assert f"PGDATA={default}/pg" in moved.findings[0].message
+
+
 def test_new_start_ordinals():
     verdict = offline([database(replicas=2, ordinals={"start": 1})], [database(replicas=2)], rules=RULES)
 
@@ -154,6 +175,20 @@ def test_new_start_ordinals():
 )
 def test_a_successor(old, desired, expected):
     assert severities(pruning(desired, [old, bound()], rules=RULES)) == expected
+
+
+def test_another_instance_of_the_same_image_only_warns():
+    def instance(name):
+        env = ("spec", "template", "spec", "containers", 0, "env")
+        return replaced(database(name), env, [{"name": "DATABASE", "value": name}])
+
+    assert severities(pruning([instance("search")], [instance("billing")], rules=RULES)) == ["warn"]
+
+
+def test_a_successor_that_waited_with_no_replicas():
+    live = [database(), database("store", replicas=0)]
+
+    assert severities(pruning([database("store", replicas=1)], live, rules=RULES)) == ["block"]
 
 
 def test_a_predecessor_that_is_not_pruned_warns():

@@ -47,6 +47,17 @@ def loss_from_dropping(plan: Plan, links: Iterable[Link]) -> Loss | None:
     return _loss_from(plan, follow(plan, links))
 
 
+def loss_by_retention_policy(plan: Plan, stateful_set: Key, claims: list[Key]) -> Loss | None:
+    """What goes with these claims of a StatefulSet. One that presync cannot see is taken as bound."""
+    live = {key_of(each): each for each in plan.before(kinds.CLAIM, stateful_set.namespace)}
+    lost = tuple(key for key in claims if key not in live or _claim(plan, live[key]).certain)
+    names = listing(key.name for key in lost or claims)
+    deletes = f"deletes its claims {names}, because its retention policy says Delete"
+    if lost:
+        return Loss(f"{deletes}, and their data with them", True, lost)
+    return Loss(f"{deletes}, though they are unbound or their volumes retained", False) if claims else None
+
+
 def _loss_from(plan: Plan, cascade: Cascade) -> Loss | None:
     deleted = cascade.deleted
     losses = {key: loss for key, each in deleted.items() if (loss := _cascaded_loss(plan, each))}
@@ -102,24 +113,13 @@ def _own_loss(plan: Plan, live: Obj) -> Loss | None:
         case kinds.VOLUME:
             return _volume(live)
         case kinds.STATEFUL_SET if loses_claims(live):
-            return _stateful_set(plan, live)
+            claims = [claim for each in volumes_of(live).values() if each.template for claim in each.claims]
+            return loss_by_retention_policy(plan, key, claims)
         case kinds.NAMESPACE:
             return _namespace(plan, key.name)
         case kinds.CRD:
             return _definition(plan, live)
     return None
-
-
-def _stateful_set(plan: Plan, live: Obj) -> Loss:
-    keys = tuple(claim for each in volumes_of(live).values() if each.template for claim in each.claims)
-    deletes = f"deletes its claims {listing(key.name for key in keys)}"
-    claims = [each for each in plan.before(kinds.CLAIM, key_of(live).namespace) if key_of(each) in keys]
-    losses = [_claim(plan, claim) for claim in claims]
-    if len(claims) == len(keys) and not any(loss.certain for loss in losses):
-        return Loss(
-            f"{deletes}, because its retention policy says Delete, though no data goes with them", False
-        )
-    return Loss(f"{deletes} and their data, because its retention policy says Delete", True, keys)
 
 
 def _claim(plan: Plan, claim: Obj) -> Loss:

@@ -12,11 +12,11 @@ from presync.model.hooks import argocd_hook
 from presync.model.objects import Key, Obj, dig, dig_maps, name_of
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.stateful import loses_claims
-from presync.remedy.wording import listing
 from presync.rules.apply.cascade.entries import dropped_applications
 from presync.rules.apply.cascade.flux import is_reinstalled
 from presync.rules.apply.cascade.walk import may_cascade
-from presync.rules.apply.data import Loss, loss_from_deleting, loss_from_dropping
+from presync.rules.apply.data import Loss, loss_by_retention_policy, loss_from_deleting, loss_from_dropping
+from presync.state.base import Query
 
 
 class Trigger(Enum):
@@ -48,7 +48,7 @@ def deletions(plan: Plan) -> Iterator[Deletion]:
         elif step.action is not Action.UPDATE or step.refusals or step.predicted is None:
             continue
         elif step.key.group_kind == kinds.STATEFUL_SET:
-            trigger, loss = Trigger.SCALE_DOWN, _scaled_down(step.key, step.live, step.predicted)
+            trigger, loss = Trigger.SCALE_DOWN, _scaled_down(plan, step.key, step.live, step.predicted)
         elif step.key.group_kind == APPLICATION_SET:
             dropped = dropped_applications(plan, step.live, step.predicted)
             trigger, loss = Trigger.DROPPED_ENTRY, loss_from_dropping(plan, dropped)
@@ -86,12 +86,15 @@ def _is_deleted_as_a_hook(step: Step) -> bool:
     return request.recreate is Recreate.ROUTINE or is_deleted_after
 
 
-def _scaled_down(key: Key, live: Obj, predicted: Obj) -> Loss | None:
+def _scaled_down(plan: Plan, key: Key, live: Obj, predicted: Obj) -> Loss | None:
     kept = workloads.ordinals(predicted)
     gone = [ordinal for ordinal in workloads.ordinals(live) if ordinal not in kept]
     if not (gone and loses_claims(predicted, "whenScaled")):
         return None
     templates = dig_maps(predicted, "spec", "volumeClaimTemplates")
     names = [f"{name_of(each)}-{key.name}-{ordinal}" for ordinal in gone for each in templates]
-    claims = tuple(Key(*kinds.CLAIM, key.namespace, name) for name in names)
-    return Loss(f"deletes the claims {listing(names)} with their data", True, claims)
+    claims = [Key(*kinds.CLAIM, key.namespace, name) for name in names]
+    if key not in plan.reader.state.assumed:
+        # Behind a Pod that is not Ready, the later ordinals have no claims yet.
+        claims = [claim for claim in claims if not plan.reader.lacks(Query.of(claim))]
+    return loss_by_retention_policy(plan, key, claims)

@@ -19,7 +19,7 @@ _CAUSES = {
     Trigger.PRUNE: "it is no longer rendered, and pruning it",
     Trigger.HOOK: "it is a hook, which the engine deletes in this sync. That",
     Trigger.NEW_HOOK: "it becomes a hook and so leaves the release, and Helm then deletes it. That",
-    Trigger.SCALE_DOWN: "it is scaled down, and its retention policy then",
+    Trigger.SCALE_DOWN: "it is scaled down, which",
     Trigger.DROPPED_ENTRY: "its controller deletes each Application that it no longer generates, and that",
     Trigger.REINSTALL: "its release gets another name or namespace, so Flux uninstalls the old one. That",
 }

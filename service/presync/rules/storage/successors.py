@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from presync.model import kinds, workloads
 from presync.model.apply import Role
-from presync.model.mounts import image_name, lasting_containers, mounts_of, volumes_of
+from presync.model.mounts import image_name, lasting_containers, mounts_of, settings_of, volumes_of
 from presync.model.objects import Obj, name_of
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.abandoned import LASTING
@@ -28,12 +28,14 @@ class Succession(NamedTuple):
 class _Likeness(NamedTuple):
     #: How many of name, selector, image and mount path the two workloads share.
     shared: int
+    #: Whether the name or the selector is among those, or else the containers' settings are the same.
+    is_same_instance: bool
     names: float
 
 
 def successions(plan: Plan) -> Iterator[Succession]:
     steps = [step for step in plan.of_kind(*LASTING) if step.role is Role.RESOURCE and not step.unread]
-    created = [step for step in steps if step.action is Action.CREATE]
+    created = [step for step in steps if _starts(step)]
     for step in steps:
         if step.action is Action.CREATE:
             yield from _after_orphaning(plan, step)
@@ -45,16 +47,24 @@ def successions(plan: Plan) -> Iterator[Succession]:
             yield Succession(step.live, step)
 
 
+def _starts(step: Step) -> bool:
+    """Whether the workload has no Pods before the sync."""
+    if step.action is Action.UPDATE and step.live and step.predicted:
+        return workloads.replicas(step.live) == 0 < workloads.replicas(step.predicted)
+    return step.action is Action.CREATE
+
+
 def _renamed(departed: Step, old: Obj, created: list[Step]) -> Iterator[Succession]:
     if not created or not any(volume.is_lasting for volume in volumes_of(old).values()):
         return
     likeness, step = max(
         ((_likeness(old, each.predicted or {}), each) for each in created), key=lambda pair: pair[0]
     )
-    is_sure = likeness.shared > 1
     shorter, longer = sorted((name_of(old), step.key.name), key=len)
-    if not (is_sure or (likeness.shared and (likeness.names >= _ALIKE or shorter in longer))):
+    is_named_alike = likeness.names >= _ALIKE or shorter in longer
+    if likeness.shared + is_named_alike < 2:
         return
+    is_sure = likeness.shared > 1 and (likeness.is_same_instance or is_named_alike)
     if departed.action is not Action.PRUNE:
         yield Succession(old, step, "The old workload is not pruned, so it goes on running with the data.")
     else:
@@ -73,7 +83,9 @@ def _likeness(old: Obj, new: Obj) -> _Likeness:
         not images.isdisjoint(map(image_name, lasting_containers(new))),
         not {mount.path for mount in stored if mount.path}.isdisjoint(each.path for each in mounts_of(new)),
     )
-    return _Likeness(sum(shared), SequenceMatcher(None, name_of(old), name_of(new)).ratio())
+    settings = [list(map(settings_of, lasting_containers(each))) for each in (old, new)]
+    names = SequenceMatcher(None, name_of(old), name_of(new)).ratio()
+    return _Likeness(sum(shared), any(shared[:2]) or settings[0] == settings[1], names)
 
 
 def _after_orphaning(plan: Plan, step: Step) -> Iterator[Succession]:

@@ -113,7 +113,9 @@ def _remedy(case: _Case) -> Remedy:
     old, new = remount.old, remount.new
     if case.severity is Severity.NOTE:
         return Remedy(f"Delete {storage} once nothing needs it.")
-    if remount.keeps_volume or remount.moved_to:
+    if remount.setting:
+        keep = f"Keep {remount.setting[0]} at {remount.setting[1]}"
+    elif remount.keeps_volume or remount.moved_to:
         keep = f"Keep the mount at {old.path}, with " + (
             f"subPath {old.sub_path}" if old.sub_path else "no subPath"
         )
@@ -151,18 +153,20 @@ at the paths where it has lasting storage today. It blocks where a bound claim g
 - an `emptyDir`, an ephemeral volume, or no volume at all;
 - another directory of the same claim, by a changed `subPath`.
 
-A workload that the sync creates succeeds one that it no longer renders if they share two of name, selector,
-image and mount path. That covers a new name, namespace or kind.
+A workload that the sync creates, or scales up from nothing, succeeds one that it no longer renders if they
+share two of name, selector, image and mount path. That covers a new name, namespace or kind. With only image
+and path in common, they also need like names or the same settings, or the finding is a warning.
 
 It warns where the data may be found after all: the other claim is bound already, has a data source or is not
 in sight; only the mount path changes; the container's settings for the path change too; a new init container
 mounts the volume; another workload keeps the claim; the old workload is not pruned; or the storage is no
-claim, such as `nfs` or `hostPath`. A volume that is named or mounted as a cache or as scratch is a note. An
-unbound claim is no finding.
+claim, such as `nfs` or `hostPath`. So it does where `PGDATA` or a variable like `DATA_DIR` moves the data
+directory. A volume that is named or mounted as a cache or as scratch is a note. An unbound claim is no
+finding.
 
 Where the API server refuses the change, as for a claim template, that refusal is the one finding, and its
 remedy is rated `data-loss`. A claim that the sync deletes is left to `destructive-prune`. The rule does not
-look at Jobs, at a data directory that only a setting moves, or at a successor in another app or release.""",
+look at Jobs, at a data directory that another setting moves, or at a successor in another app or release.""",
     remedy="""\
 Keep the name, the claim and the mount; most charts have `fullnameOverride` and `existingClaim` for that. To
 move the data, stop the Pods, create the new claim and copy the data into it, then sync.""",
