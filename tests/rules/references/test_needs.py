@@ -143,7 +143,7 @@ def test_one_finding_lists_the_workloads_of_every_app():
     theirs = of_release("other", reading(deployment("cart")), reading(cron_job()))
     (finding,) = verdict_on([reading(BUMPED)], [reading(), ours(LOGIN), *theirs], pruning).findings
     assert (finding.severity, finding.object.name) == ("block", "web")
-    assert "The same goes for Deployment cart and CronJob tidy." in finding.notes
+    assert [each.object.name for each in finding.objects] == ["web", "cart", "tidy"]
     assert judged([SETTINGS], [ours(LOGIN), *theirs], pruning) == [("block", "cart")]
 
 

@@ -30,10 +30,11 @@ def test_a_rename_of_a_workload_that_nothing_marks_only_warns():
 
 
 @pytest.mark.parametrize("old", [DEPLOYMENT, *of_release("shop", DEPLOYMENT)], ids=["rendered", "marked"])
-def test_a_rename_warns_until_it_prunes(old):
+def test_a_rename_warns_until_it_prunes_beside_a_running_successor(old):
     desired, live = [workload("frontend", WEB), SERVICE, BUDGET], [old, SERVICE, BUDGET]
     assert severities(desired, live) == {"warn"}
-    assert severities(desired, live, applier=KubectlApplier(app="shop", prune=True)) == set()
+    assert severities(desired, live, applier=KubectlApplier(app="shop", prune=True)) == {"warn"}
+    assert severities(desired, [*live, desired[0]], applier=KubectlApplier(app="shop", prune=True)) == set()
 
 
 def test_a_rename_with_its_autoscaler_only_warns():

@@ -61,10 +61,10 @@ def test_the_chart_that_helm_creates_is_allowed(tmp_path, mode):
 def test_one_job_under_several_selectors_is_one_finding():
     app = [WEB, BY_NUMBER, service("admin", SHOP), job(labels=SHOP)]
     (finding,) = offline(app, rules=["service-overlap"]).findings
-    assert finding.notes[-1] == "The same goes for Service admin."
+    assert [each.object.name for each in finding.objects] == ["web", "admin"]
     both = [workload(name, {name: "yes"}) for name in ("web", "cart")]
     (finding,) = offline([*both, job(labels={"web": "yes", "cart": "yes"})]).findings
-    assert finding.notes[-1] == "The same goes for Deployment cart."
+    assert [each.object.name for each in finding.objects] == ["web", "cart"]
 
 
 @pytest.mark.parametrize("kind", ["PodDisruptionBudget.policy", "CronJob.batch", "ReplicaSet.apps", "Pod"])

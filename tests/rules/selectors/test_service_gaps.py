@@ -42,7 +42,7 @@ def test_a_selector_that_follows_the_release_weighs_by_how_the_pods_are_replaced
 def test_services_that_drop_one_workload_share_a_finding():
     old, new = ([service("peers", labels, clusterIP="None"), *release(labels)] for labels in (OLD, NEW))
     (finding,) = offline(new, old, rules=["service-loses-pods"]).findings
-    assert (finding.object.name, finding.notes[-1]) == ("web", "The same goes for Service peers.")
+    assert [each.object.name for each in finding.objects] == ["web", "peers"]
     assert finding.remedy.summary.startswith("Leave chart out of")
 
 

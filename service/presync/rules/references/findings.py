@@ -1,5 +1,6 @@
 """The severity and the words of a need that is not met."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from presync.model import kinds
@@ -62,9 +63,15 @@ class Unmet(NamedTuple):
         return Severity.NOTE if is_harmless else Severity.WARN
 
 
-def finding(rule: str, unmet: list[Unmet]) -> Finding:
-    """One finding for all that is unmet for one cause. It is on the workload that fares worst."""
-    first = min(unmet, key=lambda each: (each.severity.rank, not each.need.stops_the_pod))
+def findings(rule: str, unmet: list[Unmet]) -> Iterator[Finding]:
+    """One for each workload that has the same lack, in words that let the pipeline join them."""
+    worst_first = sorted(unmet, key=lambda each: (each.severity.rank, not each.need.stops_the_pod))
+    by_workload = {each.consumer.key: each for each in reversed(worst_first)}
+    for key in dict.fromkeys(each.consumer.key for each in worst_first):
+        yield _finding(rule, by_workload[key], unmet)
+
+
+def _finding(rule: str, first: Unmet, unmet: list[Unmet]) -> Finding:
     consumer, need, lack, _ = first
     what = named(need.source)
     if lack.of_entry:
@@ -74,8 +81,6 @@ def finding(rule: str, unmet: list[Unmet]) -> Finding:
     notes = [
         "Without it, a Pod stays Pending." if need.source.group_kind == kinds.CLAIM else _HARMS[need.form]
     ]
-    if others := [named(each.consumer.key) for each in unmet if each.consumer is not consumer]:
-        notes.append(f"The same goes for {listing(others)}.")
     if lack.through == need.source:
         notes.append("It has become a hook, so Helm deletes it as an object that the release no longer has.")
     elif lack.through:
@@ -85,7 +90,7 @@ def finding(rule: str, unmet: list[Unmet]) -> Finding:
     if lack.maker:
         notes.append(f"{named(lack.maker)} may still make it.")
     if not consumer.is_changed:
-        notes.append("Its running Pods carry on, so the fault shows only when one is replaced.")
+        notes.append("Running Pods carry on, so the fault shows only when one is replaced.")
     return Finding(
         rule,
         first.severity,
@@ -94,4 +99,5 @@ def finding(rule: str, unmet: list[Unmet]) -> Finding:
         field=spell(need.path),
         remedy=Remedy(_REMEDIES[lack.fault].format(what=what, supplier=named(lack.through or need.source))),
         notes=tuple(notes),
+        cause=f"Pods need {what}, {state}",
     )

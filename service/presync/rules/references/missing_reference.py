@@ -11,7 +11,7 @@ from presync.plan.plan import Plan
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.references.consumers import Consumer, Start, consumers
-from presync.rules.references.findings import Unmet, finding
+from presync.rules.references.findings import Unmet, findings
 from presync.rules.references.lacks import Fault, Lack
 from presync.rules.references.needs import Form, Need, needs_of
 from presync.rules.references.order import Phase, SyncOrder
@@ -32,7 +32,8 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
             causes[source, lack.fault, lack.of_entry].append(unmet)
         elif unmet.is_new and unmet.consumer.start in (Start.WITH_THE_SYNC, Start.LATER):
             unknown[source.group_kind, source.namespace].append(unmet)
-    yield from (finding(RULE.id, each) for each in causes.values())
+    for each in causes.values():
+        yield from findings(RULE.id, each)
     for each in unknown.values():
         yield from _unchecked(plan, each)
 

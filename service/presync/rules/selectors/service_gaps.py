@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from presync.lazy import cached_property
 from presync.model import kinds, workloads
 from presync.model.findings import Change, Finding, Remedy, Severity
+from presync.model.markers import sync_options
 from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, ref_of
 from presync.plan.plan import Action
 from presync.plan.replacement import replacement, wanted_pods
@@ -33,6 +34,9 @@ class Handover:
         if self._is_reselected and self._serving and not self._staying:
             yield from self._dropped_by_labels()
             return
+        if self._serving and self._is_renamed:
+            yield ("gap", self._families), self._pruned_first()
+            return
         ports = list(traffic.port_pairs(self._live, self._service))
         if lost := [new for old, new in ports if self._is_lost(old, new)]:
             yield ("port", self._families), self._lost_for_good(lost)
@@ -42,6 +46,18 @@ class Handover:
     @cached_property
     def _is_reselected(self) -> bool:
         return traffic.predictable_selector(self._live) != traffic.predictable_selector(self._service)
+
+    @property
+    def _is_renamed(self) -> bool:
+        """Whether the sync prunes all that serves it today, without waiting for what it creates."""
+        change = self._change
+        steps = [change.plan.by_key.get(each.key) for each in self._today]
+        pruned = [step for step in steps if step and step.action is Action.PRUNE]
+        return (
+            0 < len(pruned) == len(steps)
+            and not any("PruneLast=true" in sync_options(step.live) for step in pruned)
+            and not any(each.key in change.live for each in self._selected)
+        )
 
     @cached_property
     def _serving(self) -> list[Obj]:
@@ -96,6 +112,16 @@ class Handover:
             field="spec.ports",
             remedy=Remedy("Make each targetPort agree with the name or number of a container port."),
             notes=("The Pods stay Ready, and requests to that port fail.",),
+        )
+
+    def _pruned_first(self) -> Finding:
+        old, new = (listing(named(each.name) for each in group) for group in (self._today, self._selected))
+        return Finding(
+            RULE_ID,
+            Severity.WARN,
+            ref_of(self._service),
+            f"this sync prunes {old}, so it is down until a Pod of {new} is Ready",
+            remedy=Remedy(f"Keep {old} in this sync, and prune it once {new} is ready."),
         )
 
     def _dropped_by_labels(self) -> Iterator[Caused]:

@@ -163,7 +163,10 @@ when the Pods stay selected but no longer declare a target port. Ports that nobo
 A Service changes at once, and its Pods one by one. So the rule warns when the new selector, or a new
 `targetPort`, fits the new Pods and none of those that run: every request fails until a new Pod is Ready.
 That is a note for a metrics port, and where the workload stops all its Pods first anyway. A new selector
-blocks where no new Pod comes, as under `OnDelete`, a pause or a full partition.""",
+blocks where no new Pod comes, as under `OnDelete`, a pause or a full partition.
+
+It also warns when one sync prunes the workload behind a Service and creates its successor, unless the old
+one is annotated with `PruneLast=true`.""",
     remedy="""\
 Make the selector and the Pod labels agree, and select no label that changes with each release. To move to
 new labels or ports, add them to the Pods in one sync and change the Service in the next.""",
