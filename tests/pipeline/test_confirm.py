@@ -62,7 +62,7 @@ def test_a_dry_run_adds_what_admission_refuses_and_changes_nothing(plane, namesp
     verdict = confirmed(plane, desired, namespace, f"--apply-mode={mode}")
     assert found(verdict, "block") == [("admission-denied", "settings")]
     assert "not in this mode" in verdict["findings"][0]["message"]
-    assert "The same goes for ConfigMap new." in verdict["findings"][0]["notes"]
+    assert "new" in [each["object"]["name"] for each in verdict["findings"][0]["objects"]]
     assert f"admission policy {namespace}" not in reasons(verdict)
     assert plane.kubectl("get", "configmaps", "-n", namespace, "-ojsonpath={..mode}").stdout == "fast"
 

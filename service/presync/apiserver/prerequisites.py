@@ -51,6 +51,9 @@ class Prerequisites:
         if not (self._reader.state.complete or served or self._is_builtin(group_of(api_version))):
             reason = "presync sees no CRD for this kind, so its objects' own rules were not checked"
             return Unchecked(Ref(api_version, kind), reason)
+        alike = (each.kind for each in self._catalog if each.api_version == api_version)
+        if spelt := next((each for each in alike if each.lower() == kind.lower()), None):
+            return Refusal(Cause.INVALID, ("kind",), f"the kind is {spelt}, not {kind}", status=_NOT_FOUND)
         instead = f"; it serves {served.api_version}" if served else ", and this sync brings no CRD for it"
         detail = f"the cluster does not serve {kind} in {api_version}{instead}"
         return Refusal(Cause.INVALID, ("apiVersion",), detail, status=_NOT_FOUND)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from presync.engines import helm_refusals
-from presync.manifests.source import Manifest, Target
+from presync.manifests.source import Manifest, Target, Unknown
 from presync.model.apply import ApplyRequest, Method, Recreate, Role
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
@@ -88,6 +88,8 @@ class HelmApplier(Applier):
     def begin(self, state: State, target: Target) -> Target:
         self._catalog, self._catalog_is_complete = state.catalog, state.complete
         self.revisions = releases.history(self._records(Reader(state)))
+        if state.complete and not self._record_unread:
+            self.stored_revisions = len(self.revisions)
         self.upgrading = bool(self.revisions) and self.revisions[0].status != "uninstalled"
         if self.upgrading and (base := releases.baseline(self.revisions)):
             released = base.objects(target.settings)
@@ -162,6 +164,25 @@ class HelmApplier(Applier):
             if owner != self.owner:
                 return f"it belongs to {owner}, and Helm will not import it into {self.release}"
         return f"it exists without Helm's ownership metadata, and Helm will not import it into {self.release}"
+
+    def own_objects(self) -> Iterator[Manifest]:
+        if self.creates_namespace and not self.upgrading:
+            metadata = {"name": self.namespace, "labels": {"name": self.namespace}}
+            yield Manifest({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+        if not (self.revisions and self.revisions[0].secret["kind"] == CONFIG_MAP.kind):
+            record = releases.release_secret(
+                self.release,
+                self.storage_namespace,
+                (),
+                number=self.revisions[0].number + 1 if self.revisions else 1,
+                status="pending-upgrade" if self.upgrading else "pending-install",
+                server_side=self.applies_server_side(),
+            )
+            if self.upgrading:
+                # An upgrade keeps the labels that `--labels` gave the last revision.
+                record = with_metadata(record, labels=labels_of(self.revisions[0].secret) | labels_of(record))
+            unknown = [("data",), *([("metadata",)] if self._record_unread else [])]
+            yield Manifest(record, unknown=tuple(Unknown(path, "Helm writes it") for path in unknown))
 
     def objections(self) -> Iterator[Objection]:
         yield from map(helm_refusals.leftover_hook, self._leftover_hooks)

@@ -46,6 +46,8 @@ class Applier(ABC):
     stores_release: bool = False
     #: Where Helm stores it.
     storage_namespace: str = ""
+    #: How many revisions of the release it holds already. None if presync cannot see them.
+    stored_revisions: int | None = None
     #: Whether the engine is known to prune only after it has applied everything else.
     prunes_last: bool = False
     #: Whether a refused object leaves the others applied. An engine that dry-runs first sets this False.
@@ -79,6 +81,10 @@ class Applier(ABC):
     def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
         """Why the engine will not touch an existing object that is not this app's. Empty if it will."""
         return ""
+
+    def own_objects(self) -> Iterable[Manifest]:
+        """What the engine creates before the app's objects. A Namespace is created only if it is missing."""
+        return ()
 
     def objections(self) -> Iterable[Objection]:
         return ()

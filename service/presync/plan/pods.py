@@ -17,6 +17,7 @@ _CONTROLLERS = {
     kinds.CRON_JOB: ("job-controller", kinds.JOB),
 }
 POD_MAKERS = tuple(_CONTROLLERS)
+EPHEMERAL_USER = UserInfo.service_account("kube-system", "ephemeral-volume-controller")
 
 #: A template's hash has nine or ten characters, and seldom fewer.
 _HASH = "5d8f7c9b64"
@@ -85,6 +86,21 @@ def claims_of(stateful_set: Obj, ordinal: int) -> list[Obj]:
         spec = dig_map(template, "spec")
         claims.append({"apiVersion": "v1", "kind": kinds.CLAIM.kind, "metadata": metadata, "spec": spec})
     return claims
+
+
+def ephemeral_claim(pod: Obj, volume: Obj) -> Obj | None:
+    """The claim that the ephemeral volume controller makes for this volume of a Pod, if any."""
+    if not (template := dig_map(volume, "ephemeral", "volumeClaimTemplate")):
+        return None
+    owner = name_of(pod) or f"{str(dig(pod, 'metadata', 'generateName'))[:58]}bcdfg"
+    place = {"name": f"{owner}-{volume.get('name')}", "namespace": namespace_of(pod)}
+    metadata = dig_map(template, "metadata") | place
+    return {
+        "apiVersion": "v1",
+        "kind": kinds.CLAIM.kind,
+        "metadata": metadata,
+        "spec": dig_map(template, "spec"),
+    }
 
 
 def _labels(workload: Obj, owner: str) -> Obj:

@@ -27,6 +27,11 @@ class Replacement(NamedTuple):
     #: Why it creates no Pod yet although its template is new, as a clause.
     deferred: str = ""
 
+    @property
+    def stops_all(self) -> bool:
+        """Whether every running Pod goes before a new one has to start."""
+        return bool(self.created) and self.unavailable >= self.removed > 0
+
 
 def wanted_pods(workload: Obj) -> int:
     """How many Pods it runs at a time. Of a DaemonSet's, presync knows only what its status says."""

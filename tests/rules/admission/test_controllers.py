@@ -11,7 +11,16 @@ from presync.web.scope import Confined
 from tests.support.admission import cpu_workload, limit_range, quota, service_account, with_pod_spec
 from tests.support.checks import as_text
 from tests.support.kubelet import is_ready, kubelet
-from tests.support.objects import claim, config_map, deployment, job, workload
+from tests.support.objects import (
+    autoscaler,
+    claim,
+    config_map,
+    deployment,
+    job,
+    manifest,
+    with_spec,
+    workload,
+)
 from tests.support.programs import eventually, helm
 
 
@@ -79,6 +88,79 @@ def test_a_privileged_container_under_recreate_leaves_no_pod(app):
     app.apply(privileged)
     app.fails_to_create("PodSecurity")
     assert app.list("pods") == []
+
+
+def test_an_old_fault_blocks_where_the_sync_stops_every_pod(app):
+    def web(image, strategy):
+        root = {"securityContext": {"privileged": True}}
+        return workload(
+            "web", {"app": "web"}, image=image, container=root, replicas=2, strategy={"type": strategy}
+        )
+
+    app.apply(web("shop:1", "Recreate"))
+    app.runs(2)
+    app.plane.kubectl("label", "namespace", app.namespace, "pod-security.kubernetes.io/enforce=baseline")
+
+    assert app.finding(web("shop:2", "RollingUpdate")).severity == "warn"
+    assert app.finding(web("shop:2", "Recreate")).severity == "block"
+    app.apply(web("shop:2", "Recreate"))
+    app.fails_to_create("PodSecurity")
+    assert app.list("pods") == []
+
+
+def test_a_quota_must_hold_the_minimum_of_an_autoscaler(app):
+    web = workload("web", {"app": "web"}, replicas=1)
+    two, four = (with_spec(autoscaler("web"), minReplicas=least, maxReplicas=5) for least in (2, 4))
+    app.limit({"pods": 2})
+    assert app.verdict(web, two).findings == ()
+    assert app.finding(web, four).severity == "block"
+    app.apply(web)
+    app.runs(1)
+    assert app.finding(web, four).severity == "block"
+    app.apply(four)
+    app.fails_to_create("exceeded quota")
+
+
+def test_the_claim_of_an_ephemeral_volume_is_judged(app):
+    def web(size):
+        volume = {"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim(size=size)["spec"]}}}
+        return with_pod_spec(workload("web", {"app": "web"}, replicas=1), volumes=[volume])
+
+    app.limit({"requests.storage": "2Gi"})
+    app.apply(limit_range("PersistentVolumeClaim", min={"storage": "1Gi"}))
+    assert app.verdict(web("1Gi")).findings == ()
+    assert "LimitRange" in app.finding(web("1Mi")).message
+    assert "ResourceQuota" in app.finding(web("5Gi")).message
+    app.apply(web("5Gi"))
+    eventually(
+        lambda: any("exceeded quota" in each["message"] for each in app.list("events")), "a refused claim"
+    )
+
+
+@pytest.mark.parametrize("resource", ["secrets", "namespaces"])
+def test_a_policy_judges_what_helm_itself_creates(app, judge, tmp_path, resource):
+    name = f"{app.namespace}-new"
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [resource]}
+    spec = {
+        "matchConstraints": {"resourceRules": [rule]},
+        "matchConditions": [{"name": "ours", "expression": f"object.metadata.name.contains('{name}')"}],
+        "validations": [{"expression": "'team' in object.metadata.labels"}],
+    }
+    group, binding = "admissionregistration.k8s.io/v1", {"policyName": name, "validationActions": ["Deny"]}
+    app.apply(
+        manifest(group, "ValidatingAdmissionPolicy", name, spec=spec),
+        manifest(group, "ValidatingAdmissionPolicyBinding", name, spec=binding),
+    )
+    probe = ["create", *(["namespace"] if resource == "namespaces" else ["secret", "generic"]), name]
+    eventually(lambda: app.plane.kubectl(*probe, "--dry-run=server", check=False).returncode, "the policy")
+
+    (finding,) = judge([config_map()], name, apply_mode="helm", create_namespace=True, release=name).findings
+    assert (finding.severity, f"{finding.object.kind.lower()}s") == ("block", resource)
+
+    (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: shop, version: 1.0.0}")
+    install = [helm(4), "install", name, tmp_path, "-n", name, "--create-namespace"]
+    done = subprocess.run([*install, "--kubeconfig", app.plane.kubeconfig], capture_output=True, text=True)
+    assert "denied request" in done.stderr
 
 
 def test_a_full_quota_stalls_a_surge_until_the_remedy_is_followed(app):

@@ -251,7 +251,7 @@ def test_saved_manifests_may_lack_the_limit_range_that_satisfies_a_quota():
     assert outcome(offline([deployment()], [ONE_CPU], rules=RULES)) == [(PODS, "warn")]
 
 
-@pytest.mark.parametrize(("secrets", "expected"), [(0, [(DENIED, "warn")]), (1, [])])
+@pytest.mark.parametrize(("secrets", "expected"), [(0, [(DENIED, "block")]), (1, [])])
 def test_the_record_of_a_release_counts_as_a_secret(secrets, expected):
     applier = ApplyOptions(apply_mode="helm").applier("shop", "prod", Config().render)
     assert outcome(in_whole_cluster([config_map()], [quota({"secrets": secrets})], applier)) == expected
@@ -306,3 +306,17 @@ def test_a_hook_that_runs_first_lacks_the_account_that_the_release_brings(event,
     verdict = in_whole_cluster([hook, annotated(service_account(), account)], [], applier)
     assert outcome(verdict) == expected
     assert all("a hook of the same phase" in each.remedy.summary for each in verdict.findings)
+
+
+def test_ignoring_one_object_hides_no_other_with_the_same_cause():
+    ignored = annotated(NAMED, {"presync/ignore": f"{PODS}: known"})
+    verdict = in_whole_cluster([ignored, with_pod_spec(job(), serviceAccountName="app")], [])
+    assert [(each.severity, each.object.kind) for each in verdict.findings] == [
+        ("block", "Job"),
+        ("note", "Deployment"),
+    ]
+
+
+def test_a_kind_in_the_wrong_case_is_named():
+    (finding,) = in_whole_cluster([config_map() | {"kind": "Configmap"}], []).findings
+    assert (finding.field, "is ConfigMap" in finding.message) == ("kind", True)

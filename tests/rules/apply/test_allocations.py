@@ -25,6 +25,14 @@ def exposed(name, port, protocol="TCP", **spec):
     return service(name, {"app": "web"}, **{"type": "NodePort", "ports": ports} | spec)
 
 
+def on_both_protocols(node_port, udp):
+    ports = [
+        {"name": "tcp", "port": 53, "nodePort": node_port},
+        {"name": "udp", "port": udp, "nodePort": node_port, "protocol": "UDP"},
+    ]
+    return service("a", {"app": "web"}, type="NodePort", ports=ports)
+
+
 def pinned(name, address):
     return service(name, {"app": "web"}, clusterIP=address)
 
@@ -46,6 +54,18 @@ CASES = {
         [],
         [exposed("a", port)],
         [exposed("a", port, sessionAffinity="ClientIP")],
+    ),
+    "one port for two protocols": lambda port, ip: ([], [], [on_both_protocols(port, 53)]),
+    "one port for two numbers": lambda port, ip: ([], [], [on_both_protocols(port, 54)]),
+    "one port for two numbers, later": lambda port, ip: (
+        [],
+        [service("a", {"app": "web"})],
+        [on_both_protocols(port, 54)],
+    ),
+    "its own port for its health check": lambda port, ip: (
+        [],
+        [],
+        [exposed("a", port, type="LoadBalancer", externalTrafficPolicy="Local", healthCheckNodePort=port)],
     ),
     "a taken port": lambda port, ip: ([exposed("b", port)], [], [exposed("a", port)]),
     "a port taken for TCP": lambda port, ip: ([exposed("b", port)], [], [exposed("a", port, "UDP")]),

@@ -123,7 +123,7 @@ def test_an_invalid_object_is_named_with_its_field(invalid, field, advice):
 
 def test_objects_of_one_removed_api_share_a_finding():
     (finding,) = offline([manifest("policy/v1beta1", "PodDisruptionBudget", name) for name in "ab"]).findings
-    assert (finding.field, finding.notes) == ("apiVersion", ("The same goes for PodDisruptionBudget b.",))
+    assert (finding.field, [each.object.name for each in finding.objects]) == ("apiVersion", ["a", "b"])
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from presync.model.objects import (
     Ref,
     annotations_of,
     dig,
+    dig_map,
     dig_maps,
     group_kind_of,
     key_of,
@@ -124,6 +125,11 @@ class ArgocdApplier(Applier):
         if other in ("", self._application.instance):
             return ""
         return f"it belongs to {Owner.argocd(other)}, and this sync has FailOnSharedResource=true"
+
+    def own_objects(self) -> Iterator[Manifest]:
+        if self.creates_namespace and (name := self._application.destination_namespace):
+            managed = dig_map(self._application.object, "spec", "syncPolicy", "managedNamespaceMetadata")
+            yield Manifest({"apiVersion": "v1", "kind": "Namespace", "metadata": managed | {"name": name}})
 
     def objections(self) -> Iterable[Objection]:
         return (*self._identity.objections, *self._objections)

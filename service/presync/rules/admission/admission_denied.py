@@ -9,6 +9,7 @@ from presync.model.objects import Key
 from presync.plan.admission_state import PlannedState
 from presync.plan.plan import Action, Plan
 from presync.remedy.wording import named
+from presync.rules.admission.engine_writes import engine_writes
 from presync.rules.admission.findings import Denied, findings, rests_on
 from presync.rules.admission.phases import comes_first
 from presync.rules.admission.rights import missing_rights
@@ -36,6 +37,11 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
             denied += _denied(early, late, synced.consulted)
     blocked = {each.step.key for each in denied if each.severity is Severity.BLOCK}
     denied += over_quota(plan, [write for write in last if write.step.key not in blocked])
+    for result in engine_writes(plan):
+        if isinstance(result, Unchecked):
+            yield result
+        else:
+            denied.append(result)
     yield from no_room_for_release(plan, RULE.id)
     yield from findings(RULE.id, denied, lambda each: _consequences(plan, each))
 
@@ -90,7 +96,8 @@ RULE = Rule(
     explanation="""\
 Each create, update and delete of the sync goes through the API server's admission plugins, as the engine's
 user. So does an unchanged object that the engine sends all the same: server-side apply sends every object,
-while client-side apply and Helm's patch send nothing when the patch is empty.
+while client-side apply and Helm's patch send nothing when the patch is empty. So do Helm's record of the
+release, and a destination namespace that Helm or Argo CD creates.
 
 Where Flux or Argo CD impersonates a service account, its RBAC rights are checked too, and so is that no role
 or binding grants more than the account holds. Other authorizers are not asked.

@@ -75,7 +75,9 @@ def _pods(plan: Plan) -> Iterator[Denied]:
         if not denial or (not denial.by.startswith(WEBHOOK) and _is_foreseen(plan, step)):
             continue
         change = replacement(step, plan.derived(RunningPods).count(step))
-        if key in plan.dry_runs.refused_already:
+        if key in plan.dry_runs.refused_already and not (
+            change.stops_all and plan.derived(RunningPods).of(key)
+        ):
             yield Denied(step, denial, Severity.WARN, _PODS, "Pods of its live template are refused too.")
         elif change.created:
             yield Denied(step, denial, Severity.BLOCK, _PODS)

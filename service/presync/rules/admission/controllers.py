@@ -12,11 +12,11 @@ from presync.apiserver.server import ApiServer
 from presync.model import kinds
 from presync.model.apply import ApplyRequest, Method, Refusal
 from presync.model.findings import Unchecked
-from presync.model.objects import Obj, dig, dig_map, key_of, namespace_of
+from presync.model.objects import Obj, dig, dig_map, dig_maps, key_of, namespace_of
 from presync.model.paths import Path, differences, overlaps, replaced, spell
-from presync.model.workloads import pod_template, pod_template_path
+from presync.model.workloads import pod_spec, pod_template, pod_template_path
 from presync.plan.plan import Plan
-from presync.plan.pods import claims_of, controller_user, pod_of
+from presync.plan.pods import EPHEMERAL_USER, claims_of, controller_user, ephemeral_claim, pod_of
 
 _MANAGER = "kube-controller-manager"
 _REVISION: Path = ("metadata", "labels", "controller-revision-hash")
@@ -74,6 +74,28 @@ class Controllers:
             request = self._request(stateful_set, self._server.decoded(claim), template, unknown)
             creation = self._create(request) if request else Creation(claim, [], [])
             yield _moved(creation, template.__add__)
+
+    def ephemeral_claims(
+        self, workload: Obj, live: Obj | None, unknown: tuple[Path, ...]
+    ) -> Iterator[Creation]:
+        """The claims of those of its ephemeral volumes that are new or changed."""
+        volumes = dig_maps(pod_spec(workload), "volumes")
+        if not any("ephemeral" in each for each in volumes) or not (pod := pod_of(workload)):
+            return
+        for index, volume in enumerate(volumes):
+            if (claim := ephemeral_claim(pod, volume)) and volume not in dig_maps(
+                pod_spec(live) if live else {}, "volumes"
+            ):
+                template = (
+                    *(pod_template_path(workload) or ()),
+                    "spec",
+                    "volumes",
+                    index,
+                    "ephemeral",
+                    "volumeClaimTemplate",
+                )
+                if request := self._request(workload, self._server.decoded(claim), template, unknown):
+                    yield _moved(self._create(replace(request, user=EPHEMERAL_USER)), template.__add__)
 
     def _request(self, workload: Obj, obj: Obj, at: Path, unknown: tuple[Path, ...]) -> Attributes | None:
         resource = self.state.catalog.exact(obj["apiVersion"], obj["kind"])

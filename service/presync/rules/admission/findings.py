@@ -1,4 +1,4 @@
-"""From the denials of several objects to findings: one for each object, and one for each cause."""
+"""From the denials of several objects to findings, which name the cause where objects may share it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -7,9 +7,16 @@ from presync.apiserver.admission.plugin import Denial
 from presync.model.findings import Finding, Remedy, Severity
 from presync.model.paths import Path, overlaps, spell
 from presync.plan.plan import Step
-from presync.remedy.wording import listing, named
 
 _MOST_NOTES = 10
+#: What is refused, in a headline about several objects.
+_SEVERAL = {
+    "this object": "these objects",
+    "this update": "these objects",
+    "to delete this object": "to delete these objects",
+    "its new Pods": "their new Pods",
+    "the claims of its new Pods": "the claims of their new Pods",
+}
 _AMOUNTS = frozenset({"resources", "replicas", "type", "storageClassName", "priorityClassName"})
 
 
@@ -51,20 +58,11 @@ def findings(
     by_object: dict[object, list[Denied]] = {}
     for each in sorted(denied, key=lambda each: each.severity.rank):
         by_object.setdefault(each.step.key, []).append(each)
-    by_cause: dict[object, list[list[Denied]]] = {}
-    for own in by_object.values():
-        reasons = tuple((each.denial.by, each.denial.detail, each.severity) for each in own)
-        # A manifest that fails validation is a cause of its own, however like another's its fault is.
-        is_shared = own[0].step.key.namespace and not fails_validation(own[0].denial)
-        by_cause.setdefault(
-            (own[0].step.key.namespace if is_shared else own[0].step.key, reasons), []
-        ).append(own)
-    for (first, *further), *alike in by_cause.values():
-        message = _sentence(first)
+    for first, *further in by_object.values():
+        message, namespace = _sentence(first), first.step.key.namespace
         also = dict.fromkeys(f"Also, {text}." for each in further if (text := _sentence(each)) != message)
-        notes = [*filter(None, [first.note]), *list(also)[:_MOST_NOTES]]
-        if alike:
-            notes.append(f"The same goes for {listing(named(own[0].step.key) for own in alike)}.")
+        # A manifest that fails validation is a cause of its own, however like another's its fault is.
+        is_shared = namespace and not also and not fails_validation(first.denial)
         yield Finding(
             rule,
             first.severity,
@@ -72,7 +70,14 @@ def findings(
             message,
             field=spell(first.denial.path),
             remedy=Remedy(first.denial.advice),
-            notes=(*notes, *(more_notes(first) if more_notes else ())),
+            notes=(
+                *filter(None, [first.note]),
+                *list(also)[:_MOST_NOTES],
+                *(more_notes(first) if more_notes else ()),
+            ),
+            cause=f"in {namespace}, {_sentence(first._replace(what=_SEVERAL.get(first.what, first.what)))}"
+            if is_shared
+            else "",
         )
 
 

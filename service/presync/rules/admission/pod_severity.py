@@ -13,6 +13,7 @@ from presync.remedy.wording import named
 from presync.rules.admission.controllers import Controllers
 from presync.rules.admission.findings import Denied
 from presync.rules.admission.phases import ControllersByPhase, runs_first
+from presync.rules.admission.running_pods import RunningPods
 
 _REFERENCED = (kinds.SERVICE_ACCOUNT, kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS)
 #: Groups whose operators make no ServiceAccount or class for another workload's Pods.
@@ -33,14 +34,15 @@ _INERT_GROUPS = frozenset(
 def weighed(plan: Plan, denied: Denied, change: Replacement) -> Denied | None:
     """`denied` with its severity and note. None for an old fault of a workload that does not change."""
     step, denial, phases = denied.step, denied.denial, plan.derived(ControllersByPhase)
-    stops_all = change.created and change.unavailable >= change.removed > 0
+    stops_all = change.stops_all
     outage = "Its old Pods are stopped first, so none will be left." if stops_all else ""
 
     def warning(note: str, *, certain: bool = True) -> Denied:
         doubted = denial._replace(certain=denial.certain and certain)
         return Denied(step, doubted, Severity.WARN, denied.what, f"{note} {outage}".strip())
 
-    if step.live and _refuses(phases.present, step.live, denial):
+    loses_all = stops_all and plan.derived(RunningPods).of(step.key)
+    if step.live and not loses_all and _refuses(phases.present, step.live, denial):
         return None if step.action is Action.LEAVE else warning("Pods of its live template are refused too.")
     if not change.created:
         return warning(f"It creates none yet, since {change.deferred or 'this sync replaces no Pod'}.")

@@ -12,6 +12,7 @@ from presync.model.workloads import is_over, ordinals
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import POD_MAKERS, claims_of
 from presync.plan.replacement import Replacement, replacement, wanted_pods
+from presync.rules.admission.autoscaled import AutoscalerMinimums
 from presync.rules.admission.controllers import Creation
 from presync.rules.admission.findings import (
     Denied,
@@ -39,6 +40,8 @@ _NEEDED = (kinds.SERVICE_ACCOUNT, kinds.PRIORITY_CLASS)
 def check(plan: Plan) -> Iterator[Finding | Unchecked]:
     steps = [step for step in plan.of_kind(*POD_MAKERS) if not (step.unread or is_invalid(step))]
     review = _Review(plan)
+    if any(step.action is not Action.LEAVE for step in (*steps, *plan.of_kind(kinds.AUTOSCALER))):
+        steps = list(map(AutoscalerMinimums(plan).raised, steps))
     changed = [step for step in steps if step.action is not Action.LEAVE]
     for step in changed if any(step.predicted for step in changed) else ():
         review.add_changed(step)
@@ -81,7 +84,8 @@ class _Review:
                 step.predicted, unknown_paths(step), None if step.action is Action.RECREATE else step.live
             )
             claims = self._new_claims(step, step.predicted)
-            creations = [*([(_PODS, pod)] if pod else []), *((_CLAIMS, each) for each in claims)]
+            passing = controllers.ephemeral_claims(step.predicted, step.live, unknown_paths(step))
+            creations = [*([(_PODS, pod)] if pod else []), *((_CLAIMS, each) for each in (*claims, *passing))]
             refused = any(self._report(step, change, what, creation) for what, creation in creations)
         if not refused and plan.derived(quotas_of).limits(step.key.namespace):
             old = phases.present.pod(step.live) if step.live else None
@@ -112,7 +116,7 @@ class _Review:
         for denial in denials:
             if denied := weighed(self._plan, Denied(step, denial, Severity.BLOCK, what), change):
                 # Claim templates are immutable, so one that is invalid has never had a Pod to lose.
-                is_mild = what == _CLAIMS and fails_validation(denial)
+                is_mild = "volumeClaimTemplates" in denial.path and fails_validation(denial)
                 self.denied.append(denied._replace(severity=Severity.WARN) if is_mild else denied)
         return any(denial.certain for denial in denials)
 
@@ -131,16 +135,19 @@ RULE = Rule(
     default="block; warn where only a surge Pod is refused, or it is so already",
     explanation="""\
 The sync succeeds, and the controller then fails to create Pods. Under `Recreate` the old ones are gone by
-then. The Pod of each changed workload, and each new claim of a StatefulSet, goes through admission and
+then. The Pod of each changed workload, and each new claim that its Pods get, goes through admission and
 validation as its controller sends it: LimitRanges, its ServiceAccount, Pod Security, its PriorityClass and
 RuntimeClass, admission policies and quotas. They are judged in the cluster as the sync leaves it, and a hook
 that runs before the sync in the cluster as it finds it.
 
-Quotas must hold every rollout of the sync once it is done, with the old Pods gone. A rollout that fits, but
-not with its surge, warns. So does a workload whose live template is refused for the same reason, one that
-creates no Pod yet, one that lacks an account or class which an operator of the same sync may still make, a
-new StatefulSet with an invalid claim template, and one whose name of 53 characters fits only with a short
-hash. An unchanged workload of the app warns if the sync makes the server refuse its next Pod.
+Quotas must hold every rollout of the sync once it is done, with the old Pods gone and each workload at its
+autoscaler's `minReplicas` or more. These only warn:
+
+- a rollout that fits, but not with its surge;
+- a workload whose live template is refused for the same reason, unless the sync stops all its running Pods;
+- one that creates no Pod yet, or lacks an account or class which an operator of the same sync may still make;
+- a new StatefulSet with an invalid claim template, or a name of 53 characters, which needs a short hash;
+- an unchanged workload of the app, if the sync makes the server refuse its next Pod.
 
 A new DaemonSet counts as one Pod. The ReplicaSets and Jobs that controllers make are not judged.""",
     remedy="Change the Pod template as the finding says, or bring what it needs in the same sync.",

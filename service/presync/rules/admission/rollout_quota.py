@@ -11,9 +11,10 @@ from typing import NamedTuple
 from presync.apiserver.admission.quota.totals import Charge, Limit, times, total
 from presync.model import kinds
 from presync.model.findings import Severity
-from presync.model.objects import Obj, dig_map
+from presync.model.objects import Obj, dig_map, dig_maps
 from presync.model.quantity import Quantity
 from presync.plan.plan import Action, Plan, Step
+from presync.plan.pods import ephemeral_claim
 from presync.plan.replacement import Replacement, wanted_pods
 from presync.rules.admission.findings import Denied
 from presync.rules.admission.running_pods import RunningPods
@@ -189,7 +190,10 @@ class RolloutQuota:
         return (limit.then.amount if limit.then else _NONE) - kept - taken.get(limit, _NONE)
 
     def _charge(self, obj: Obj | None) -> Charge:
-        return self._quotas.charge(obj, self._namespace)
+        """A Pod's ephemeral claims come and go with it."""
+        volumes = dig_maps(obj, "spec", "volumes")
+        claims = (ephemeral_claim(obj, volume) for volume in volumes if obj and "ephemeral" in volume)
+        return total(self._quotas.charge(each, self._namespace) for each in (obj, *claims))
 
 
 def _denied(usage: _Usage, limit: Limit, hard: Quantity, what: str, note: str, *, blocks: bool) -> Denied:

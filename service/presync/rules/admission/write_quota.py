@@ -62,11 +62,14 @@ def no_room_for_release(plan: Plan, rule: str) -> Iterator[Finding]:
     for limit, amount in _release_record(plan).items() if changes else ():
         if limit.now and plan.derived(quotas_of).used(limit) + amount > limit.now.amount:
             denial = exceeded(limit, limit.now)
+            # With one revision or none, Helm has no old one to drop.
+            is_sure = plan.applier.stored_revisions in (0, 1)
             yield Finding(
                 rule,
-                Severity.WARN,
+                Severity.BLOCK if is_sure else Severity.WARN,
                 Ref("v1", "Secret", plan.namespace),
-                f"{denial.by} may refuse the Secret in which Helm stores this release: {denial.detail}",
+                f"{denial.by} {'will' if is_sure else 'may'} refuse the Secret in which Helm stores this "
+                f"release: {denial.detail}",
                 remedy=Remedy("Delete old revisions and keep a shorter history, or have the quota raised."),
             )
             return

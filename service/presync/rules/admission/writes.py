@@ -1,6 +1,6 @@
 """The requests that the engine sends in a sync, and admission's answer to each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from presync.apiserver.admission.chain import Chain
@@ -20,8 +20,9 @@ class Answered(NamedTuple):
     answers: list[Denial | Unchecked]
 
 
-def answered(plan: Plan, chain: Chain) -> list[Answered]:
-    mutated = ((step, chain.mutate(request)) for step in plan.steps for request in _requests(plan, step))
+def answered(plan: Plan, chain: Chain, steps: Iterable[Step] | None = None) -> list[Answered]:
+    steps = plan.steps if steps is None else steps
+    mutated = ((step, chain.mutate(request)) for step in steps for request in _requests(plan, step))
     return [Answered(step, request, chain.validate(request)) for step, request in mutated]
 
 

@@ -18,6 +18,7 @@ from presync.state.reader import Purpose, optional
 _TAKEN = Purpose(cost="it cannot tell whether a node port, cluster IP or default is taken")
 _RANGES = optional("it cannot tell whether a cluster IP is within the cluster's range")
 _NODE_PORT, _CLUSTER_IP, _DEFAULT = "node port", "cluster IP", "the cluster's default"
+_HEALTH_CHECK: Path = ("spec", "healthCheckNodePort")
 
 
 class _Allocation(NamedTuple):
@@ -29,6 +30,8 @@ class _Allocation(NamedTuple):
 
 
 def check(plan: Plan) -> Iterator[Finding | Unchecked]:
+    for step in plan.of_kind(kinds.SERVICE):
+        yield from _wanted_twice(step)
     for kind in (kinds.SERVICE, kinds.PRIORITY_CLASS):
         wanted = [(step, *each) for step in plan.of_kind(kind) for each in _newly_wanted(step)]
         if not wanted:
@@ -50,7 +53,7 @@ def _allocations(obj: Obj | None) -> dict[_Allocation, Path]:
         return {_Allocation(_DEFAULT): ("globalDefault",)}
     ports = [("spec", "ports", index, "nodePort") for index in range(len(dig_maps(obj, "spec", "ports")))]
     found: dict[_Allocation, Path] = {}
-    for path in (*ports, ("spec", "healthCheckNodePort")):
+    for path in (*ports, _HEALTH_CHECK):
         if isinstance(port := dig(obj, *path), int) and port:
             found.setdefault(_Allocation(_NODE_PORT, port), path)
     for place in (("spec", "clusterIP"), ("spec", "clusterIPs", 0), ("spec", "clusterIPs", 1)):
@@ -75,6 +78,23 @@ def _newly_wanted(step: Step) -> Iterator[tuple[_Allocation, Path]]:
     for allocation, path in _allocations(step.predicted).items():
         if allocation not in held and not any(overlaps(path, each.path) for each in step.manifest.unknown):
             yield allocation, path
+
+
+def _wanted_twice(step: Step) -> Iterator[Finding]:
+    """See `initNodePorts`: in a new Service, ports share a node port only if they share their number too."""
+    for allocation, _ in _newly_wanted(step):
+        ports = dig_maps(step.predicted, "spec", "ports")
+        users = [
+            (index, port) for index, port in enumerate(ports) if port.get("nodePort") == allocation.value
+        ]
+        if users and dig(step.predicted, *_HEALTH_CHECK) == allocation.value:
+            path = _HEALTH_CHECK
+        elif step.action is not Action.UPDATE and len({str(port.get("port")) for _, port in users}) > 1:
+            path = ("spec", "ports", users[-1][0], "nodePort")
+        else:
+            continue
+        message = f"the API server will refuse it: it asks for {allocation} twice"
+        yield _finding(step, path, message, f"Choose another node port, or leave {spell(path)} out.")
 
 
 def _holders(plan: Plan, kind: GroupKind) -> dict[_Allocation, Key]:

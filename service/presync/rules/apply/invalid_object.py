@@ -8,7 +8,6 @@ from presync.model.findings import Finding, Remedy, Severity
 from presync.model.objects import LAST_APPLIED, Ref
 from presync.model.paths import Path
 from presync.plan.plan import Action, Plan, Step
-from presync.remedy.wording import listing, named
 from presync.rules.apply.half_way import half_way_notes
 from presync.rules.apply.refusals import changes_of, field_of, further_reasons, objections, refused_for
 from presync.rules.base import Rule
@@ -17,8 +16,10 @@ from presync.rules.base import Rule
 LARGEST_RELEASE = 1024 * 1024 * 3 // 4
 
 _FORBIDDEN = 403
+_PREREQUISITES = (("apiVersion",), ("metadata", "namespace"))
 _ADVICE: dict[Path, str] = {
     ("apiVersion",): "Use a version that the cluster serves, or install the CRD before or in this sync.",
+    ("kind",): "Spell the kind as the API does.",
     ("metadata", "namespace"): "Add the Namespace to the app, or have the engine create it.",
     ("metadata", "annotations", LAST_APPLIED): "Apply it server-side, which keeps no copy in an annotation.",
     ("spec", "selector"): "Make it a valid selector that matches the labels of its own Pod template.",
@@ -27,14 +28,7 @@ _ADVICE: dict[Path, str] = {
 
 def check(plan: Plan) -> Iterator[Finding]:
     yield from objections(plan, RULE.id)
-    missing: dict[str, list[tuple[Step, Sequence[Refusal]]]] = {}
-    for step, refusals in _invalid(plan):
-        if len(refusals) == 1 and refusals[0].path in (("apiVersion",), ("metadata", "namespace")):
-            missing.setdefault(refusals[0].detail, []).append((step, refusals))
-        else:
-            yield _finding(plan, step, refusals)
-    for (step, refusals), *others in missing.values():
-        yield _finding(plan, step, refusals, [other for other, _ in others])
+    yield from (_finding(plan, step, refusals) for step, refusals in _invalid(plan))
     size = plan.render.release_size
     if plan.applier.stores_release and size and size > LARGEST_RELEASE:
         yield _release_too_large(plan, size)
@@ -50,10 +44,9 @@ def _invalid(plan: Plan) -> Iterator[tuple[Step, Sequence[Refusal]]]:
             yield step, step.create_refusals
 
 
-def _finding(plan: Plan, step: Step, refusals: Sequence[Refusal], alike: Sequence[Step] = ()) -> Finding:
+def _finding(plan: Plan, step: Step, refusals: Sequence[Refusal]) -> Finding:
     field, notes = field_of(refusals), further_reasons(refusals)
-    if alike:
-        notes.append(f"The same goes for {listing(named(other.key) for other in alike)}.")
+    is_shared = len(refusals) == 1 and refusals[0].path in _PREREQUISITES
     notes += half_way_notes(plan, step)
     return Finding(
         RULE.id,
@@ -64,6 +57,7 @@ def _finding(plan: Plan, step: Step, refusals: Sequence[Refusal], alike: Sequenc
         remedy=Remedy(_once_deleted(plan, step, refusals[0]) or _advice(refusals[0], field)),
         changes=changes_of(refusals),
         notes=tuple(notes),
+        cause=f"the API server will refuse these objects: {refusals[0].detail}" if is_shared else "",
     )
 
 
