@@ -92,9 +92,11 @@ def test_no_permission_means_unknown(plane, namespace):
     reasons = {entry["object"].get("name"): entry["reason"] for entry in verdict["unchecked"]}
     assert "only if Reloader runs" in reasons["web"]
 
-    verdict = online(plane, consumers, namespace, account, "--rule=reloader-search-unmatched")
+    desired = [*consumers, config_user(SEARCH, SECRET_ENV, name="new")]
+    verdict = online(plane, desired, namespace, account, "--rule=reloader-search-unmatched")
     assert outcome(verdict) == []
-    assert "api" in [entry["object"].get("name") for entry in verdict["unchecked"]]
+    listed = [entry["object"].get("name") for entry in verdict["unchecked"]]
+    assert ("new" in listed, "api" in listed) == (True, False)
 
 
 def test_the_remedy_replaces_the_pods(plane, namespace):

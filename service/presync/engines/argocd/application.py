@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from presync.errors import StateError
-from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, dig_maps, name_of, namespace_of
+from presync.model.applications import APPLICATION as APPLICATION
+from presync.model.applications import key_in as key_in
+from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, name_of, namespace_of
 from presync.state.base import State
-
-APPLICATION = GroupKind("argoproj.io", "Application")
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -153,11 +153,6 @@ def application_key(instance: str, home: str) -> Key:
     """The Application that Argo CD calls `<name>` or, outside its own namespace, `<namespace>_<name>`."""
     namespace, _, name = instance.rpartition("_")
     return Key(*APPLICATION, namespace or home, name)
-
-
-def key_in(entry: Obj) -> Key:
-    """The object that an entry of one of the Application's resource lists names."""
-    return Key(*(str(entry.get(field) or "") for field in Key._fields))
 
 
 def strings(value: Any) -> tuple[str, ...]:

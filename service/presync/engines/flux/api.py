@@ -2,7 +2,14 @@
 
 from typing import NamedTuple
 
-from presync.model.markers import flux_keeps, helm_keeps, is_excluded, marked
+from presync.model.consumers import HELM_RELEASE as HELM_RELEASE
+from presync.model.consumers import KUSTOMIZATION as KUSTOMIZATION
+from presync.model.consumers import applied_by as applied_by
+from presync.model.consumers import inventory as inventory
+from presync.model.consumers import is_prunable as is_prunable
+from presync.model.consumers import is_suspended as is_suspended
+from presync.model.consumers import text as text
+from presync.model.markers import is_excluded, marked
 from presync.model.objects import (
     GroupKind,
     Key,
@@ -11,7 +18,6 @@ from presync.model.objects import (
     dig,
     dig_map,
     dig_maps,
-    labels_of,
     name_of,
     namespace_of,
 )
@@ -26,8 +32,6 @@ BUCKET = GroupKind(SOURCE_GROUP, "Bucket")
 EXTERNAL_ARTIFACT = GroupKind(SOURCE_GROUP, "ExternalArtifact")
 HELM_REPOSITORY = GroupKind(SOURCE_GROUP, "HelmRepository")
 HELM_CHART = GroupKind(SOURCE_GROUP, "HelmChart")
-KUSTOMIZATION = GroupKind(KUSTOMIZE_GROUP, "Kustomization")
-HELM_RELEASE = GroupKind(HELM_GROUP, "HelmRelease")
 
 CONSUMERS = (KUSTOMIZATION, HELM_RELEASE)
 #: The kinds whose artifact a consumer applies.
@@ -51,12 +55,6 @@ class Artifact(NamedTuple):
     def of(cls, source: Obj | None) -> "Artifact | None":
         found = dig_map(source, "status", "artifact")
         return cls(*(text(found, field) for field in cls._fields)) if found else None
-
-
-def text(value: object, *path: str) -> str:
-    """The string at `path`, or an empty one."""
-    found = dig(value, *path)
-    return found if isinstance(found, str) else ""
 
 
 def pin_for(kind: GroupKind, revision: str) -> str:
@@ -84,13 +82,6 @@ def source_of(obj: Obj) -> Key:
     return Key(SOURCE_GROUP, text(reference, "kind"), namespace, text(reference, "name"))
 
 
-def applied_by(obj: Obj, kind: GroupKind) -> Key | None:
-    """The Kustomization or HelmRelease whose labels `obj` carries."""
-    labels = labels_of(obj)
-    name = text(labels, f"{kind.group}/name")
-    return Key(*kind, text(labels, f"{kind.group}/namespace"), name) if name else None
-
-
 def condition(obj: Obj | None, name: str) -> Obj:
     return next((each for each in dig_maps(obj, "status", "conditions") if each.get("type") == name), {})
 
@@ -104,10 +95,6 @@ def is_gated(source: Obj) -> bool:
     return annotations_of(source).get(MODE) == "gate"
 
 
-def is_suspended(obj: Obj | None) -> bool:
-    return dig(obj, "spec", "suspend") is True
-
-
 def managers_of(obj: Obj, *path: str) -> set[str]:
     fields = [f"f:{part}" for part in path]
     entries = dig_maps(obj, "metadata", "managedFields")
@@ -118,21 +105,3 @@ def is_skipped(desired: Obj, live: Obj | None) -> bool:
     """Whether kustomize-controller leaves this object as it finds it."""
     create_only = live is not None and marked(desired, "ssa", "ifnotpresent")
     return create_only or is_excluded(desired) or is_excluded(live)
-
-
-def is_prunable(live: Obj, consumer: Key) -> bool:
-    """Whether this consumer, if it prunes at all, deletes `live` once it stops rendering it."""
-    if consumer.group_kind == HELM_RELEASE:
-        return not helm_keeps(live)
-    return not flux_keeps(live) and applied_by(live, KUSTOMIZATION) == consumer
-
-
-def inventory(consumer: Obj | None) -> list[Key]:
-    """The objects that a live consumer last applied."""
-    keys = []
-    for entry in dig_maps(consumer, "status", "inventory", "entries"):
-        namespace, _, rest = text(entry, "id").partition("_")
-        rest, _, kind = rest.rpartition("_")
-        name, _, group = rest.rpartition("_")
-        keys.append(Key(group, kind, namespace, name.replace("__", ":")))
-    return keys

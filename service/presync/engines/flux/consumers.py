@@ -13,7 +13,6 @@ from presync.engines.flux.api import (
     inventory,
     is_prunable,
     is_skipped,
-    is_suspended,
     source_of,
     text,
 )
@@ -22,6 +21,7 @@ from presync.engines.flux.inputs import Inputs
 from presync.engines.flux.kustomization import build
 from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.errors import PresyncError, RenderError, contained
+from presync.model.consumers import takes_objects_along
 from presync.model.kinds import CONFIG_MAP, SECRET
 from presync.model.objects import Key, Obj, dig, dig_maps, key_of, name_of, namespace_of
 from presync.state.base import Query, State
@@ -174,13 +174,3 @@ def _departed(tree: ConsumerTree, live: dict[Key, Obj]) -> dict[Key, Obj]:
                 if key.group_kind == KUSTOMIZATION and takes_objects_along(live[key]):
                     pruning.append(live[key])
     return departed
-
-
-def takes_objects_along(consumer: Obj) -> bool:
-    """Whether deleting this consumer deletes what it applied."""
-    if is_suspended(consumer):
-        return False
-    if consumer["kind"] == HELM_RELEASE.kind:
-        return True
-    policy = text(consumer, "spec", "deletionPolicy") or "MirrorPrune"
-    return bool(dig(consumer, "spec", "prune")) if policy == "MirrorPrune" else policy != "Orphan"

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from presync.engines.flux.api import ENGINE, HELM_RELEASE, condition, inventory, is_suspended, text
-from presync.engines.flux.consumers import Consumer, ConsumerTree, takes_objects_along, walk
+from presync.engines.flux.consumers import Consumer, ConsumerTree, walk
 from presync.engines.flux.deletion import DeletionApplier
 from presync.engines.flux.destinations import destination_of
 from presync.engines.flux.earlier import compared
@@ -23,6 +23,7 @@ from presync.errors import PresyncError, RenderError, contained
 from presync.lazy import cached_property
 from presync.manifests.source import Target
 from presync.model import secrets
+from presync.model.consumers import takes_objects_along
 from presync.model.findings import Unchecked
 from presync.model.kinds import NAMESPACE
 from presync.model.masking.values import credentials_in

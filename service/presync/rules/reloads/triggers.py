@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
-from presync.model.objects import GroupKind, Key, annotations_of, ref_of
+from presync.model.kinds import SECRET
+from presync.model.objects import GroupKind, Key, annotations_of, dig, ref_of
 from presync.model.paths import spell
-from presync.plan.plan import Plan
+from presync.plan.plan import Action, Plan
 from presync.plan.view import ClusterView
 from presync.rules.base import Rule
 from presync.rules.reloads.annotations import annotated_workloads
@@ -15,6 +16,7 @@ from presync.rules.reloads.instance import JOBS, Reloader
 from presync.rules.reloads.names import PROVIDER_CLASS, AnnotationType, is_plain, is_valid, items, names_match
 from presync.rules.reloads.sources import Sources
 from presync.rules.reloads.wording import listed
+from presync.state.base import Query
 
 
 def _triggered(plan: Plan) -> list[tuple[ReloadTarget, tuple[Reloader, ...], list[Trigger]]]:
@@ -47,6 +49,8 @@ def _search_unmatched(plan: Plan) -> Iterator[Finding | Unchecked]:
             continue
         if any(reloader.reloads_all for reloader in reloaders):
             continue
+        if _is_settled(plan, workload, triggers):
+            continue
         sources = plan.derived(Sources)
         used = {key: sources.get(key, ClusterView.after(plan)) for key in workload.noticed}
         marks = [reloader.names.key(AnnotationType.MATCH) for reloader in reloaders]
@@ -62,6 +66,19 @@ def _search_unmatched(plan: Plan) -> Iterator[Finding | Unchecked]:
         yield _finding(SEARCH_UNMATCHED, Severity.WARN, workload, triggers[0], message, remedy)
 
 
+def _is_settled(plan: Plan, workload: ReloadTarget, triggers: list[Trigger]) -> bool:
+    """Whether these triggers rest on an unreadable Secret, and this sync changes nothing about them."""
+    live = plan.by_key[workload.key].live if workload.key in plan.by_key else None
+    if live is None or any(dig(live, *trigger.path) != trigger.value for trigger in triggers):
+        return False
+    changed = (
+        key for key in workload.uses if key in plan.by_key and plan.by_key[key].action is not Action.LEAVE
+    )
+    if ReloadTarget(live).uses.keys() != workload.uses.keys() or any(changed):
+        return False
+    return any(key.group_kind == SECRET and not plan.reader.may_read(Query.of(key)) for key in workload.uses)
+
+
 def _may_exist(plan: Plan, key: Key) -> bool:
     """Whether an object that was not found may be there all the same."""
     return plan.reader.was_forbidden(key.group_kind, key.namespace) or not plan.reader.state.complete
@@ -71,6 +88,8 @@ def _target_missing(plan: Plan) -> Iterator[Finding | Unchecked]:
     for workload, _, triggers in plan.derived(_triggered):
         for trigger in (each for each in triggers if each.purpose is AnnotationType.RELOAD):
             kind = trigger.kind
+            if kind == SECRET and _is_settled(plan, workload, [trigger]):
+                continue
             patterns = filter(is_valid, dict.fromkeys(items(trigger.value)))
             missing = [repr(item[:60]) for item in patterns if not _has_target(plan, workload, kind, item)]
             if not missing:

@@ -1,6 +1,5 @@
 """Renders one HelmRelease as helm-controller does: names, values, then post-renderers."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +14,7 @@ from presync.errors import RenderError
 from presync.lazy import cached_property
 from presync.manifests.documents import load_mapping
 from presync.manifests.source import Manifest, Render, Target
+from presync.model.consumers import release_name
 from presync.model.findings import Unchecked
 from presync.model.hooks import helm_hook
 from presync.model.objects import (
@@ -33,8 +33,6 @@ from presync.render.helm import HelmSource
 from presync.render.kustomize import KustomizeSource
 from presync.render.sandbox import sandbox
 from presync.state import releases
-
-_LONGEST_NAME = 53
 
 
 class Release:
@@ -154,14 +152,6 @@ class Release:
             ),
             *untouched,
         ]
-
-
-def release_name(obj: Obj) -> str:
-    target = text(obj, "spec", "targetNamespace")
-    name = text(obj, "spec", "releaseName") or (f"{target}-{name_of(obj)}" if target else name_of(obj))
-    if len(name) <= _LONGEST_NAME:
-        return name
-    return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
 
 
 def _kustomized(manifests: list[Manifest], edits: Obj, target: Target) -> list[Manifest]:
