@@ -2,6 +2,7 @@
 
 import pytest
 
+from presync.manifests.source import Manifest, Unknown
 from presync.model.paths import replaced
 from tests.rules.rollouts.builders import (
     OLD_POD_FIRST,
@@ -19,7 +20,7 @@ from tests.rules.rollouts.builders import (
     volume,
 )
 from tests.rules.rollouts.verdicts import WHOLE, says, stuck
-from tests.support.checks import saved
+from tests.support.checks import check_manifests, saved
 from tests.support.junk import paths, run_rules
 from tests.support.objects import claim, config_map, crd, cron_job, job, manifest, with_meta
 
@@ -214,6 +215,16 @@ def test_without_nodes_or_a_change_nothing_is_judged():
     assert not says([app(cpu="3")], [WHOLE])
     assert not says([app(cpu="3")], [manifest("v1", "Node", "unreported")])
     assert not says([app(cpu="3")], [A, app(cpu="3")])
+
+
+@pytest.mark.parametrize(
+    ("path", "warns"),
+    [(("metadata", "annotations", "checksum"), True), (("spec", "containers", 0, "resources"), False)],
+)
+def test_only_an_unknown_value_that_bears_on_placement_silences_it(path, warns):
+    unknown = (Unknown(("spec", "template", *path), "it is encrypted"),)
+    verdict = check_manifests([Manifest(app(cpu="3"), unknown=unknown)], [A])
+    assert (RULE in {each.rule for each in verdict.findings}) is warns
 
 
 def test_junk_in_any_field_of_a_rollout():
