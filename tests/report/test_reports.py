@@ -8,6 +8,8 @@ from presync.model.objects import Ref
 from presync.model.verdict import Failure, Override, Verdict
 from presync.report.markdown import markdown
 from presync.report.text import plain_text
+from presync.web.app import create_app
+from tests.support.service import TOKEN, open_service
 
 JOB = Ref("batch/v1", "Job", "prod", "migrate")
 FINDING = Finding(
@@ -111,3 +113,15 @@ def test_a_gate_holds_blocks_and_errors_unless_told_otherwise():
         False,
     )
     assert not replace(VERDICT, override=Override("abc123", "incident")).holds()
+
+
+def test_the_page_lists_the_objects_of_one_cause(tmp_path):
+    objects = tuple(Occurrence(JOB._replace(name=name), f"<img {name}>") for name in ("one", "two"))
+    verdict = replace(VERDICT, findings=(replace(FINDING, object=objects[0].object, objects=objects),))
+    with open_service(tmp_path) as service:
+        service.record(verdict, latest=True)
+        client = create_app(service).test_client()
+        page = client.get(f"/verdicts/{verdict.id}", headers={"Authorization": f"Bearer {TOKEN}"}).text
+    assert "Job prod/one and 1 more" in page
+    assert "<strong>Job prod/two</strong>" in page
+    assert "&lt;img two&gt;" in page

@@ -83,14 +83,14 @@ def test_a_subchart_reads_by_its_alias_with_globals_and_helm_reads_its_switches(
     assert [path for path in paths if chart_usage.covers(tuple(path.split(".")))] == read.split()
 
 
-def unused(directory, old, new, values):
+def unused(directory, old, new, values, major=4):
     """Each unused value's path, with the names of the objects that lose it."""
     before, after = (
         HelmSource(chart(directory / name, files), values=(json.dumps(values).encode(),))
         for name, files in (("old", old), ("new", new))
     )
-    applied = before.render(target(inspect=False, saved=True)).applied
-    inspection = after.render(target(previous=applied)).inspection
+    applied = before.render(target(major, inspect=False, saved=True)).applied
+    inspection = after.render(target(major, previous=applied)).inspection
     assert inspection.gaps == ()
     return {".".join(each.path): [ref.name for ref in each.objects] for each in inspection.unused}
 
@@ -119,6 +119,20 @@ def test_only_an_object_that_loses_what_a_value_gave_it_is_named(tmp_path):
         "extra": ["optional"],
         "port": [],
         "debug": [],
+    }
+
+
+@pytest.mark.parametrize("major", [3, 4])
+def test_a_null_and_a_small_number_are_lost_too(tmp_path, major):
+    def files(user, count, **more):
+        data = {"user": f"u{{{{ with .Values.{user} }}}}{{{{ .id }}}}{{{{ end }}}}", **more}
+        text = config_map_text("a", count=f"{{{{ quote .Values.{count} }}}}", **data)
+        return {"values.yaml": f"{{{user}: {{id: 1000}}, {count}: 1}}", "templates/a.yaml": text}
+
+    old, new = files("owner", "replicas"), files("user", "replicaCount", retries="'3'")
+    assert unused(tmp_path, old, new, {"owner": None, "replicas": 3}, major) == {
+        "owner": ["a"],
+        "replicas": ["a"],
     }
 
 

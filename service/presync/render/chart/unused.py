@@ -24,7 +24,6 @@ from presync.render.templates.aliases import ANY
 #: Each of these costs a render or two. The rest are judged by their text alone.
 _MOST_TRIED = 12
 _MOST_VALUES = 200
-#: Shorter text, such as a small number, leaves an object for many reasons.
 _SHORTEST_TELLING = 3
 
 
@@ -45,11 +44,10 @@ class UnusedValues:
             return ()
         before, defaults = Usage(self._previous), self._defaults(self._previous)
         dropped = [path for path in unread if before.covers(path) or self._left_a_subchart(path, defaults)]
-        dropped.sort(key=lambda path: given[path] == defaults.get(path))
+        dropped.sort(key=lambda path: not _departs(path, given[path], defaults))
         if not (ignored := dropped and self._ignored(dropped[:_MOST_VALUES], given)):
             return ()
-        # One that only repeats the previous default asks for nothing.
-        chosen = [path for path in ignored if given[path] != defaults.get(path)]
+        chosen = [path for path in ignored if _departs(path, given[path], defaults)]
         effects = self._former_effects(chosen[:_MOST_TRIED]) if chosen else {}
         losers = {path: self._losers(given[path], effects.get(path)) for path in chosen}
         fresh = {read.path for read in now.reads - before.reads if ANY not in read.path}
@@ -135,25 +133,40 @@ class UnusedValues:
         """The objects that lose what the value gave them. None do if it reaches them by a new name."""
         gone, come = self._old_lines - self._new_lines, self._new_lines - self._old_lines
         if effect is None:
-            telling = [each for each in leaves(value) if len(str(each)) >= _SHORTEST_TELLING]
+            telling = filter(_is_telling, leaves(value))
             return _objects(
                 line for each in telling if not _holding(each, come) for line in _holding(each, gone)
             )
         if effect.added:
             lost = effect.added - self._new_lines
             quoted = [each for each in leaves(value) if _holding(each, lost)]
-            has_moved = bool(quoted) and all(_holding(each, come) for each in quoted)
+            is_overwritten = not {line[:2] for line in lost}.isdisjoint(line[:2] for line in come)
+            has_moved = bool(quoted) and all(
+                _holding(each, come) and (_is_telling(each) or not is_overwritten) for each in quoted
+            )
             return _objects(lost) if 2 * len(lost) >= len(effect.added) and not has_moved else ()
         back = effect.removed & self._new_lines
         return _objects(back) if 2 * len(back) >= len(effect.removed) else ()
 
 
+def _departs(path: Path, value: Any, defaults: dict[Path, Any]) -> bool:
+    """Whether a value asks for something else than the default."""
+    if value is None:
+        return any(each[: len(path)] == path for each, default in defaults.items() if default is not None)
+    return bool(value != defaults.get(path))
+
+
 def _another(value: Any) -> Any:
-    if isinstance(value, bool):
+    if isinstance(value, bool | None):
         return not value
     if isinstance(value, list):
         return [] if value else ["presync"]
     return f"{value}x" if isinstance(value, str) else value + 1
+
+
+def _is_telling(scalar: object) -> bool:
+    """Shorter text, such as a small number, comes and goes for many reasons."""
+    return len(str(scalar)) >= _SHORTEST_TELLING
 
 
 def _holding(value: object, lines: set[Line]) -> list[Line]:

@@ -31,11 +31,11 @@ class Usage:
 
 
 def settings_in(values: Obj, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each scalar and list. A null only removes a default, and an empty map sets nothing."""
+    """Each scalar and list, and each null, which removes a default. An empty map sets nothing."""
     for key, value in values.items():
         if isinstance(value, dict):
             yield from settings_in(value, (*path, key))
-        elif value is not None:
+        else:
             yield (*path, key), value
 
 
