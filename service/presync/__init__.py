@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from presync.api import check
     from presync.config.root import Config
     from presync.engines.options import ApplyOptions
-    from presync.model.findings import Change, Disruption, Finding, Remedy, Severity, Unchecked
+    from presync.model.findings import Change, Disruption, Finding, Occurrence, Remedy, Severity, Unchecked
     from presync.model.objects import Ref
     from presync.model.verdict import Decision, Failure, Verdict
     from presync.report.markdown import markdown
@@ -33,6 +33,7 @@ __all__ = [
     "Disruption",
     "Failure",
     "Finding",
+    "Occurrence",
     "Ref",
     "Remedy",
     "Severity",
@@ -48,7 +49,7 @@ _HOMES = {
     "api": ("check",),
     "config.root": ("Config",),
     "engines.options": ("ApplyOptions",),
-    "model.findings": ("Change", "Disruption", "Finding", "Remedy", "Severity", "Unchecked"),
+    "model.findings": ("Change", "Disruption", "Finding", "Occurrence", "Remedy", "Severity", "Unchecked"),
     "model.objects": ("Ref",),
     "model.verdict": ("Decision", "Failure", "Verdict"),
     "report.markdown": ("markdown",),

@@ -121,7 +121,7 @@ def test_the_prediction_of_one_object(monkeypatch, caplog):
 
 
 def test_an_optional_read_that_fails(caplog):
-    state = Failing(saved(LIVE), "ValidatingAdmissionPolicy", StateError("the server answered 500"))
+    state = Failing(saved(LIVE), "ValidatingAdmissionPolicyBinding", StateError("the server answered 500"))
 
     assert [checked(desired, state).decision for desired in (REFUSED, HEALTHY)] == ["block", "warn"]
     assert "a read failed" in caplog.text

@@ -1,6 +1,5 @@
 """`ownership-conflict`: another app, release or field manager owns it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from presync.model.apply import Cause, Recreate, Refusal
@@ -9,7 +8,6 @@ from presync.model.owners import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, Owne
 from presync.plan.plan import Plan, Step
 from presync.remedy import kubectl
 from presync.remedy.refused import rollout
-from presync.remedy.wording import listing, named
 from presync.rules.apply.refusals import changes_of, field_of, further_reasons, objections, refused_for
 from presync.rules.base import Rule
 from presync.rules.merges import live_value_overwritten
@@ -26,16 +24,13 @@ def check(plan: Plan) -> Iterator[Finding]:
     for step, refusals in refused_for(plan, Cause.CONFLICT):
         refused.add(step.key)
         yield _refused(plan, step, refusals)
-    taken: dict[Owner, list[Step]] = defaultdict(list)
     for step in plan.steps:
         if step.key in refused:
             continue
         if rival := _rival(plan, step):
-            taken[rival].append(step)
+            yield _object_taken(rival, step)
         elif not step.refusals and (takeovers := _takeovers(plan, step)):
             yield _fields_taken(step, takeovers)
-    for rival, steps in taken.items():
-        yield _objects_taken(rival, steps)
 
 
 def _refused(plan: Plan, step: Step, refusals: list[Refusal]) -> Finding:
@@ -81,13 +76,16 @@ def _rival(plan: Plan, step: Step) -> Owner | None:
     return rival if rival and step.manifest and rival not in owners_of(step.manifest.object) else None
 
 
-def _objects_taken(rival: Owner, steps: list[Step]) -> Finding:
-    first, *others = steps
-    notes = ["If both apps render it they will undo each other's changes, and either may prune it."]
-    if others:
-        notes.append(f"The same goes for {listing(named(step.key) for step in others)}.")
-    message = f"it belongs to {rival}, and this sync will take it over"
-    return Finding(RULE.id, Severity.WARN, first.ref, message, remedy=Remedy(_ONE_OWNER), notes=tuple(notes))
+def _object_taken(rival: Owner, step: Step) -> Finding:
+    return Finding(
+        RULE.id,
+        Severity.WARN,
+        step.ref,
+        f"it belongs to {rival}, and this sync will take it over",
+        remedy=Remedy(_ONE_OWNER),
+        notes=("If both apps render it they will undo each other's changes, and either may prune it.",),
+        cause=f"they belong to {rival}, and this sync will take them over",
+    )
 
 
 def _takeovers(plan: Plan, step: Step) -> list[Refusal]:
