@@ -13,7 +13,7 @@ from presync.model.objects import Obj, name_of
 from scripts.upgrade_harm import Observation, absent_references, is_rolled_out
 from tests.support.kubelet import Kubelet
 from tests.support.plane import Plane, control_plane
-from tests.support.programs import helm, kubernetes_program, running
+from tests.support.programs import helm
 
 _MERGE = "application/merge-patch+json"
 _CAPACITY = {"cpu": "16", "memory": "64Gi", "ephemeral-storage": "200Gi", "pods": "110"}
@@ -144,13 +144,10 @@ def _add_node(plane: Plane, name: str) -> None:
 
 @contextlib.contextmanager
 def trial_cluster() -> Iterator[Plane]:
-    with control_plane(admission=["ServiceAccount"]) as plane:
+    with control_plane(scheduler=True, admission=["ServiceAccount"]) as plane:
         for letter in "abc":
             _add_node(plane, f"node-{letter}")
         default = {"storageclass.kubernetes.io/is-default-class": "true"}
         storage = {"metadata": {"name": "standard", "annotations": default}, "provisioner": "storage.test"}
         plane.client.request("POST", "/apis/storage.k8s.io/v1/storageclasses", body=storage)
-        scheduler = kubernetes_program(plane.version, "kube-scheduler")
-        flags = (f"--kubeconfig={plane.kubeconfig}", "--secure-port=0", "--leader-elect=false")
-        with running([scheduler, *flags], plane.directory / "kube-scheduler.log"):
-            yield plane
+        yield plane
