@@ -49,8 +49,12 @@ def version_key(version: str) -> tuple[int, ...]:
 
 def may_dial_out(chart: Path) -> bool:
     """Whether any file could, under any values, make the API server or Helm open a connection."""
+    return any(chart.rglob("*.tgz")) or mentions(chart, _DIALS_OUT)
+
+
+def mentions(chart: Path, pattern: re.Pattern[bytes]) -> bool:
     files = (path for path in chart.rglob("*") if path.is_file() and path.suffix != ".md")
-    return any(path.suffix == ".tgz" or _DIALS_OUT.search(path.read_bytes()) for path in files)
+    return any(pattern.search(path.read_bytes()) for path in files)
 
 
 def git(directory: Path, *arguments: str, stdin: bytes | None = None) -> bytes:

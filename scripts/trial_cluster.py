@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from presync.model.objects import Obj, name_of
+from presync.model.objects import Obj, dig, name_of
 from scripts.upgrade_harm import Observation, absent_references, is_rolled_out
 from tests.support.kubelet import Kubelet
 from tests.support.plane import Plane, control_plane
@@ -18,6 +18,8 @@ from tests.support.programs import helm
 _MERGE = "application/merge-patch+json"
 _CAPACITY = {"cpu": "16", "memory": "64Gi", "ephemeral-storage": "200Gi", "pods": "110"}
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+_ATTACHMENTS = "/apis/storage.k8s.io/v1/volumeattachments"
+_ATTACHING = "volumes.kubernetes.io/controller-managed-attach-detach"
 _WORKLOADS = ("deployments", "statefulsets", "daemonsets")
 #: A rollout counts as stuck when no Pod has changed for this long. The scheduler backs off for up to 10 s.
 _STUCK_SECONDS = 30
@@ -66,12 +68,13 @@ class Release:
             "items"
         ]
 
-    def remove(self) -> None:
+    def remove(self, *, with_crds: bool) -> None:
         self._helm("uninstall", self.name, "--no-hooks", "--ignore-not-found")
         client = self.plane.client
         client.request("DELETE", f"/api/v1/namespaces/{self.name}")
-        client.request("DELETE", _CRDS)
-        while self.items("pods") or client.get(_CRDS)["items"]:
+        if with_crds:
+            client.request("DELETE", _CRDS)
+        while self.items("pods") or (with_crds and client.get(_CRDS)["items"]):
             self._kubelet.tend()
             time.sleep(0.2)
 
@@ -109,7 +112,7 @@ class Release:
 
 
 class _ScheduledKubelet(Kubelet):
-    """Leaves binding to the scheduler, starts no Pod that lacks a reference, and ends the Pods of Jobs."""
+    """Leaves binding to the scheduler, starts no Pod that lacks a reference or disk, and ends Job Pods."""
 
     def __init__(self, release: Release) -> None:
         super().__init__(release.plane.client, [release.name])
@@ -123,18 +126,34 @@ class _ScheduledKubelet(Kubelet):
             return
         elif pod["spec"]["restartPolicy"] != "Always":
             path = f"/api/v1/namespaces/{release.name}/pods/{name_of(pod)}/status"
-            release.plane.client.request(
-                "PATCH", path, body={"status": {"phase": "Succeeded"}}, content_type=_MERGE
-            )
-        elif not absent_references(pod, release.secrets(), release.items("configmaps")):
+            self._set_status(path, {"phase": "Succeeded"})
+        elif self._attach(pod) and not absent_references(pod, release.secrets(), release.items("configmaps")):
             super()._advance(pod)
 
+    def _attach(self, pod: Obj) -> bool:
+        """Grants what the attach/detach controller asks, and says whether the Pod's Node has its volumes."""
+        claims = {dig(each, "persistentVolumeClaim", "claimName") for each in pod["spec"].get("volumes", ())}
+        node = self._client.get(f"/api/v1/nodes/{pod['spec']['nodeName']}")
+        if not dig(node, "metadata", "annotations", _ATTACHING):
+            return True
+        for attachment in self._client.get(_ATTACHMENTS)["items"]:
+            self._set_status(f"{_ATTACHMENTS}/{name_of(attachment)}/status", {"attached": True})
+        attached = {each["name"].rpartition("^")[2] for each in node["status"].get("volumesAttached", ())}
+        needed = (
+            claim for claim in self._release.items("persistentvolumeclaims") if name_of(claim) in claims
+        )
+        return all(claim["metadata"]["uid"] in attached for claim in needed)
 
-def _add_node(plane: Plane, name: str) -> None:
+    def _set_status(self, path: str, status: Obj) -> None:
+        self._client.request("PATCH", path, body={"status": status}, content_type=_MERGE)
+
+
+def _add_node(plane: Plane, name: str, attach: bool) -> None:
     labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
     conditions = [{"type": "Ready", "status": "True"}]
     status = {"capacity": _CAPACITY, "allocatable": _CAPACITY, "conditions": conditions}
-    node = {"metadata": {"name": name, "labels": labels}, "status": status}
+    annotations = {_ATTACHING: "true"} if attach else {}
+    node = {"metadata": {"name": name, "labels": labels, "annotations": annotations}, "status": status}
     plane.client.request("POST", "/api/v1/nodes", body=node)
     # Admission taints a new Node as not ready.
     plane.client.request(
@@ -143,10 +162,11 @@ def _add_node(plane: Plane, name: str) -> None:
 
 
 @contextlib.contextmanager
-def trial_cluster() -> Iterator[Plane]:
+def trial_cluster(*, attach: bool) -> Iterator[Plane]:
+    """With `attach`, volumes are disks, which the attach/detach controller gives to one Node at a time."""
     with control_plane(scheduler=True, admission=["ServiceAccount"]) as plane:
         for letter in "abc":
-            _add_node(plane, f"node-{letter}")
+            _add_node(plane, f"node-{letter}", attach)
         default = {"storageclass.kubernetes.io/is-default-class": "true"}
         storage = {"metadata": {"name": "standard", "annotations": default}, "provisioner": "storage.test"}
         plane.client.request("POST", "/apis/storage.k8s.io/v1/storageclasses", body=storage)

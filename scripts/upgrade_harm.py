@@ -86,7 +86,7 @@ def why_stuck(observed: Observation, name: str) -> str:
     reasons |= {
         event["message"]
         for event in observed.events
-        if event["reason"] in ("FailedCreate", "FailedScheduling")
+        if event["reason"] in ("FailedCreate", "FailedScheduling", "FailedAttachVolume")
         and event["involvedObject"]["name"].startswith(name)
     }
     return f"{'pods pending' if pending else 'pods refused'}: {name}, {'; '.join(sorted(reasons))}"
