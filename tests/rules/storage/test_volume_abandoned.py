@@ -130,7 +130,7 @@ def test_workloads_that_leave_one_claim_are_one_finding():
     verdict = offline([*(server(on("next"), name) for name in names), claim("next")], live, rules=RULES)
 
     assert severities(verdict) == ["block"]
-    assert "Deployment worker" in verdict.findings[0].notes[0]
+    assert [each.object.name for each in verdict.findings[0].objects] == list(names)
 
 
 def test_a_variable_that_moves_the_data_directory_warns():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from presync.model import kinds
-from presync.model.findings import Disruption, Finding, Remedy, Severity
+from presync.model.findings import Disruption, Finding, Occurrence, Remedy, Severity
 from presync.model.mounts import EMPTY_SOURCES
 from presync.model.objects import Key, key_of
 from presync.model.paths import Path, spell
@@ -93,7 +93,20 @@ def _finding(cases: list[_Case]) -> Finding:
         _field(first),
         _remedy(first),
         notes=tuple(dict.fromkeys((*filter(None, doubts), *others))),
+        objects=_occurrences(cases),
     )
+
+
+def _occurrences(cases: list[_Case]) -> tuple[Occurrence, ...]:
+    """Each workload with its worst case, if there are several workloads."""
+    worst: dict[Key, Occurrence] = {}
+    for case in cases:
+        step = case.succession.step
+        location = step.manifest.location if step.manifest else ""
+        worst.setdefault(
+            step.key, Occurrence(step.ref, f"its Pods will {case.left.effect}", _field(case), location)
+        )
+    return tuple(worst.values()) if len(worst) > 1 else ()
 
 
 def _field(case: _Case) -> str:
