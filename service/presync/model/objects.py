@@ -3,6 +3,7 @@
 Objects are shared between stages and threads, so no code changes one that it was given.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 Obj = dict[str, Any]
@@ -91,7 +92,13 @@ def group_of(api_version: str) -> str:
 
 
 def group_kind_of(obj: Obj) -> GroupKind:
-    return GroupKind(group_of(obj["apiVersion"]), obj["kind"])
+    return _group_kind(obj["apiVersion"], obj["kind"])
+
+
+@lru_cache(maxsize=1024)
+def _group_kind(api_version: str, kind: str) -> GroupKind:
+    """Rules ask twenty times for each object, and a named tuple is slow to make."""
+    return GroupKind(group_of(api_version), kind)
 
 
 def name_of(obj: Obj) -> str:
