@@ -78,6 +78,10 @@ def dig_maps(value: Any, *path: str | int) -> list[Obj]:
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
+def strings(value: Any) -> tuple[str, ...]:
+    return tuple(item for item in value if isinstance(item, str)) if isinstance(value, list) else ()
+
+
 def clone(value: Any) -> Any:
     """A deep copy of JSON data, several times faster than `copy.deepcopy`."""
     if type(value) is dict:

@@ -61,3 +61,7 @@ def replaced(root: Any, path: Path, value: Any) -> Any:
 def overlaps(first: Path, second: Path) -> bool:
     """Whether one path lies at or under the other."""
     return first[: len(second)] == second[: len(first)]
+
+
+def json_pointer(path: Path) -> str:
+    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)

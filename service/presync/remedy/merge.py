@@ -7,7 +7,7 @@ from presync.model import kinds
 from presync.model.apply import ApplyRequest, Method, Prediction
 from presync.model.findings import Remedy
 from presync.model.objects import Obj, dig, dig_maps
-from presync.model.paths import Path, replaced, spell
+from presync.model.paths import Path, json_pointer, replaced, spell
 from presync.remedy import kubectl
 from presync.remedy.abandoned import rated_for_data
 from presync.remedy.refused import Refused, api_server, rollout, worst
@@ -91,10 +91,6 @@ def _counterpart(path: Path, origin: Obj, other: Obj) -> Path | None:
 def _operations(live: Obj, path: Path, value: Any) -> list[Obj]:
     """The tests make the patch fail, should a list have changed since the verdict."""
     names = [(*path[: depth + 1], "name") for depth, part in enumerate(path) if isinstance(part, int)]
-    tests = [{"op": "test", "path": _pointer(name), "value": dig(live, *name)} for name in names]
+    tests = [{"op": "test", "path": json_pointer(name), "value": dig(live, *name)} for name in names]
     change = {"op": "remove"} if value is None else {"op": "replace", "value": value}
-    return [*tests, {"op": change["op"], "path": _pointer(path)} | change]
-
-
-def _pointer(path: Path) -> str:
-    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
+    return [*tests, {"op": change["op"], "path": json_pointer(path)} | change]

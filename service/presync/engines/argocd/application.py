@@ -7,7 +7,7 @@ from typing import Any
 from presync.errors import StateError
 from presync.model.applications import APPLICATION as APPLICATION
 from presync.model.applications import key_in as key_in
-from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, name_of, namespace_of
+from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, name_of, namespace_of, strings
 from presync.state.base import State
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -153,10 +153,6 @@ def application_key(instance: str, home: str) -> Key:
     """The Application that Argo CD calls `<name>` or, outside its own namespace, `<namespace>_<name>`."""
     namespace, _, name = instance.rpartition("_")
     return Key(*APPLICATION, namespace or home, name)
-
-
-def strings(value: Any) -> tuple[str, ...]:
-    return tuple(item for item in value if isinstance(item, str)) if isinstance(value, list) else ()
 
 
 def _settings(source: Obj) -> Any:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from presync.engines.argocd import globs, jq
-from presync.engines.argocd.application import strings
 from presync.model.findings import Unchecked
-from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, key_of, ref_of
+from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, key_of, ref_of, strings
 from presync.model.paths import Path, spell
 
 #: The field by which a strategic merge pairs the items of the list at a path. None if it replaces the list.

@@ -5,13 +5,12 @@ from typing import Any
 
 from presync.config.root import Config
 from presync.engines.argocd import globs
-from presync.engines.argocd.application import strings
 from presync.engines.argocd.tracking import Tracking
 from presync.errors import StateError
 from presync.manifests.documents import load_values
 from presync.model.findings import Unchecked
 from presync.model.kinds import CONFIG_MAP
-from presync.model.objects import GroupKind, Obj, dig, dig_map, dig_maps
+from presync.model.objects import GroupKind, Obj, dig, dig_map, dig_maps, strings
 from presync.state.base import Query, State
 from presync.state.reader import Purpose, Reader, Weight
 

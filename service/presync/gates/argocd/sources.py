@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from presync.engines.argocd.application import Application, key_in, strings
+from presync.engines.argocd.application import Application, key_in
 from presync.errors import RenderError, StateError
 from presync.gates.argocd.api import Api
 from presync.gates.argocd.hook.pod import is_beside_chart, is_own_hook
@@ -21,6 +21,7 @@ from presync.model.objects import (
     dig_maps,
     group_kind_of,
     key_of,
+    strings,
 )
 from presync.model.secrets import is_secret
 

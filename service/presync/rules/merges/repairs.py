@@ -7,7 +7,7 @@ from presync.model import kinds
 from presync.model.apply import ApplyRequest, Method
 from presync.model.findings import Remedy
 from presync.model.objects import Obj, dig
-from presync.model.paths import Path, replaced
+from presync.model.paths import Path, json_pointer, replaced
 from presync.remedy import kubectl
 from presync.remedy.refused import api_server, differ, rollout
 from presync.rules.merges.history import History
@@ -52,9 +52,9 @@ def _patched(history: History, obj: Obj, places: list[Place]) -> _Patched:
             if isinstance(part, Item):
                 key = (part.schema.list_keys[0][0],) if part.schema.list_type == "map" else ()
                 tested = (*path[: depth + 1], *key)
-                operations.append({"op": "test", "path": _pointer(tested), "value": dig(obj, *tested)})
+                operations.append({"op": "test", "path": json_pointer(tested), "value": dig(obj, *tested)})
         change = {"op": "remove"} if value is None else {"op": "add", "value": value}
-        operations.append({"op": change["op"], "path": _pointer(path)} | change)
+        operations.append({"op": change["op"], "path": json_pointer(path)} | change)
         obj = _with(obj, path, value)
     return _Patched(obj, operations)
 
@@ -82,7 +82,3 @@ def _with(obj: Obj, path: Path, value: object) -> Obj:
         path, value = path[:-1], items[:index] + items[index + 1 :]
     result: Obj = replaced(obj, path, value)
     return result
-
-
-def _pointer(path: Path) -> str:
-    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)

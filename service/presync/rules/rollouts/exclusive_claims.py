@@ -2,7 +2,7 @@
 
 from presync.model import kinds
 from presync.model.findings import Disruption, Finding, Remedy
-from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, dig_maps, name_of
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, dig_maps, name_of, strings
 from presync.model.workloads import pod_spec
 from presync.plan.plan import Plan
 from presync.plan.replacement import wanted_pods
@@ -11,7 +11,7 @@ from presync.rules.rollouts.autoscalers import Autoscalers
 from presync.rules.rollouts.nodes import obstacle
 from presync.rules.rollouts.reads import Reads
 from presync.rules.rollouts.rollout import Rollout
-from presync.rules.rollouts.scheduled_pod import REQUIRED, ScheduledPod, claim_names, strings
+from presync.rules.rollouts.scheduled_pod import REQUIRED, ScheduledPod, claim_names
 
 _ONE_POD, _ONE_NODE = "ReadWriteOncePod", "ReadWriteOnce"
 _CSI_DRIVER = GroupKind("storage.k8s.io", "CSIDriver")

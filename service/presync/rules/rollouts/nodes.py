@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from presync.apiserver.admission.resources import amounts
 from presync.lazy import cached_property
-from presync.model.objects import Obj, dig, dig_map, dig_maps, labels_of, name_of
+from presync.model.objects import Obj, dig, dig_map, dig_maps, labels_of, name_of, strings
 from presync.model.paths import Path
 from presync.model.selectors import Labels, Requirement, string_labels
-from presync.rules.rollouts.scheduled_pod import REQUIRED, ScheduledPod, scheduler_units, strings
+from presync.rules.rollouts.scheduled_pod import REQUIRED, ScheduledPod, scheduler_units
 
 _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 _UNREADY = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")

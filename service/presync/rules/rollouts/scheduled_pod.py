@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from presync.apiserver.admission.resources import Amounts, added, amounts, pod_total
 from presync.lazy import cached_property
-from presync.model.objects import Obj, dig, dig_map, dig_maps, labels_of, namespace_of
+from presync.model.objects import Obj, dig, dig_map, dig_maps, labels_of, namespace_of, strings
 from presync.model.selectors import Labels, Requirement, Selector, string_labels
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -140,10 +140,6 @@ def scheduler_units(quantities: Amounts) -> dict[str, int]:
     return {
         name: math.ceil(each.amount * (1000 if name == "cpu" else 1)) for name, each in quantities.items()
     }
-
-
-def strings(value: object) -> tuple[str, ...]:
-    return tuple(map(str, value)) if isinstance(value, list) else ()
 
 
 def claim_names(pod_spec: Obj) -> list[str]:

@@ -9,7 +9,17 @@ from presync.apiserver.admission.quota.usage import class_of
 from presync.apiserver.admission.resources import amounts
 from presync.model import kinds
 from presync.model.findings import Finding, Remedy, Severity
-from presync.model.objects import GroupKind, Obj, dig, dig_map, dig_maps, key_of, name_of, namespace_of
+from presync.model.objects import (
+    GroupKind,
+    Obj,
+    dig,
+    dig_map,
+    dig_maps,
+    key_of,
+    name_of,
+    namespace_of,
+    strings,
+)
 from presync.model.paths import Path, spell
 from presync.model.workloads import ordinals, pod_spec
 from presync.plan.plan import Action, Plan, Step
@@ -20,7 +30,6 @@ from presync.rules.admission.phases import ControllersByPhase
 from presync.rules.admission.writes import is_invalid
 from presync.rules.rollouts.reads import Reads
 from presync.rules.rollouts.rollout import RULE_ID, Rollout
-from presync.rules.rollouts.scheduled_pod import strings
 from presync.state.base import Query
 from presync.state.reader import optional
 

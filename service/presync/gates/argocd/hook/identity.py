@@ -1,8 +1,7 @@
 """Who a hook is, by the word of the cluster that it runs on."""
 
-from presync.engines.argocd.application import strings
 from presync.gates.argocd.hook.pod import AUDIENCE
-from presync.model.objects import dig, dig_map
+from presync.model.objects import dig, dig_map, strings
 from presync.state.client import Client
 
 
