@@ -55,20 +55,31 @@ class Trial:
         return subprocess.run([helm(4), "template", "trial", self.chart], capture_output=True).returncode == 0
 
     def refusals(self) -> str:
-        """What the server says to a dry run, less the kinds that only the chart's own CRDs would bring."""
+        """What the server says to a dry run. The chart's CRDs that its objects need exist meanwhile."""
         objects, catalog = self._render()
-        brought = {defined_kind(obj) for obj in objects if group_kind_of(obj) == CRD}
-        sent = [obj for obj in objects if group_kind_of(obj) not in brought or is_served(obj, catalog)]
-        return "".join(self._apply(obj, catalog, dryRun="All") for obj in sent)
+        unserved = {group_kind_of(obj) for obj in objects if not is_served(obj, catalog)}
+        needed = [obj for obj in objects if group_kind_of(obj) == CRD and defined_kind(obj) in unserved]
+        refused = self._define(needed, catalog) if needed else ""
+        extended = catalog.with_crds(needed)
+        refused += "".join(self._apply(obj, extended, dryRun="All") for obj in objects)
+        for obj in needed:
+            self.plane.kubectl("delete", "crd", name_of(obj), "--ignore-not-found")
+        return refused
 
     def install(self) -> str:
         """Apply the CRDs and then the rest, and say what was refused."""
         objects, catalog = self._render()
         definitions = [obj for obj in objects if group_kind_of(obj) == CRD]
-        refused = "".join(self._apply(obj, catalog) for obj in definitions)
+        refused = self._define(definitions, catalog)
         catalog = catalog.with_crds(definitions)
-        eventually(lambda: set(catalog) <= set(self._state().catalog), "the CRDs to be served", 300, 1)
         return refused + "".join(self._apply(obj, catalog) for obj in objects if group_kind_of(obj) != CRD)
+
+    def _define(self, definitions: list[Obj], catalog: Catalog) -> str:
+        refused = "".join(self._apply(obj, catalog) for obj in definitions)
+        wanted = set(catalog.with_crds(definitions))
+        if not refused:
+            eventually(lambda: wanted <= set(self._state().catalog), "the CRDs to be served", 300, 1)
+        return refused
 
     def _state(self) -> State:
         return open_cluster(self.plane.kubeconfig, None, Config()).read()
