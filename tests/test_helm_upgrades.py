@@ -200,3 +200,28 @@ def test_a_snapshot_keeps_the_record_without_its_secret_values(release, tmp_path
     release.write([secret("correct-horse-battery")])
     verdict = release.verdict(f"--against={saved}")
     assert (verdict["decision"], verdict["actions"]["prune"]) == ("allow", 1)
+
+
+INSISTING = """
+{{- $old := (lookup "v1" "Secret" .Release.Namespace .Values.name).data | default dict }}
+apiVersion: v1
+kind: Secret
+metadata: {name: {{ .Values.name }}}
+data:
+{{- range $key := .Values.keys }}
+  {{- if and $.Release.IsUpgrade (not (get $old $key)) }}{{ fail "give the password" }}{{ end }}
+  {{ $key }}: {{ get $old $key | default (randAlpha 12 | b64enc) }}
+{{- end }}
+"""
+
+
+@pytest.mark.parametrize("change", ["name=login", "name=renamed", "keys={password,replication}"])
+def test_an_upgrade_that_insists_on_a_password_warns_where_helm_will_find_none(release, change):
+    (release.chart / "values.yaml").write_text("name: login\nkeys: [password]\n")
+    (release.chart / "templates" / "secret.yaml").write_text(INSISTING)
+    assert release.helm("install", "shop", release.chart).returncode == 0
+    verdict = release.verdict(f"--set={change}")
+    is_refused = "give the password" in release.helm("upgrade", "shop", release.chart, "--set", change).stderr
+    assert is_refused == (change != "name=login")
+    assert any("Helm may refuse" in each["reason"] for each in verdict["unchecked"]) == is_refused
+    assert verdict["decision"] == ("warn" if is_refused else "allow")

@@ -74,6 +74,8 @@ class Manifest:
     chart_crd: bool = False
     #: Whether it differs from what the engine has applied. None where only the live object can tell.
     changed: bool | None = None
+    #: Its template uses `lookup`, in a chart that refuses an upgrade while `lookup` finds nothing.
+    looked_up: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,7 +33,12 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
         _require_upgradable(renders, features_of(chart))
         place = f"{error.file}:{error.line}"
         reason = f"the chart was rendered as an install: {place} refuses an upgrade while `lookup` is empty"
-        return replace(render, unchecked=(*render.unchecked, Unchecked(None, reason, standing=True)))
+        unchecked = (*render.unchecked, Unchecked(None, reason, standing=True))
+        # NOTES.txt prints no object, and may check the passwords of any template.
+        is_printed = any(each.location == error.file for each in render.manifests)
+        files = {error.file} if is_printed else features_of(chart).lookup_files
+        manifests = tuple(replace(each, looked_up=each.location in files) for each in render.manifests)
+        return replace(render, manifests=manifests, unchecked=unchecked)
     finally:
         # Variants that are still running after a failure end with the sandbox.
         pool.shutdown(wait=False, cancel_futures=True)
