@@ -125,3 +125,12 @@ def test_the_real_endpoints_empty_unless_the_remedy_is_followed(plane, harmful, 
         lambda: len(plane.client.get(f"/api/v1/namespaces/{namespace}/pods")["items"]) == 2, "a new Pod"
     )
     assert (findings, is_up()) == ([], True)
+
+
+def test_a_port_that_changes_its_protocol_loses_a_named_target():
+    web, front = release()
+    port, udp = front["spec"]["ports"][0] | {"name": "http"}, {"protocol": "UDP"}
+    live = [web, with_spec(front, ports=[port])]
+
+    assert severities([web, with_spec(front, ports=[port | udp])], live) == ["warn"]
+    assert severities([release(port=HTTP | udp)[0], with_spec(front, ports=[port | udp])], live) == []

@@ -110,7 +110,9 @@ class Handover:
             ref_of(self._service),
             f"{names} will not have its target port {listing(map(traffic.target_of, ports))}",
             field="spec.ports",
-            remedy=Remedy("Make each targetPort agree with the name or number of a container port."),
+            remedy=Remedy(
+                "Make each targetPort agree with a container port's name or number, and its protocol."
+            ),
             notes=("The Pods stay Ready, and requests to that port fail.",),
         )
 

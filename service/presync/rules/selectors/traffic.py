@@ -66,10 +66,12 @@ def target_of(port: Obj) -> object:
 
 
 def port_pairs(live: Obj, service: Obj) -> Iterator[tuple[Obj, Obj]]:
-    """Each port that a Service keeps, by its number or else its name, as it is and as it will be."""
-    earlier = dig_maps(live, "spec", "ports")
-    for port in dig_maps(service, "spec", "ports"):
+    """Each port that a Service keeps, by number or else by name, as it is and as it will be."""
+    earlier, ports = (dig_maps(each, "spec", "ports") for each in (live, service))
+    kept = [(port.get("port"), _protocol(port)) for port in ports]
+    for port in ports:
         alike = [each for each in earlier if _protocol(each) == _protocol(port)]
+        alike += [each for each in earlier if (each.get("port"), _protocol(each)) not in kept]
         same = (each for field in ("port", "name") for each in alike if each.get(field) == port.get(field))
         if old := next(same, None):
             yield old, port
