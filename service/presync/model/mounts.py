@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from presync.model import kinds, workloads
+from presync.model.environment import expanded
 from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, group_kind_of, name_of, namespace_of
 
 CLAIM_SOURCE = "persistentVolumeClaim"
@@ -128,12 +129,6 @@ def image_name(container: Obj) -> str:
     return re.split("[:@]", str(container.get("image") or "").rpartition("/")[2])[0]
 
 
-def settings_of(container: Obj) -> dict[str, str]:
-    """The environment variables whose values the manifest itself gives."""
-    entries = dig_maps(container, "env")
-    return {str(each.get("name")): each["value"] for each in entries if isinstance(each.get("value"), str)}
-
-
 def paths_named(container: Obj, directory: str) -> set[str]:
     """The paths at or below `directory` in a container's command, arguments and environment."""
     settings = json.dumps([container.get(field) for field in ("command", "args", "env", "workingDir")])
@@ -147,7 +142,7 @@ def _mounts(container: Obj, volumes: dict[str, Volume]) -> Iterator[Mount]:
             yield Mount(
                 container,
                 f"/{_clean(entry.get('mountPath') or entry.get('devicePath'))}",
-                _clean(entry.get("subPath") or entry.get("subPathExpr")),
+                _clean(entry.get("subPath") or expanded(str(entry.get("subPathExpr") or ""), container)),
                 bool(entry.get("readOnly") or volume.settings.get("readOnly")),
                 volume,
             )

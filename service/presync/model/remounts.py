@@ -5,18 +5,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from presync.model.environment import expanded, flags_of, settings_of
 from presync.model.mounts import (
+    EMPTY_SOURCES,
     Mount,
     image_name,
     is_within,
     lasting_containers,
     mounts_of,
     paths_named,
-    settings_of,
 )
 from presync.model.objects import Key, Obj
 
-_DATA_DIRECTORY = re.compile(r"PGDATA|(\w+_)?DATA_?(DIR|DIRECTORY|PATH)")
+_DATA_DIRECTORY = re.compile(r"PGDATA|(.*[-_.])?((storage)?data|db)[-_.]?(dir|directory|path)", re.IGNORECASE)
 _POSTGRES_DEFAULT = {"PGDATA": "/var/lib/postgresql/data"}
 
 
@@ -30,8 +31,10 @@ class Remount(NamedTuple):
     container: Obj
     #: The new Pod's other mounts of the old storage.
     elsewhere: tuple[Mount, ...]
-    #: A variable that moves the data directory within an unchanged mount, with its old and new value.
+    #: A variable or flag that moves the data directory of an unchanged mount, with its old and new value.
     setting: tuple[str, str, str] | None = None
+    #: Whether `old` is the part of an unchanged mount that `new` hides.
+    is_covered: bool = False
 
     @property
     def keeps_volume(self) -> bool:
@@ -76,6 +79,8 @@ def remounts(old: Obj, new: Obj) -> Iterator[Remount]:
                 yield remount
             elif setting := _moved_directory(remount):
                 yield remount._replace(setting=setting)
+            else:
+                yield from _covered(remount, old, mounts)
 
 
 def _counterpart(mount: Mount, old: Obj, new: Obj, mounts: list[Mount]) -> Obj | None:
@@ -98,18 +103,52 @@ def _moved_directory(remount: Remount) -> tuple[str, str, str] | None:
     old, new = remount.old, remount.new
     if new is None or not remount.keeps_volume or new.directory_at(old.path) != old.sub_path:
         return None
-    before, after = settings_of(old.container), settings_of(remount.container)
+    before, after = _paths_set(old.container), _paths_set(remount.container)
     if "PGDATA" in (*before, *after):
         before, after = _POSTGRES_DEFAULT | before, _POSTGRES_DEFAULT | after
-    for name in filter(_DATA_DIRECTORY.fullmatch, before):
-        was, now = (posixpath.normpath(each.get(name, before[name])) for each in (before, after))
-        if was != now and is_within(was, old.path):
+    for name, was in _data_directories(old, before).items():
+        if was != (now := after.get(name, was)):
             return name, was, now
     return None
 
 
+def _covered(remount: Remount, old: Obj, mounts: list[Mount]) -> Iterator[Remount]:
+    """The new mounts below an unchanged one that hide its data directory."""
+    above = remount.old
+    directories = _data_directories(above, _paths_set(above.container)).values()
+    paths = [each.path for each in mounts_of(old) if each.container is above.container]
+    below = [path for path in paths if path != above.path and is_within(path, above.path)]
+    for mount in mounts:
+        is_storage = mount.volume.is_lasting or mount.volume.source in EMPTY_SOURCES
+        if mount.container is not remount.container or mount.path in paths or not is_storage:
+            continue
+        hidden = [each for each in directories if is_within(each, mount.path)]
+        if is_within(mount.path, above.path) and any(
+            not any(is_within(each, path) for path in below) for each in hidden
+        ):
+            part = above._replace(path=mount.path, sub_path=above.directory_at(mount.path))
+            if not (mount.volume.continues(above.volume) and mount.sub_path == part.sub_path):
+                yield Remount(part, mount, remount.container, (), is_covered=True)
+
+
+def _paths_set(container: Obj) -> dict[str, str]:
+    """The variables and flags whose value is an absolute path."""
+    values = {name: expanded(value, container) for name, value in settings_of(container).items()}
+    values |= flags_of(container)
+    return {name: posixpath.normpath(value) for name, value in values.items() if value.startswith("/")}
+
+
+def _data_directories(mount: Mount, paths: dict[str, str]) -> dict[str, str]:
+    """The settings that name the mount itself, or by their own name a data directory in it."""
+    return {
+        name: path
+        for name, path in paths.items()
+        if path == mount.path or (is_within(path, mount.path) and _DATA_DIRECTORY.fullmatch(name))
+    }
+
+
 def _finds_its_data(remount: Remount) -> bool:
-    old, new, container, elsewhere, _ = remount
+    old, new, container, elsewhere, *_ = remount
     if new and remount.keeps_volume and new.directory_at(old.path) == old.sub_path:
         return True
     own = [each for each in elsewhere if each.container is container]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from presync.model import kinds, workloads
+from presync.model.environment import with_config_maps
 from presync.model.findings import Disruption, Remedy, Severity
 from presync.model.mounts import EMPTY_SOURCES, Mount, Volume, lasting_containers, mounts_of, volumes_of
 from presync.model.objects import Key, Obj, dig, dig_map, group_kind_of, key_of, namespace_of
@@ -67,6 +68,11 @@ def described(volume: Volume, claims: tuple[Key, ...]) -> str:
 
 def abandonments(plan: Plan, old: Obj, new: Obj) -> list[Abandonment]:
     """What the Pods of workload `new` will not find of the data of workload `old`, worst first."""
+    if not any(volume.is_lasting for volume in volumes_of(old).values()):
+        return []
+    steps = {step.key: step for step in plan.of_kind(kinds.CONFIG_MAP)}
+    old = with_config_maps(old, lambda key: steps[key].live if key in steps else None)
+    new = with_config_maps(new, lambda key: steps[key].predicted if key in steps else None)
     found = (each for remount in remounts(old, new) for each in _judged(plan, remount, old, new))
     return sorted(found, key=lambda each: each.severity.rank)
 
@@ -171,11 +177,13 @@ def _doubt(plan: Plan, remount: Remount, old: Obj, new: Obj) -> str:
     prepared = {each.volume.name for each in mounts_of(new) if each.container in preparing}
     is_copied = any(each.container in (*added, remount.container) for each in remount.elsewhere)
     is_unread = any(plan.reader.was_forbidden(kinds.CLAIM, namespace_of(each)) for each in (old, new))
+    directories = mount.sub_path + (remount.new.sub_path if remount.new else "")
     doubts = (
         (not mount.container, "No container of the manifest mounts the volume."),
         (mount.read_only, "The container only reads the volume."),
         (not mount.volume.claims, "presync cannot see what the old volume holds."),
         (remount.setting, "The image may move the data by itself."),
+        (remount.keeps_volume and "$(" in directories, "presync cannot see a variable of the subPathExpr."),
         (mount.volume.name in ("log", "logs"), "By its name, the volume may hold nothing but logs."),
         (is_unread, "presync could not read the claims."),
         (remount.moved_to, "The image or its configuration may look for the data at the new path."),

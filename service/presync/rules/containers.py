@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from presync.model import kinds
+from presync.model.environment import REFERENCE
 from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, dig_maps, namespace_of
 from presync.model.paths import Path
 from presync.model.workloads import pod_spec, pod_template_path
@@ -15,8 +16,6 @@ from presync.plan.view import ClusterView
 #: The fields of `env[].valueFrom`, and of `envFrom[]`, that name an object.
 KEY_REFERENCES = {"configMapKeyRef": kinds.CONFIG_MAP, "secretKeyRef": kinds.SECRET}
 IMPORTS = {"configMapRef": kinds.CONFIG_MAP, "secretRef": kinds.SECRET}
-
-_REFERENCE = re.compile(r"\$\((\w+)\)")
 
 
 class Image(NamedTuple):
@@ -93,7 +92,7 @@ class Container:
     @property
     def argv(self) -> list[str]:
         """`words`, with `$(NAME)` expanded as the kubelet does."""
-        return [_REFERENCE.sub(lambda name: self.variable(name[1]) or name[0], word) for word in self.words]
+        return [REFERENCE.sub(lambda name: self.variable(name[1]) or name[0], word) for word in self.words]
 
     def variable(self, name: str) -> str | None:
         """None if it is not set, or its value cannot be known."""

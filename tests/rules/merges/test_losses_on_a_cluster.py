@@ -164,6 +164,16 @@ def test_a_key_that_leaves_string_data_stays_in_data(app):
     assert app.get("secret", "login", "data").keys() == {"password"}
 
 
+@pytest.mark.parametrize("app", ["client"], indirect=True)
+def test_no_command_removes_a_leftover_key_that_pods_still_ask_for(app):
+    login = secret("correct-horse")
+    user = web(env=[{"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "login", "key": "token"}}}])
+    app.sync([replaced(login, ("stringData", "token"), "needed-token"), user])
+    finding = app.finding([login, user], RULE)
+    assert "Deployment web" in finding["remedy"]["summary"]
+    assert not finding["remedy"].get("commands")
+
+
 @HELM_3
 def test_helm_does_not_restore_a_custom_resource(app, sprocket):
     app.sync([sprocket(size=1, colour="red")])

@@ -4,7 +4,7 @@ import pytest
 
 from tests.rules.rollouts.builders import READY, app, running
 from tests.rules.rollouts.verdicts import says, stuck
-from tests.support.objects import config_map, with_meta, with_spec
+from tests.support.objects import config_map, with_meta, with_spec, workload
 
 
 def waiting(reason, field="containerStatuses"):
@@ -79,3 +79,14 @@ def test_a_hold_counts_only_if_the_manifest_does_not_show_it(kind, setting):
     live = [with_meta(with_spec(app(kind=kind), **setting), uid="1")]
     assert says([app(2, kind=kind)], live).startswith("its new template will")
     assert not says([app(2, kind=kind, **setting)], live)
+
+
+@pytest.mark.parametrize(("probe", "warns"), [("startup", True), ("readiness", True), ("liveness", False)])
+def test_a_probe_that_names_a_port_which_is_gone(probe, warns):
+    def web(port, image="web:1"):
+        probed = {f"{probe}Probe": {"httpGet": {"port": "http"}}}
+        ports = [{"name": port, "containerPort": 80}]
+        return workload("web", {"app": "web"}, image=image, ports=ports, container=probed)
+
+    assert ("names the port http" in says([web("web")], [web("http")])) is warns
+    assert says([web("http", "web:2")], [web("http")]) == says([web("web", "web:2")], [web("web")]) == ""

@@ -9,7 +9,7 @@ from presync.state import releases
 from tests.rules.storage.shapes import DATA, EMPTY, bound, database, on, pending, pruning, server, with_pod
 from tests.support.apps import from_cluster, of_release, summary
 from tests.support.checks import offline
-from tests.support.objects import claim, with_meta, workload
+from tests.support.objects import claim, config_map, with_meta, workload
 
 RULES = ("volume-abandoned", "destructive-*", "immutable-field", "invalid-merge")
 OLD = server(on("data"))
@@ -286,3 +286,84 @@ def test_junk_in_a_rollout_whose_template_nobody_validates(junk):
     for path in paths:
         new = replaced(server(on("next"), kind="Rollout"), path, junk)
         assert offline([new], [old, bound()], rules=RULES).error is None
+
+
+def variable(name, value):
+    return {"env": [{"name": name, "value": value}]}
+
+
+def keeping(**container):
+    return server(on("data"), container=container)
+
+
+@pytest.mark.parametrize(
+    "taken",
+    [
+        {"envFrom": [{"configMapRef": {"name": "settings"}}]},
+        {
+            "env": [
+                {"name": "PGDATA", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "PGDATA"}}}
+            ]
+        },
+    ],
+)
+def test_a_config_map_that_moves_the_data_directory_warns(taken):
+    def release(directory, **data):
+        return [keeping(**taken), config_map(data={"PGDATA": f"{DATA}/{directory}", **data})]
+
+    live = [*release("16"), bound()]
+
+    assert severities(offline(release("17"), live, rules=RULES)) == ["warn"]
+    assert severities(offline(release("16", TZ="UTC"), live, rules=RULES)) == []
+    assert severities(offline([keeping(**variable("PGDATA", f"{DATA}/16"))], live, rules=RULES)) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ([f"--storage.tsdb.path={DATA}"], ["--storage.tsdb.path=/prometheus"], ["warn"]),
+        (["--dbpath", f"{DATA}/a"], ["--dbpath", f"{DATA}/b"], ["warn"]),
+        (["--dbpath", f"{DATA}/a"], [f"--dbpath={DATA}/a/"], []),
+        ([f"--log-file={DATA}/log"], ["--log-file=/dev/stdout"], []),
+    ],
+)
+def test_a_flag_that_moves_the_data_directory(old, new, expected):
+    assert severities(offline([keeping(args=new)], [keeping(args=old), bound()], rules=RULES)) == expected
+
+
+@pytest.mark.parametrize(
+    ("mount", "expected"),
+    [
+        ({"name": "fresh", "mountPath": f"{DATA}/pg"}, ["block"]),
+        ({"name": "data", "mountPath": f"{DATA}/pg", "subPath": "other"}, ["block"]),
+        ({"name": "data", "mountPath": f"{DATA}/pg", "subPath": "pg"}, []),
+        ({"name": "fresh", "mountPath": f"{DATA}/sockets"}, []),
+        ({"name": "fresh", "mountPath": "/var"}, []),
+    ],
+)
+def test_a_new_mount_over_the_data_directory(mount, expected):
+    old = keeping(**variable("PGDATA", f"{DATA}/pg"))
+    mounts = [{"name": "data", "mountPath": DATA}, mount]
+    new = keeping(**variable("PGDATA", f"{DATA}/pg"), volumeMounts=mounts)
+    new = with_pod(new, volumes=[{"name": "data"} | on("data"), {"name": "fresh"} | EMPTY])
+
+    assert severities(offline([new], [old, bound()], rules=RULES)) == expected
+    assert severities(offline([replaced(new, ("spec", "replicas"), 3)], [new, bound()], rules=RULES)) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ({"value": "a"}, {"value": "b"}, ["block"]),
+        ({"value": "a"}, {"value": "a"}, []),
+        ({"value": "a"}, {"valueFrom": {"secretKeyRef": {"name": "login", "key": "part"}}}, ["warn"]),
+        (*[{"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}] * 2, []),
+    ],
+)
+def test_a_sub_path_expression_counts_by_its_value(old, new, expected):
+    before, after = (
+        server(on("data"), mount={"subPathExpr": f"$({name})"}, container={"env": [{"name": name} | value]})
+        for name, value in (("PART", old), ("SHARD", new))
+    )
+
+    assert severities(offline([after], [before, bound()], rules=RULES)) == expected

@@ -7,13 +7,13 @@ from functools import partial
 from presync.model.findings import Finding, Remedy, Severity
 from presync.plan.plan import Plan
 from presync.remedy.refused import rollout
-from presync.remedy.wording import listing
+from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
 from presync.rules.merges.changes import changes_at
 from presync.rules.merges.history import History, histories
 from presync.rules.merges.leftovers import Leftover, leftovers
 from presync.rules.merges.losses import Loss, Reason, is_brought, losses
-from presync.rules.merges.needs import newly_broken
+from presync.rules.merges.needs import newly_broken, users_of
 from presync.rules.merges.places import Place, label, value_at
 from presync.rules.merges.repairs import repair
 
@@ -73,11 +73,12 @@ def _left(history: History, left: list[Leftover]) -> Finding:
     shown = [place for place in places if place[-1] != "serviceAccount"] or places
     first, *others = dict.fromkeys(each.reason for each in left)
     finding = _finding(history, shown, f"will keep {_listed(shown)}, which the manifest no longer has", first)
-    return replace(
-        finding,
-        remedy=history.plan.attempt("a remedy", partial(repair, history, places, early=True), None),
-        notes=tuple(f"Some of it stays because {reason}." for reason in others),
-    )
+    notes = tuple(f"Some of it stays because {reason}." for reason in others)
+    if users := listing(map(named, users_of(history, places))):
+        advice = f"Put it back into the manifest, or first stop {users} from asking for it."
+        return replace(finding, remedy=Remedy(advice), notes=(*notes, f"Without it, {users} cannot start."))
+    remedy = history.plan.attempt("a remedy", partial(repair, history, places, early=True), None)
+    return replace(finding, remedy=remedy, notes=notes)
 
 
 def _listed(places: list[Place]) -> str:
@@ -119,8 +120,9 @@ missing, where an engine first takes over from another tool, and where another f
 as after a move to server-side apply. A dropped `serviceAccountName` stays through its alias
 `serviceAccount`, and a key that is dropped from a Secret's `stringData` stays in `data`.
 
-It blocks where the sync makes a probe or a Service name a container port that is lost, or takes a port
-from a Service. A loss that is already live, and that this sync was not meant to mend, is a note.
+It blocks where the sync makes a startup or readiness probe or a Service name a container port that is lost,
+or takes a port from a Service. A loss that is already live, and that this sync was not meant to mend, is a
+note.
 
 Defaults, injected sidecars and what controllers or people added are not leftovers, and nor are `replicas`
 and `caBundle`. It sees what a failed upgrade left while Helm keeps that revision, and other leftovers

@@ -1,15 +1,18 @@
-"""Who needs a port that a merge loses."""
+"""Who needs a port that a merge loses, or a key that it leaves behind."""
 
 from collections.abc import Iterator
 
 from presync.model import kinds, workloads
-from presync.model.objects import Obj, dig, dig_maps, name_of
+from presync.model.objects import Key, Obj, dig_maps, name_of
+from presync.model.probes import failing_probes
 from presync.plan.view import ClusterView
 from presync.rules.merges.history import History
 from presync.rules.merges.losses import Loss, Reason
-from presync.rules.merges.places import Item, value_at
+from presync.rules.merges.places import Item, Place, value_at
+from presync.rules.references.needs import needs_of
+from presync.state.reader import Purpose
 
-_PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
+_USERS = Purpose(cost="it cannot tell whether their Pods need a key that a manifest drops")
 
 
 def newly_broken(history: History, found: list[Loss]) -> list[str]:
@@ -20,32 +23,14 @@ def newly_broken(history: History, found: list[Loss]) -> list[str]:
     if history.step.key.group_kind == kinds.SERVICE:
         return list(_closed_ports(history, lost))
     sent, live = history.request.manifest, history.live
-    probes = _failing_probes(history.predicted) - _failing_probes(sent) - _failing_probes(live)
-    return [
-        *(
-            f"The {probe} of container {name} names the port {port}, so it fails."
-            for name, probe, port in sorted(probes)
-        ),
-        *_unserved_targets(history),
-    ]
+    probes = failing_probes(history.predicted) - failing_probes(sent) - failing_probes(live)
+    return [*(f"The {probe}, so it fails." for probe in sorted(probes)), *_unserved_targets(history)]
 
 
 def _closed_ports(history: History, lost: list[Loss]) -> Iterator[str]:
     for place in (loss.place for loss in lost):
         if isinstance(place[-1], Item) and value_at(history.live, place) is not None:
             yield f"The Service stops serving port {place[-1]}."
-
-
-def _failing_probes(workload: Obj) -> set[tuple[str, str, str]]:
-    """The kubelet looks a probe's port name up in the probe's own container."""
-    return {
-        (str(container.get("name")), probe, port)
-        for container in workloads.containers(workload)
-        for probe in _PROBES
-        for handler in ("httpGet", "tcpSocket")
-        if isinstance(port := dig(container, probe, handler, "port"), str)
-        and all(each.get("name") != port for each in dig_maps(container, "ports"))
-    }
 
 
 def _unserved_targets(history: History) -> Iterator[str]:
@@ -75,3 +60,17 @@ def _targets(service: Obj | None, workload: Obj) -> set[tuple[str, str]]:
         for port in dig_maps(service, "spec", "ports")
         if isinstance(port.get("targetPort"), str)
     }
+
+
+def users_of(history: History, places: list[Place]) -> list[Key]:
+    """The workloads that still ask for one of these entries of a ConfigMap or Secret after the sync."""
+    source = history.step.key
+    entries = {(source, place[-1]) for place in places if place[0] in ("data", "binaryData")}
+    if not entries or source.group_kind not in (kinds.CONFIG_MAP, kinds.SECRET):
+        return []
+    after = ClusterView.after(history.plan).by_key(kinds.WORKLOADS, source.namespace, _USERS)
+    return [
+        key
+        for key, obj in after.items()
+        if not workloads.controller_of(obj) and any(need.target in entries for need in needs_of(obj))
+    ]

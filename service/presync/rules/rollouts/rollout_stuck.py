@@ -8,6 +8,7 @@ from presync.rules.base import Rule
 from presync.rules.rollouts.exclusive_claims import contended
 from presync.rules.rollouts.fit import unschedulable
 from presync.rules.rollouts.held import held
+from presync.rules.rollouts.probes import never_ready
 from presync.rules.rollouts.rollout import RULE_ID, rollouts_of
 from presync.rules.rollouts.unbound_claims import unbound
 from presync.rules.rollouts.unready_pods import behind_unready_pod
@@ -23,6 +24,7 @@ def check(plan: Plan) -> Iterator[Finding]:
                 claim, fit = contended(rollout), unschedulable(rollout)
                 # The strategy that frees a claim frees a place on the node too.
                 found += (claim, None if claim and fit and claim.field == fit.field else fit)
+                found.append(never_ready(rollout))
         yield from filter(None, found)
     yield from unbound(plan, rollouts)
 
@@ -32,9 +34,9 @@ RULE = Rule(
     summary="A workload is accepted, and its rollout cannot finish.",
     default="warn",
     explanation="""\
-The sync succeeds, and the new Pods stay Pending or are never made. The old version goes on running
-unnoticed, or under `Recreate` is gone. Only a workload for which this sync creates Pods is judged. It
-warns in these cases.
+The sync succeeds, and the new Pods stay Pending or unready, or are never made. The old version goes on
+running unnoticed, or under `Recreate` is gone. Only a workload for which this sync creates Pods is judged.
+It warns in these cases.
 
 - **No node can run the Pod**, as admission leaves it: its requests with init containers, sidecars,
   overhead and LimitRange defaults, its node selector and required node affinity, taints, cordons, or
@@ -53,6 +55,7 @@ warns in these cases.
 - **A StatefulSet under `OrderedReady` has a broken Pod**: one that crashes, cannot pull its image or be
   scheduled, or has not been Ready for five minutes. The controller does not replace even that Pod.
   Saved state has no clock, so there any Pod that runs and is not Ready counts.
+- **A startup or readiness probe newly names a port** that its container does not have.
 - **The live workload is paused**, partitioned or set to `OnDelete`, and the manifest does not say so.
 
 The first three are not judged where no Node is in sight, for a Pod with another scheduler or a scheduling

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from presync.model import kinds, workloads
 from presync.model.apply import Role
-from presync.model.mounts import image_name, lasting_containers, mounts_of, settings_of, volumes_of
+from presync.model.environment import settings_of
+from presync.model.mounts import image_name, lasting_containers, mounts_of, volumes_of
 from presync.model.objects import Obj, name_of
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.abandoned import LASTING
@@ -36,6 +37,7 @@ class _Likeness(NamedTuple):
 def successions(plan: Plan) -> Iterator[Succession]:
     steps = [step for step in plan.of_kind(*LASTING) if step.role is Role.RESOURCE and not step.unread]
     created = [step for step in steps if _starts(step)]
+    reconfigures = any(step.action is not Action.LEAVE for step in plan.of_kind(kinds.CONFIG_MAP))
     for step in steps:
         if step.action is Action.CREATE:
             yield from _after_orphaning(plan, step)
@@ -43,7 +45,7 @@ def successions(plan: Plan) -> Iterator[Succession]:
             continue
         elif step.manifest is None:
             yield from _renamed(step, step.live, created)
-        elif step.action is not Action.LEAVE:
+        elif step.action is not Action.LEAVE or reconfigures:
             yield Succession(step.live, step)
 
 

@@ -128,6 +128,8 @@ def _remedy(case: _Case) -> Remedy:
         return Remedy(f"Delete {storage} once nothing needs it.")
     if remount.setting:
         keep = f"Keep {remount.setting[0]} at {remount.setting[1]}"
+    elif remount.is_covered:
+        keep = f"Mount nothing at {old.path}"
     elif remount.keeps_volume or remount.moved_to:
         keep = f"Keep the mount at {old.path}, with " + (
             f"subPath {old.sub_path}" if old.sub_path else "no subPath"
@@ -164,7 +166,8 @@ at the paths where it has lasting storage today. It blocks where a bound claim g
 - a new claim: another `claimName`, another `spec.ordinals.start`, or the claim template of a StatefulSet
   under another name;
 - an `emptyDir`, an ephemeral volume, or no volume at all;
-- another directory of the same claim, by a changed `subPath`.
+- another directory of the same claim, by a changed `subPath` or `subPathExpr`;
+- another volume that is newly mounted over the data directory.
 
 A workload that the sync creates, or scales up from nothing, succeeds one that it no longer renders if they
 share two of name, selector, image and mount path. That covers a new name, namespace or kind. With only image
@@ -173,13 +176,15 @@ and path in common, they also need like names or the same settings, or the findi
 It warns where the data may be found after all: the other claim is bound already, has a data source or is not
 in sight; only the mount path changes; the container's settings for the path change too; a new init container
 mounts the volume; another workload keeps the claim; the old workload is not pruned; or the storage is no
-claim, such as `nfs` or `hostPath`. So it does where `PGDATA` or a variable like `DATA_DIR` moves the data
-directory. A volume that is named or mounted as a cache or as scratch is a note. An unbound claim is no
-finding.
+claim, such as `nfs` or `hostPath`. So it does where a variable or a flag moves the data directory: one that
+named the mount path, or one like `PGDATA`, `DATA_DIR` or `--dbpath`. The app's own ConfigMaps count as a
+source of variables. A volume that is named or mounted as a cache or as scratch is a note. An unbound claim is
+no finding.
 
 Where the API server refuses the change, as for a claim template, that refusal is the one finding, and its
 remedy is rated `data-loss`. A claim that the sync deletes is left to `destructive-prune`. The rule does not
-look at Jobs, at a data directory that another setting moves, or at a successor in another app or release.""",
+look at Jobs, at a data directory that a Secret or a configuration file sets, or at a successor in another app
+or release.""",
     remedy="""\
 Keep the name, the claim and the mount; most charts have `fullnameOverride` and `existingClaim` for that. To
 move the data, stop the Pods, create the new claim and copy the data into it, then sync.""",
