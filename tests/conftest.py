@@ -1,4 +1,7 @@
+import logging
 import os
+from logging.handlers import BufferingHandler
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +15,21 @@ def pytest_configure():
     os.environ["KUBECONFIG"] = os.devnull
     for name in ("KUBERNETES_SERVICE_HOST", "PRESYNC_TOKEN", "PRESYNC_URL", "PRESYNC_CONFIG"):
         os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def no_contained_crash():
+    """presync contains its crashes, so a test could pass over one. Those that a test plants do not count."""
+    logger, handler = logging.getLogger("presync.errors"), BufferingHandler(capacity=10_000)
+    logger.addHandler(handler)
+    yield
+    logger.removeHandler(handler)
+    tests = str(Path(__file__).parent)
+    assert not [
+        (record.getMessage(), record.stack)
+        for record in handler.buffer
+        if "a bug in presync" in record.getMessage() and not record.stack[-1].startswith(tests)
+    ]
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,8 @@ from pathlib import Path
 
 def arguments(function):
     """Each parameter's name, with `*` before a keyword-only one and `=` after an optional one."""
+    # A pydantic model has its parent's signature until it is first used.
+    getattr(function, "model_rebuild", lambda: None)()
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):

@@ -43,7 +43,7 @@ _MOST_ORDINALS = 500
 
 def pod_template_path(obj: Obj) -> Path | None:
     """Where `obj` keeps its Pods' `metadata` and `spec`: empty for a Pod, None if it is no workload."""
-    return _TEMPLATE_PATHS.get(group_kind_of(obj))
+    return _TEMPLATE_PATHS.get(group_kind_of(obj)) if obj else None
 
 
 def pod_template(obj: Obj) -> Obj:
