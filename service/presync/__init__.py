@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from presync.api import check
     from presync.config.root import Config
     from presync.engines.options import ApplyOptions
+    from presync.model.change_set import ObjectChange
     from presync.model.findings import Change, Disruption, Finding, Occurrence, Remedy, Severity, Unchecked
     from presync.model.objects import Ref
     from presync.model.verdict import Decision, Failure, Verdict
@@ -33,6 +34,7 @@ __all__ = [
     "Disruption",
     "Failure",
     "Finding",
+    "ObjectChange",
     "Occurrence",
     "Ref",
     "Remedy",
@@ -49,6 +51,7 @@ _HOMES = {
     "api": ("check",),
     "config.root": ("Config",),
     "engines.options": ("ApplyOptions",),
+    "model.change_set": ("ObjectChange",),
     "model.findings": ("Change", "Disruption", "Finding", "Occurrence", "Remedy", "Severity", "Unchecked"),
     "model.objects": ("Ref",),
     "model.verdict": ("Decision", "Failure", "Verdict"),

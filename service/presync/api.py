@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,11 @@ from presync.engines.offline import OfflineApply, assumed_destination
 from presync.engines.options import ApplyOptions
 from presync.errors import PresyncError, StateError, contained
 from presync.manifests.source import Source
-from presync.model.findings import Command
 from presync.model.git_version import parse_git_version
 from presync.model.verdict import Failure, Verdict
 from presync.pipeline.policy import require_known_rules
-from presync.render.sources import PathSource, TextSource, chart_name
+from presync.remedy.context import in_context
+from presync.render.sources import OciSource, PathSource, TextSource, chart_name, is_oci
 from presync.state.base import State
 from presync.state.live import Cluster
 
@@ -90,7 +89,7 @@ def check(
     request = pipeline.Request(
         app, namespace, desired, applier, revision, rules=tuple(rules), confirm=confirm
     )
-    return _in_context(pipeline.check(request, state, config), context)
+    return in_context(pipeline.check(request, state, config), context)
 
 
 def _listed(given: Any) -> list[Any]:
@@ -101,6 +100,8 @@ def _listed(given: Any) -> list[Any]:
 def _source(
     given: Manifests, release: str = "", values: Sequence[File] = (), sets: Sequence[str] = ()
 ) -> Source:
+    if is_oci(given):
+        return OciSource(str(given), release, tuple(map(Path, values)), tuple(sets))
     if isinstance(given, str | os.PathLike):
         return PathSource(Path(given), release, tuple(map(Path, values)), tuple(sets))
     if isinstance(given, bytes):
@@ -136,6 +137,8 @@ def _real_path(given: Manifests) -> Path | None:
 
 
 def _chart_name(given: Manifests, config: Config) -> str:
+    if is_oci(given):
+        return OciSource(str(given)).name
     return chart_name(Path(given), config) if isinstance(given, str | os.PathLike) else ""
 
 
@@ -143,20 +146,3 @@ def _name_of(given: Manifests) -> str:
     if path := _real_path(given):
         return path.stem
     return "stdin" if isinstance(given, bytes) else "app"
-
-
-def _in_context(verdict: Verdict, context: str | None) -> Verdict:
-    """Commands pasted into a shell must reach the cluster that was checked, not the current one."""
-    if not context:
-        return verdict
-
-    def aim(commands: tuple[Command, ...]) -> tuple[Command, ...]:
-        return tuple((*each, f"--context={context}") if each[0] == "kubectl" else each for each in commands)
-
-    findings = (
-        replace(finding, remedy=replace(remedy, commands=aim(remedy.commands), after=aim(remedy.after)))
-        if (remedy := finding.remedy)
-        else finding
-        for finding in verdict.findings
-    )
-    return replace(verdict, findings=tuple(findings))

@@ -16,6 +16,8 @@ from pathlib import Path
 import yaml
 
 _MANIFEST = "application/vnd.oci.image.manifest.v1+json"
+_OF_FLUX = ("application/vnd.cncf.flux.config.v1+json", "application/vnd.cncf.flux.content.v1.tar+gzip")
+_OF_HELM = ("application/vnd.cncf.helm.config.v1+json", "application/vnd.cncf.helm.chart.content.v1.tar+gzip")
 _GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull} | {
     f"GIT_{role}_{field}": "test" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")
 }
@@ -59,6 +61,10 @@ class Upstream:
         self.served = {}
         #: Headers and body of each POST to /sink/<name>, by name.
         self.received = {}
+        #: The path of each GET.
+        self.asked = []
+        #: If set, the `Authorization` that each GET must have.
+        self.login = None
         self._charts = {}
 
     @property
@@ -93,7 +99,12 @@ class Upstream:
         entries = {chart: list(versions.values()) for chart, versions in self._charts.items()}
         self.served["/charts/index.yaml"] = as_file([{"apiVersion": "v1", "entries": entries}]), "text/yaml"
 
-    def push(self, repository, tag, files):
+    def push_chart(self, repository, tag, directory):
+        """As `helm push`."""
+        config = json.dumps(yaml.safe_load((directory / "Chart.yaml").read_text())).encode()
+        self.push(repository, tag, files_of(directory, f"{directory.name}/"), config, _OF_HELM)
+
+    def push(self, repository, tag, files, config=b"{}", media_types=_OF_FLUX):
         """Push an OCI artifact of one layer. Gives its manifest's digest."""
 
         def blob(data, media_type):
@@ -103,8 +114,8 @@ class Upstream:
         manifest = {
             "schemaVersion": 2,
             "mediaType": _MANIFEST,
-            "config": blob(b"{}", "application/vnd.cncf.flux.config.v1+json"),
-            "layers": [blob(tarball(files), "application/vnd.cncf.flux.content.v1.tar+gzip")],
+            "config": blob(config, media_types[0]),
+            "layers": [blob(tarball(files), media_types[1])],
         }
         data = json.dumps(manifest).encode()
         for reference in (digest(data), tag):
@@ -115,7 +126,10 @@ class Upstream:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = self.path.partition("?")[0]
-        if path.startswith("/git/"):
+        self.server.upstream.asked.append(path)
+        if self.server.upstream.login not in (None, self.headers["Authorization"]):
+            self._answer(401)
+        elif path.startswith("/git/"):
             advertised = _git("upload-pack", "--stateless-rpc", "--advertise-refs", self._repository())
             body = b"001e# service=git-upload-pack\n0000" + advertised
             self._answer(200, body, "application/x-git-upload-pack-advertisement")
@@ -129,6 +143,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if self.path.startswith("/git/"):
+            body = gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body
             pack = _git("upload-pack", "--stateless-rpc", self._repository(), stdin=body)
             self._answer(200, pack, "application/x-git-upload-pack-result")
         else:
@@ -143,6 +158,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, status, body=b"", content_type="text/plain"):
         self.send_response(status)
         self.send_header("Content-Type", content_type)
+        if status == 401:
+            self.send_header("WWW-Authenticate", 'Basic realm="test"')
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Docker-Content-Digest", digest(body))
         self.end_headers()

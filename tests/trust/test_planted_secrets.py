@@ -195,8 +195,10 @@ def test_no_output_page_log_or_store_holds_one(quiet_plane, served, seed):
             "--field-manager=engine",
         )
         printed = {
-            form: run_cli("check", "-", *flags, "--confirm", "-o", form, stdin=as_text(case.desired)).output
-            for form in ("text", "json", "markdown")
+            form: run_cli(
+                "check", "-", *flags, "--confirm", "--diff", "-o", form, stdin=as_text(case.desired)
+            ).output
+            for form in ("text", "json", "markdown", "sarif")
         }
 
         assert verdict["decision"] == "block", case.name
@@ -268,14 +270,14 @@ def test_a_field_that_is_added_later_is_masked_too():
 
     @dataclass(frozen=True, slots=True)
     class LaterVerdict(Verdict):
-        plan: tuple = ()
+        later: tuple = ()
 
     value = "Zk83hs-kq92"
     finding = LaterFinding("a-rule", Severity.WARN, None, "found", evidence=({value: [f"a {value}"]},))
 
-    masked = masked_verdict(LaterVerdict("shop", findings=(finding,), plan=({"new": value},)), [value])
+    masked = masked_verdict(LaterVerdict("shop", findings=(finding,), later=({"new": value},)), [value])
 
-    assert masked.plan == ({"new": "(hidden)"},)
+    assert masked.later == ({"new": "(hidden)"},)
     assert masked.findings == (replace(finding, evidence=({"(hidden)": ["a (hidden)"]},)),)
 
 

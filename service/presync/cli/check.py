@@ -1,6 +1,8 @@
 """`presync check`: one verdict on one source."""
 
+import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -8,14 +10,16 @@ import click
 
 from presync.api import check
 from presync.cli import options
-from presync.cli.output import finish
+from presync.cli.output import FOR_CI, finish
 from presync.config.root import Config, load_config
 from presync.engines.options import ApplyMode, ApplyOptions
 from presync.errors import PresyncError
+from presync.model.verdict import Verdict
+from presync.render.layout import kustomization_file
 
 
 @click.command("check")
-@click.argument("path", type=options.PATH)
+@click.argument("path", type=options.SOURCE)
 @click.option("-n", "--namespace", help="The destination namespace. [default: the context's, or default]")
 @click.option("--app", metavar="NAME", help="The app's name. [default: the release's, chart's or path's]")
 @click.option("--release", default="", metavar="NAME", help="The Helm release's name. [default: the app's]")
@@ -56,6 +60,7 @@ from presync.errors import PresyncError
     "--confirm/--no-confirm", default=None, help="Also ask the API server by dry run, where allowed."
 )
 @click.option("--rule", "rules", multiple=True, metavar="ID", help="Run only this rule. Repeatable.")
+@click.option("--diff", is_flag=True, help="In text, also show what the sync changes.")
 @options.fail_on_option
 @options.config_option
 @options.output_option
@@ -66,19 +71,44 @@ def command(
     helm: str | None,
     output: str,
     fail_on: str,
+    diff: bool,
     **given: Any,
 ) -> None:
     """Predict the sync of PATH and give a verdict.
 
-    PATH is a chart (directory or archive), a kustomization, a directory, a file, or - for standard
-    input. The exit status is 0 for allow and warn, 1 for block, and 2 for error.
+    PATH is a chart (directory, archive or oci:// address), a kustomization, a directory, a file, or - for
+    standard input. The exit status is 0 for allow and warn, 1 for block, and 2 for error.
     """
     apply = ApplyOptions(**{name: given.pop(name) for name in ApplyOptions.model_fields})
     if sys.stdin is None and "-" in map(str, (path, *against)):
         raise click.UsageError("standard input is closed")
     source, *saved = (sys.stdin.buffer.read() if str(each) == "-" else each for each in (path, *against))
     config = _with_helm(config_file, helm) if helm else config_file
-    finish(check(source, against=saved or None, apply=apply, config=config, **given), output, fail_on)
+    verdict = check(source, against=saved or None, apply=apply, config=config, **given)
+    finish(_from_here(verdict, path) if output in FOR_CI else verdict, output, fail_on, diff=diff)
+
+
+def _from_here(verdict: Verdict, path: Path) -> Verdict:
+    """A verdict names files from the source's directory, and a CI system from its own."""
+    if not os.path.isdir(path):
+        return verdict
+
+    def moved(location: str) -> str:
+        own = kustomization_file(path) or path / "Chart.yaml"
+        return os.path.relpath(path / location if location else own if own.exists() else path)
+
+    findings = (
+        replace(
+            each,
+            location=moved(each.location),
+            objects=tuple(replace(one, location=moved(one.location)) for one in each.objects),
+        )
+        for each in verdict.findings
+    )
+    error = verdict.error
+    if error and not (error.file and os.path.exists(error.file) and not (path / error.file).exists()):
+        error = replace(error, file=moved(error.file or ""))
+    return replace(verdict, findings=tuple(findings), error=error)
 
 
 def _with_helm(file: Path | None, helm: str) -> Config | Path | None:

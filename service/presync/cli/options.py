@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 import click
 
+from presync.cli.output import FOR_CI
 from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config, load_config
 from presync.engines import offline
 from presync.manifests.source import Source
 from presync.pipeline.policy import require_known_rules
-from presync.render.sources import PathSource, TextSource
+from presync.render.sources import OciSource, PathSource, TextSource, is_oci
 from presync.state.live import Cluster
 from presync.state.saved import SavedDestination
 
@@ -20,6 +21,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 #: Unchecked here, so that a missing file gets a verdict and not a usage error.
 PATH = click.Path(path_type=Path, readable=False)
+
+
+class _Source(click.Path):
+    """A path, or the address of a chart in a registry, which a path would spoil."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if is_oci(value) else super().convert(value, param, ctx)
+
+
+SOURCE = _Source(path_type=Path, readable=False)
 
 config_option = click.option(
     "--config",
@@ -31,13 +42,17 @@ config_option = click.option(
 )
 against_option = click.option(
     "--against",
-    type=PATH,
+    type=SOURCE,
     multiple=True,
     metavar="PATH",
     help="Saved state in place of a cluster: a snapshot, saved objects or an earlier source. Repeatable.",
 )
 output_option = click.option(
-    "-o", "--output", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True
+    "-o",
+    "--output",
+    type=click.Choice(["text", "json", "markdown", *FOR_CI]),
+    default="text",
+    show_default=True,
 )
 fail_on_option = click.option(
     "--fail-on",
@@ -66,6 +81,8 @@ def open_cluster(kubeconfig: Path | None, context: str | None, config: Config) -
 def source_at(path: Path, release: str = "", values: Sequence[Path] = (), sets: Sequence[str] = ()) -> Source:
     if str(path) == "-":
         return TextSource(sys.stdin.buffer.read())
+    if is_oci(path):
+        return OciSource(str(path), release, tuple(values), tuple(sets))
     return PathSource(path, release=release, values=tuple(values), sets=tuple(sets))
 
 

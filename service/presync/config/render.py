@@ -31,3 +31,5 @@ class RenderSettings(Section):
     max_alias_values: PositiveInt = 250_000
     #: How many values, of any type, one file or render may hold. This bounds presync's own memory.
     max_values: PositiveInt = 3_000_000
+    #: How long `presync plan` may take to fetch one chart, Git revision or file.
+    fetch_seconds: PositiveFloat = 300

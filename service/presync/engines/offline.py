@@ -61,7 +61,7 @@ def saved_state(
     catalog = catalog.with_crds(each.object for each in manifests if group_kind_of(each.object) == CRD)
     live = [placed(obj, assumption.namespace, catalog) for obj in live]
     plain = [replace(each, object=placed(each.object, assumption.namespace, catalog)) for each in plain]
-    applied = _applied(plain, assumption.applier(), SavedState(live, catalog, version)) if plain else []
+    applied = as_applied(plain, assumption.applier(), SavedState(live, catalog, version)) if plain else []
     assumed = (key_of(obj) for obj in applied if not releases.is_record(obj))
     return SavedState(
         live + applied, catalog, version, assumed=assumed, coverage=coverage, applied_chart=chart
@@ -93,7 +93,8 @@ def _with_kinds_of(live: Sequence[Obj], catalog: Catalog) -> Catalog:
     return Catalog([*catalog, *seen]) if seen else catalog
 
 
-def _applied(manifests: Sequence[Manifest], applier: Applier, state: SavedState) -> list[Obj]:
+def as_applied(manifests: Sequence[Manifest], applier: Applier, state: SavedState) -> list[Obj]:
+    """What these manifests, each in its namespace, become in `state`, with Helm's record of them."""
     server = ApiServer(Reader(state), {key_of(each.object): each.object for each in manifests})
     stored, released = [], []
     for manifest in manifests:

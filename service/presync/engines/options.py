@@ -10,7 +10,7 @@ from presync.engines.kubectl import KubectlApplier
 from presync.model.apply import Method
 from presync.plan.applier import Applier
 
-ApplyMode = Literal["client", "server", "helm"]
+ApplyMode = Literal["client", "server", "helm", "argocd"]
 
 
 class ApplyOptions(BaseModel):
@@ -46,6 +46,12 @@ class ApplyOptions(BaseModel):
                 force_conflicts=bool(self.force_conflicts),
                 take_ownership=self.take_ownership,
                 creates_namespace=self.create_namespace,
+            )
+        if self.apply_mode == "argocd":
+            from presync.engines.argocd.standalone import StandaloneApplier
+
+            return StandaloneApplier(
+                app, namespace, force=self.force, prune=self.prune, creates_namespace=self.create_namespace
             )
         return KubectlApplier(
             Method(self.apply_mode),

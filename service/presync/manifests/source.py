@@ -10,6 +10,9 @@ from presync.model.objects import Obj, Ref
 from presync.model.paths import Path
 from presync.model.version import KubeVersion
 
+#: Stands in for a value that presync cannot know. It is valid as a name, as a label and as base64.
+STAND_IN = "presync0unknown0"
+
 
 @dataclass(frozen=True, slots=True)
 class AppliedChart:

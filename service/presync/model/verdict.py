@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from presync.errors import LimitError, PresyncError
+from presync.model.change_set import ObjectChange
 from presync.model.findings import Change, Disruption, Finding, Occurrence, Remedy, Severity, Unchecked
 from presync.model.objects import Obj, Ref, annotations_of
 
@@ -77,6 +78,8 @@ class Verdict:
     actions: Mapping[str, int] = field(default_factory=dict)
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    #: The change set: each object that the sync creates, updates, recreates or prunes.
+    plan: tuple[ObjectChange, ...] = field(default=(), kw_only=True)
 
     @property
     def schema_version(self) -> int:
@@ -129,6 +132,7 @@ class Verdict:
                 {"object": _ref_to_json(entry.object), "reason": entry.reason, "warns": entry.warns}
                 for entry in self.unchecked
             ],
+            "plan": list(map(_entry_to_json, self.plan)),
         }
         if self.error:
             document["error"] = {
@@ -157,6 +161,7 @@ class Verdict:
                 Unchecked(_ref_from_json(entry["object"]), entry["reason"], entry["warns"])
                 for entry in document["unchecked"]
             ),
+            plan=tuple(map(_entry_from_json, document.get("plan", ()))),
             error=Failure(error["message"], error["file"], error["line"]) if error else None,
             override=Override(override["revision"], override["reason"]) if override else None,
         )
@@ -173,6 +178,33 @@ def _ref_from_json(document: Obj) -> Ref | None:
     return Ref(*(document[key] for key in _REF_KEYS)) if document else None
 
 
+def _changes_to_json(changes: tuple[Change, ...]) -> list[Obj]:
+    return [{"field": change.field, "old": change.old, "new": change.new} for change in changes]
+
+
+def _changes_from_json(changes: list[Obj]) -> tuple[Change, ...]:
+    return tuple(Change(change["field"], change["old"], change["new"]) for change in changes)
+
+
+def _entry_to_json(entry: ObjectChange) -> Obj:
+    return {
+        "object": _ref_to_json(entry.object),
+        "action": entry.action,
+        "changes": _changes_to_json(entry.changes),
+        "restarts": entry.restarts,
+    } | ({"omitted": entry.omitted} if entry.omitted else {})
+
+
+def _entry_from_json(document: Obj) -> ObjectChange:
+    return ObjectChange(
+        Ref(*(document["object"][key] for key in _REF_KEYS)),
+        document["action"],
+        _changes_from_json(document["changes"]),
+        document["restarts"],
+        document.get("omitted", 0),
+    )
+
+
 def _finding_to_json(finding: Finding) -> Obj:
     remedy = finding.remedy
     return {
@@ -181,9 +213,7 @@ def _finding_to_json(finding: Finding) -> Obj:
         "object": _ref_to_json(finding.object),
         "field": finding.field,
         "message": finding.message,
-        "changes": [
-            {"field": change.field, "old": change.old, "new": change.new} for change in finding.changes
-        ],
+        "changes": _changes_to_json(finding.changes),
         "notes": list(finding.notes),
         "location": finding.location,
         "waived": finding.waived,
@@ -214,9 +244,7 @@ def _finding_from_json(document: Obj) -> Finding:
         object=_ref_from_json(document["object"]),
         field=document["field"],
         message=document["message"],
-        changes=tuple(
-            Change(change["field"], change["old"], change["new"]) for change in document["changes"]
-        ),
+        changes=_changes_from_json(document["changes"]),
         notes=tuple(document["notes"]),
         location=document["location"],
         waived=document["waived"],

@@ -25,7 +25,7 @@ _BOOKKEEPING = (LAST_APPLIED, "managedFields", "status")
 
 def redacted(verdict: Verdict, plan: Plan | None, extra: Iterable[str] = ()) -> Verdict:
     """`verdict` without the values of any Secret that the plan renders or has read, nor those in `extra`."""
-    if not (verdict.findings or verdict.unchecked or verdict.error):
+    if not (verdict.findings or verdict.unchecked or verdict.error or verdict.plan):
         return verdict
     known = list(_secrets(plan)) if plan else []
     values = {*extra, *(value for secret in known for value in credentials_in(secret))}

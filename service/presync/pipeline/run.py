@@ -9,6 +9,7 @@ from presync.apiserver.dry_run import DryRun
 from presync.config.root import Config
 from presync.errors import PresyncError, contained
 from presync.manifests.source import Render, Target
+from presync.model.change_set import within_limits
 from presync.model.findings import Unchecked
 from presync.model.verdict import Failure, Verdict
 from presync.model.version import NEWEST_MEASURED, OLDEST_MEASURED
@@ -18,6 +19,7 @@ from presync.pipeline.request import Observer, Request
 from presync.pipeline.results import Results
 from presync.plan import admission, reads
 from presync.plan.applier import NoSync
+from presync.plan.change_set import change_set
 from presync.plan.plan import Plan
 from presync.plan.planner import Planner
 from presync.rules import charts
@@ -91,8 +93,9 @@ def judge(request: Request, plan: Plan) -> Verdict:
         results.gather(f"the rule {rule.id}", rule.check, decisive=may_block(rule, plan))
     results.gather("the search for webhooks and policies", admission.guarded, decisive=False)
     results.unchecked += _beyond_prediction(request, plan)
-    verdict = results.verdict(_blank(request), honour_ignore=request.honour_ignore)
-    return redacted(verdict, plan, request.secrets)
+    blank = replace(_blank(request), plan=plan.attempt("the change set", lambda: change_set(plan), ()))
+    verdict = redacted(results.verdict(blank, honour_ignore=request.honour_ignore), plan, request.secrets)
+    return replace(verdict, plan=within_limits(verdict.plan))
 
 
 def _blank(request: Request) -> Verdict:

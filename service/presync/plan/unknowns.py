@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from presync.manifests.source import Manifest
+from presync.manifests.source import STAND_IN, Manifest
 from presync.model import secrets
 from presync.model.apply import Prediction
 from presync.model.findings import Unchecked
@@ -16,7 +16,9 @@ _PATHS_SHOWN = 5
 def with_live_values(manifest: Manifest, live: Obj | None) -> Manifest:
     obj = manifest.object
     for unknown in manifest.unknown if live else ():
-        if unknown.path and (value := _live_value(live, unknown.path)) is not None:
+        value = _live_value(live, unknown.path) if unknown.path else None
+        # A base revision has the same stand-ins, so what is around them can be compared.
+        if value is not None and STAND_IN not in str(value):
             obj = replaced(obj, unknown.path, value)
     return manifest if obj is manifest.object else replace(manifest, object=obj)
 

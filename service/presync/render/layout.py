@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-_KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def kustomization_file(directory: Path) -> Path | None:
-    return next((directory / name for name in _KUSTOMIZATION_NAMES if (directory / name).is_file()), None)
+    return next((directory / name for name in KUSTOMIZATION_NAMES if (directory / name).is_file()), None)
 
 
 def is_chart(directory: Path) -> bool:

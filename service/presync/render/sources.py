@@ -128,6 +128,35 @@ class PathSource:
             raise RenderError("is not a chart, so values cannot be set for it", file=self._name())
 
 
+@dataclass(frozen=True, slots=True)
+class OciSource:
+    """A chart in a registry, as `oci://HOST/PATH:VERSION` or `oci://HOST/PATH@DIGEST`."""
+
+    reference: str
+    release: str = ""
+    values: tuple[Path | bytes, ...] = ()
+    sets: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return re.split("[:@]", self.reference.rpartition("/")[2])[0]
+
+    def render(self, target: Target) -> Render:
+        from presync.render.revisions.fetch import Fetcher
+        from presync.render.sandbox import sandbox
+
+        repository, _, last = self.reference.rpartition("/")
+        version = last.partition("@")[2] or last.partition(":")[2]
+        with sandbox(target.settings) as box:
+            archive = Fetcher(box.directory, target.settings).chart(repository, self.name, version).archive
+            render = PathSource(archive, self.release or self.name, self.values, self.sets).render(target)
+        return replace(render, third_party=True)
+
+
+def is_oci(given: object) -> bool:
+    return isinstance(given, str) and given.startswith("oci://")
+
+
 def chart_name(path: Path, config: Config) -> str:
     """The name of the chart at `path`. Empty if there is none."""
     if archive := re.fullmatch(r"(.+?)(-v?\d+\.\d+.*)?\.(tgz|tar\.gz)", path.name):

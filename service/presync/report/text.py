@@ -2,24 +2,44 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from presync.model.findings import Command, Finding, Remedy
 from presync.model.verdict import Verdict
-from presync.report import wording
+from presync.model.verdicts import Verdicts
+from presync.report import changes, wording
 
 #: Pieces of text, each with a style in rich's notation.
 StyledLine = list[tuple[str, str]]
 
+WIDTH = 100
+
 _COLOURS = {"allow": "green", "note": "cyan", "warn": "yellow", "block": "red", "error": "red"}
+_SIGNS = {"+": "green", "-": "red", "~": "yellow", " ": "dim"}
 
 
-def plain_text(verdict: Verdict, width: int = 100) -> str:
-    return "".join("".join(text for text, _ in line) + "\n" for line in lines(verdict, width))
+def plain_text(verdict: Verdict, width: int = WIDTH, *, diff: bool = False) -> str:
+    """With `diff`, the change set follows the findings."""
+    return unstyled(lines(verdict, width, diff=diff))
 
 
-def lines(verdict: Verdict, width: int) -> Iterator[StyledLine]:
-    for line in _lines(verdict, width):
+def unstyled(styled: Iterable[StyledLine]) -> str:
+    return "".join("".join(text for text, _ in line) + "\n" for line in styled)
+
+
+def lines_of_all(verdicts: Verdicts, width: int) -> Iterator[StyledLine]:
+    """Each app with its change set, and last what they come to."""
+    for verdict in verdicts.verdicts:
+        yield from lines(wording.in_a_plan(verdict, verdicts), width, diff=True)
+        yield []
+    if verdicts.unread:
+        yield [(wording.printable(wording.unread(verdicts)), "dim")]
+    decision = verdicts.decision.value
+    yield [(decision.upper(), f"bold {_COLOURS[decision]}"), (f": {wording.summary(verdicts)}", "")]
+
+
+def lines(verdict: Verdict, width: int, *, diff: bool = False) -> Iterator[StyledLine]:
+    for line in (*_lines(verdict, width), *(_change_set(verdict) if diff else ())):
         yield [(wording.printable(text), style) for text, style in line]
 
 
@@ -41,6 +61,13 @@ def _lines(verdict: Verdict, width: int) -> Iterator[StyledLine]:
         yield from _paragraph(
             "- ", f"{entry.object}: {entry.reason}" if entry.object else entry.reason, width
         )
+
+
+def _change_set(verdict: Verdict) -> Iterator[StyledLine]:
+    for entry in verdict.plan:
+        yield []
+        yield [(changes.heading(entry), "bold")]
+        yield from ([(f"  {sign} {text}", _SIGNS[sign])] for sign, text in changes.diff_lines(entry))
 
 
 def _finding(finding: Finding, width: int) -> Iterator[StyledLine]:

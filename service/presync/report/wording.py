@@ -2,11 +2,15 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
+from presync.config.clusters import LOCAL_NAME
 from presync.model.findings import Disruption, Finding, Occurrence, Severity
 from presync.model.secrets import HIDDEN
 from presync.model.verdict import Verdict
+from presync.model.verdicts import Verdicts
+from presync.render.files import some_of
 
 DISRUPTIONS = {
     Disruption.NONE: "no disruption",
@@ -29,6 +33,31 @@ _ACTIONS = {
 def subject(verdict: Verdict) -> str:
     where = f" in {verdict.namespace}" if verdict.namespace else ""
     return verdict.app + where + (f" at {verdict.revision}" if verdict.revision else "")
+
+
+def app_and_cluster(verdict: Verdict) -> str:
+    return verdict.app + (f" on {verdict.cluster}" if verdict.cluster not in ("", LOCAL_NAME) else "")
+
+
+def in_a_plan(verdict: Verdict, verdicts: Verdicts) -> Verdict:
+    """For its heading: all share the revision, and the cluster matters only where there are several."""
+    has_several = len({each.cluster for each in verdicts.verdicts} - {""}) > 1
+    return replace(
+        verdict,
+        revision="",
+        app=f"{verdict.app} on {verdict.cluster}" if has_several and verdict.cluster else verdict.app,
+    )
+
+
+def summary(verdicts: Verdicts) -> str:
+    """Such as `3 apps checked: 1 block, 2 allow`."""
+    decisions, total = Counter(each.decision for each in verdicts.verdicts), len(verdicts.verdicts)
+    counts = ", ".join(f"{count} {decision}" for decision, count in decisions.items())
+    return f"{total} app{'s' * (total != 1)} checked: {counts}" if total else "no app changes"
+
+
+def unread(verdicts: Verdicts) -> str:
+    return f"Changed, and read by no app: {some_of(list(verdicts.unread), 5)}"
 
 
 def tally(verdict: Verdict) -> str:
@@ -68,11 +97,16 @@ def detail(occurrence: Occurrence, finding: Finding) -> str:
     return occurrence.field if occurrence.message == finding.message else occurrence.message
 
 
-def value(data: Any) -> str:
+def whole_value(data: Any) -> str:
     """A value on one line, quoted so that `"80"` differs from `80`."""
     if data is None:
         return "(absent)"
-    text = HIDDEN if data == HIDDEN else json.dumps(data, ensure_ascii=False)
+    return HIDDEN if data == HIDDEN else json.dumps(data, ensure_ascii=False)
+
+
+def value(data: Any) -> str:
+    """The same, cut to fit a line."""
+    text = whole_value(data)
     return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 3]}..."
 
 

@@ -84,10 +84,10 @@ class SavedState(State):
             named = namespaces.get(query.namespace, {}).get(query.name)
             return [named] if named else []
         groups = [namespaces.get(query.namespace, {})] if query.namespace else namespaces.values()
-        return [obj for group in groups for obj in group.values() if _has_labels(obj, query.labels)]
+        return [obj for group in groups for obj in group.values() if has_labels(obj, query.labels)]
 
 
-def _has_labels(obj: Obj, wanted: str) -> bool:
+def has_labels(obj: Obj, wanted: str) -> bool:
     labels = labels_of(obj)
     terms = (term.partition("=") for term in wanted.split(",") if term)
     return all(labels.get(key) == value if equals else key in labels for key, equals, value in terms)

@@ -388,6 +388,23 @@ components:
               object: {$ref: "#/components/schemas/ObjectReference"}
               reason: {type: string}
               warns: {type: boolean, description: It makes the decision at least `warn`.}
+        plan:
+          description: The change set. Values are masked and cut to size.
+          type: array
+          items:
+            type: object
+            required: [object, action, changes, restarts]
+            properties:
+              object: {$ref: "#/components/schemas/ObjectReference"}
+              action: {enum: [create, update, recreate, prune]}
+              changes:
+                type: array
+                items:
+                  type: object
+                  required: [field, old, new]
+                  properties: {field: {type: string}, old: {}, new: {}}
+              restarts: {type: integer, description: How many running Pods go.}
+              omitted: {type: integer, description: How many more fields change than there was room for.}
         error:
           description: Why there is no render or no state.
           type: object

@@ -92,7 +92,8 @@ def as_seen_by(caller: Caller, record: Record) -> Verdict:
         entry if shown(entry.object) else Unchecked(None, _WITHHELD, entry.warns)
         for entry in verdict.unchecked
     )
-    return replace(verdict, findings=tuple(findings), unchecked=tuple(unchecked))
+    plan = tuple(entry for entry in verdict.plan if shown(entry.object))
+    return replace(verdict, findings=tuple(findings), unchecked=tuple(unchecked), plan=plan)
 
 
 def _shown_part(finding: Finding, shown: Callable[[Ref | None], bool]) -> Finding | None:

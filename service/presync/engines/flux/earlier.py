@@ -18,7 +18,7 @@ def compared(source: KustomizationBuild | Release, earlier: Consumer | None, liv
         return source
     if isinstance(source, KustomizationBuild) and isinstance(earlier.result, KustomizationBuild):
         before = {key_of(each.object): each for each in earlier.result.manifests}
-        manifests = (_since(each, before.get(key_of(each.object))) for each in source.manifests)
+        manifests = (since(each, before.get(key_of(each.object))) for each in source.manifests)
         return replace(source, manifests=tuple(manifests))
     if isinstance(source, Release) and isinstance(earlier.result, Release):
         return _SameHiddenValues(source) if _hidden(source) == _hidden(earlier.result) else source
@@ -40,7 +40,8 @@ class _SameHiddenValues:
         return replace(render, manifests=tuple(manifests))
 
 
-def _since(manifest: Manifest, before: Manifest | None) -> Manifest:
+def since(manifest: Manifest, before: Manifest | None) -> Manifest:
+    """The manifest, with whether it and each of its unknown values is as it was."""
     if before is None:
         return replace(manifest, changed=True)
     unknown = tuple(replace(each, kept=each in before.unknown) for each in manifest.unknown)

@@ -7,13 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from presync.errors import PresyncError
-from presync.manifests.source import Manifest, Unknown
+from presync.manifests.source import STAND_IN, Manifest, Unknown
 from presync.model import secrets
 from presync.model.objects import Obj, dig_map
 from presync.model.paths import Path, replaced
 
-#: Stands in for such a value while rendering. It is valid as a name, as a label and as base64.
-UNKNOWN = "presync0unknown0"
+UNKNOWN = STAND_IN
 
 _CIPHERTEXT = re.compile(r"ENC\[AES256_GCM,data:.*,type:(\w+)\]", re.DOTALL)
 _SOPS_FILE = re.compile(r'"mac": "ENC\[|mac: ENC\[|sops_mac=ENC\[|\[sops\]|^ENC\[AES256_GCM,')

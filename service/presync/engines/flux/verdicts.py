@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from presync.engines.flux.consumers import Consumer
+from presync.model.change_set import within_limits
 from presync.model.objects import ref_of
 from presync.model.verdict import Verdict
 
@@ -29,6 +30,7 @@ def merged(blank: Verdict, parts: list[ConsumerVerdict]) -> Verdict:
         findings=tuple(sorted(findings, key=lambda finding: finding.severity.rank)),
         unchecked=tuple(dict.fromkeys(unchecked)),
         actions=dict(sum((Counter(part.verdict.actions) for part in parts), Counter())),
+        plan=within_limits(entry for part in parts for entry in part.verdict.plan),
     )
     for part in parts:
         if part.verdict.error:

@@ -93,4 +93,5 @@ class Judge:
 
 def _without(secrets: set[str], verdict: Verdict) -> Verdict:
     """The pipeline has masked what it found. This is for what went wrong before it ran."""
-    return replace(redacted(replace(verdict, findings=()), None, secrets), findings=verdict.findings)
+    masked = redacted(replace(verdict, findings=(), plan=()), None, secrets)
+    return replace(masked, findings=verdict.findings, plan=verdict.plan)

@@ -30,14 +30,27 @@ def masked_verdict(verdict: Verdict, values: Iterable[str], names: Iterable[str]
     values = set(values)
     masker = Masker(values)
     whole = {value for value in (*values, *names) if len(value) >= _SHORTEST_WHOLE} - {"true", "false"}
-    verdict = replace(verdict, findings=tuple(_prepared(each, masker, whole) for each in verdict.findings))
+    findings = tuple(_prepared(each, masker, whole) for each in verdict.findings)
+    plan = tuple(
+        replace(entry, changes=tuple(_change(each, masker, whole, False) for each in entry.changes))
+        if whole
+        else entry
+        for entry in verdict.plan
+    )
+    verdict = replace(verdict, findings=findings, plan=plan)
     quoted = (field.name for field in dataclasses.fields(verdict) if field.name not in _NOT_QUOTED)
     masked = replace(verdict, **{name: masker.mask(getattr(verdict, name)) for name in quoted})
-    # A rule's id is presync's own word, by which waivers, metrics and the manual know it.
-    findings = (
-        replace(new, rule=old.rule) for old, new in zip(verdict.findings, masked.findings, strict=True)
+    # A rule's id and an action are presync's own words, by which waivers, metrics and programs know them.
+    return replace(
+        masked,
+        findings=tuple(
+            replace(new, rule=old.rule) for old, new in zip(findings, masked.findings, strict=True)
+        ),
+        plan=tuple(
+            new if new.action == old.action else replace(new, action=old.action)
+            for old, new in zip(plan, masked.plan, strict=True)
+        ),
     )
-    return replace(masked, findings=tuple(findings))
 
 
 def without_values(refusals: Iterable[Refusal]) -> tuple[Refusal, ...]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from presync.config.render import RenderSettings
 from presync.errors import RenderError
 from presync.manifests.documents import in_file, load_mapping
 from presync.model.masking.messages import redact
@@ -22,20 +23,25 @@ def with_dependencies(
     chart: Chart, directory: Path, tree: SourceTree, box: Sandbox, *, roaming: bool
 ) -> Chart:
     """With `roaming`, a `file://` dependency may be any chart on the disk, and not only one in `tree`."""
-    present = {subchart.name for subchart in chart.subcharts}
-    missing = {
-        str(each.get("name")): each for each in chart.requirements if str(each.get("name")) not in present
-    }
+    missing = missing_dependencies(chart)
     with in_file("requirements.yaml" if "requirements.yaml" in chart.files else "Chart.yaml"):
         for name, requirement in missing.items():
             _require_reachable(name, _repository(requirement), tree)
         found = [
             _local(directory / repository.removeprefix(_LOCAL), tree, roaming)
             if (repository := _repository(requirement)).startswith(_LOCAL)
-            else _pulled(name, repository, _version(chart, requirement, tree), tree, box)
+            else _pulled(name, repository, locked_version(chart, requirement, tree.settings), tree, box)
             for name, requirement in missing.items()
         ]
     return replace(chart, subcharts=(*chart.subcharts, *found))
+
+
+def missing_dependencies(chart: Chart) -> dict[str, Obj]:
+    """The requirements that are not in `charts/`, by name."""
+    present = {subchart.name for subchart in chart.subcharts}
+    return {
+        str(each.get("name")): each for each in chart.requirements if str(each.get("name")) not in present
+    }
 
 
 def _repository(requirement: Obj) -> str:
@@ -61,9 +67,9 @@ def _local(path: Path, tree: SourceTree, roaming: bool) -> Chart:
     return load_chart(tree, path)
 
 
-def _version(chart: Chart, requirement: Obj, tree: SourceTree) -> str:
+def locked_version(chart: Chart, requirement: Obj, settings: RenderSettings) -> str:
     name = "Chart.lock" if "Chart.lock" in chart.files else "requirements.lock"
-    locked = dig_maps(load_mapping(chart.files.get(name, b""), name, tree.settings), "dependencies")
+    locked = dig_maps(load_mapping(chart.files.get(name, b""), name, settings), "dependencies")
     entry = next((each for each in locked if each.get("name") == requirement.get("name")), requirement)
     return str(entry.get("version") or "")
 

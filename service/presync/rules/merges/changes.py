@@ -6,8 +6,8 @@ from typing import Any
 
 from presync.model import secrets
 from presync.model.findings import Change
+from presync.plan.places import Place, field_in, value_at
 from presync.rules.merges.history import History
-from presync.rules.merges.places import Place, field_in, value_at
 
 _MOST_CHANGES = 20
 

@@ -9,10 +9,7 @@ from presync.model import secrets
 from presync.model.apply import Recreate
 from presync.model.objects import Key
 from presync.model.quantity import Quantity
-from presync.plan.plan import Action, Plan
-from presync.rules.merges.history import History, histories
-from presync.rules.merges.managers import is_person
-from presync.rules.merges.places import (
+from presync.plan.places import (
     REPLICAS,
     Difference,
     Item,
@@ -22,6 +19,9 @@ from presync.rules.merges.places import (
     is_empty,
     value_at,
 )
+from presync.plan.plan import Action, Plan
+from presync.rules.merges.history import History, histories
+from presync.rules.merges.managers import is_person
 from presync.rules.selectors.apps import Apps
 
 _DURATION = re.compile(r"(?:([0-9]{1,9})h)?(?:([0-9]{1,9})m)?(?:([0-9]{1,9})s)?")

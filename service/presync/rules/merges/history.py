@@ -5,21 +5,19 @@ from collections.abc import Sequence
 
 from presync.apiserver.custom.shaping import Shaper
 from presync.apiserver.handler import Handler
-from presync.apiserver.handlers import Handlers
 from presync.apiserver.merge.fields import Manager, managers_of
 from presync.apiserver.merge.last_applied import last_applied
 from presync.apiserver.merge.methods import client_side_managers
 from presync.apiserver.schema import Schema
-from presync.apiserver.write import RelatedObjects
 from presync.lazy import cached_property
 from presync.model import secrets
 from presync.model.apply import Method, Role
-from presync.model.kinds import CRD
 from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig_map, dig_maps
 from presync.model.paths import overlaps
+from presync.plan.handlers import handlers_of
+from presync.plan.places import Place, owns, path_in
 from presync.plan.plan import Action, Plan, Step
 from presync.rules.merges.managers import is_kubectl_apply, is_library, is_tool
-from presync.rules.merges.places import Place, owns, path_in
 from presync.rules.merges.revisions import Revisions
 
 
@@ -37,7 +35,7 @@ class History:
 
     @cached_property
     def handler(self) -> Handler:
-        return self.plan.derived(_handlers).of(self.request.manifest)
+        return self.plan.derived(handlers_of).of(self.request.manifest)
 
     @property
     def schema(self) -> Schema:
@@ -157,9 +155,3 @@ def _goes_through(step: Step) -> bool:
     refusals = step.create_refusals if step.action is Action.RECREATE else step.refusals
     # Where the API is not served, or only in another version, the manifest stands in for a prediction.
     return not (refusals or step.unread or step.predicted is request.manifest)
-
-
-def _handlers(plan: Plan) -> Handlers:
-    crds = (step for step in plan.of_kind(CRD) if step.treatment and not step.treatment.skip)
-    sent = {step.key: step.manifest.object for step in crds if step.manifest}
-    return Handlers(RelatedObjects(plan.reader, sent))

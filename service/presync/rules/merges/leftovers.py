@@ -7,10 +7,10 @@ from presync.model.apply import Method
 from presync.model.objects import LAST_APPLIED, annotations_of, dig_maps
 from presync.model.secrets import is_secret
 from presync.model.workloads import pod_spec
+from presync.plan.places import REPLICAS, Difference, Place, content, differences, is_empty, value_at
 from presync.plan.plan import Action
 from presync.rules.merges.history import History
 from presync.rules.merges.managers import title
-from presync.rules.merges.places import REPLICAS, Difference, Place, content, differences, is_empty, value_at
 
 #: How the labels and annotations begin that only say who applied an object.
 _MARKS = (

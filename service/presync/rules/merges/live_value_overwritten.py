@@ -8,6 +8,7 @@ from presync.model.apply import Method
 from presync.model.findings import Change, Finding, Remedy, Severity
 from presync.model.objects import Key, dig
 from presync.model.paths import Path, overlaps
+from presync.plan.places import REPLICAS, label, path_in, value_at
 from presync.plan.plan import Action, Plan
 from presync.remedy.wording import listing, named
 from presync.rules.base import Rule
@@ -16,7 +17,6 @@ from presync.rules.merges.changes import changes_at
 from presync.rules.merges.drift import Drift, drifts, updates
 from presync.rules.merges.history import History
 from presync.rules.merges.managers import is_person, title
-from presync.rules.merges.places import REPLICAS, label, path_in, value_at
 
 _IN_A_SELF_HEAL = "This sync is a self-heal, whose purpose is to undo such changes."
 _WEBHOOKS = (kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS)

@@ -8,10 +8,10 @@ from presync.apiserver.schema import Schema
 from presync.model.apply import Method
 from presync.model.objects import Obj, dig
 from presync.model.quantity import Quantity
+from presync.plan.places import REPLICAS, Item, Place, content, is_empty, value_at
 from presync.plan.plan import Action
 from presync.rules.merges.history import History
 from presync.rules.merges.managers import is_person
-from presync.rules.merges.places import REPLICAS, Item, Place, content, is_empty, value_at
 
 #: Fields that the server takes in and stores elsewhere, or clears because another field makes them moot.
 _NOT_STORED = (("stringData",), ("spec", "sessionAffinityConfig"))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from presync.model.findings import Finding, Remedy, Severity
+from presync.plan.places import Place, label, value_at
 from presync.plan.plan import Plan
 from presync.remedy.refused import rollout
 from presync.remedy.wording import listing, named
@@ -14,7 +15,6 @@ from presync.rules.merges.history import History, histories
 from presync.rules.merges.leftovers import Leftover, leftovers
 from presync.rules.merges.losses import Loss, Reason, is_brought, losses
 from presync.rules.merges.needs import newly_broken, users_of
-from presync.rules.merges.places import Place, label, value_at
 from presync.rules.merges.repairs import repair
 
 _WHY = {

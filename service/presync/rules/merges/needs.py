@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from presync.model import kinds, workloads
 from presync.model.objects import Key, Obj, dig_maps, name_of
 from presync.model.probes import failing_probes
+from presync.plan.places import Item, Place, value_at
 from presync.plan.view import ClusterView
 from presync.rules.merges.history import History
 from presync.rules.merges.losses import Loss, Reason
-from presync.rules.merges.places import Item, Place, value_at
 from presync.rules.references.needs import needs_of
 from presync.state.reader import Purpose
 

@@ -8,10 +8,10 @@ from presync.model.apply import ApplyRequest, Method
 from presync.model.findings import Remedy
 from presync.model.objects import Obj, dig
 from presync.model.paths import Path, json_pointer, replaced
+from presync.plan.places import Item, Place, path_in, value_at
 from presync.remedy import kubectl
 from presync.remedy.refused import api_server, differ, rollout
 from presync.rules.merges.history import History
-from presync.rules.merges.places import Item, Place, path_in, value_at
 
 
 class _Patched(NamedTuple):

@@ -8,12 +8,12 @@ from presync.model.apply import Method
 from presync.model.findings import Command, Remedy
 from presync.model.objects import LAST_APPLIED, GroupKind, Key, Obj, dig, dig_map, dig_maps, key_of
 from presync.model.paths import replaced
+from presync.plan.places import REPLICAS, owns
 from presync.plan.plan import Plan
 from presync.plan.view import ClusterView
 from presync.remedy import kubectl
 from presync.rules.merges.drift import drifts, updates
 from presync.rules.merges.history import History
-from presync.rules.merges.places import REPLICAS, owns
 from presync.state.base import Query
 from presync.state.reader import optional
 

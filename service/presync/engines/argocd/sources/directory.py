@@ -13,6 +13,7 @@ from presync.manifests.source import Manifest, Render, Target
 from presync.manifests.yaml.stream import YamlReader, decode
 from presync.model.objects import dig
 from presync.render.files import SourceTree
+from presync.render.jsonnet import Jsonnet
 
 _ENDINGS = (".yaml", ".yml", ".json", ".jsonnet")
 _SKIP_MARK = "+argocd:skip-file-rendering"
@@ -23,6 +24,8 @@ _MANIFEST_MARKS = ("apiVersion:", "kind:", "metadata:")
 class Directory:
     build: Build
     given: DirectoryParameters
+    #: None where Jsonnet is refused.
+    jsonnet: Jsonnet | None = None
 
     def render(self, target: Target) -> Render:
         tree = SourceTree(self.build.root, self.build.directory, target.settings)
@@ -30,7 +33,11 @@ class Directory:
         manifests: list[Manifest] = []
         for path in tree.walk(self.build.directory, self._skips):
             with in_file(name := tree.name(path)):
-                manifests += _manifests_in(tree.read(path), name, reader)
+                data = tree.read(path)
+                if self.jsonnet and name.endswith(".jsonnet") and _SKIP_MARK not in decode(data):
+                    manifests += self.jsonnet.manifests(tree, path)
+                else:
+                    manifests += _manifests_in(data, name, reader)
         return Render(tuple(manifests))
 
     def _skips(self, path: Path) -> bool:

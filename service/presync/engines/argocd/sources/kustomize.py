@@ -15,7 +15,7 @@ from presync.model.objects import dig
 from presync.render.files import SourceTree, os_errors
 from presync.render.kustomize import KustomizeSource
 
-_BUILD_OPTIONS = "PRESYNC_ARGOCD_KUSTOMIZE_BUILD_OPTIONS"
+BUILD_OPTIONS = "PRESYNC_ARGOCD_KUSTOMIZE_BUILD_OPTIONS"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,10 +81,10 @@ def _edits(given: KustomizeParameters, build: Build) -> Iterator[tuple[str, ...]
 
 def _build_options(build: Build) -> set[str]:
     """The sidecar's copy of `kustomize.buildOptions`, which Argo CD does not pass to a plugin."""
-    words = set(build.variables.get(_BUILD_OPTIONS, "").replace("=", " ").split())
+    words = set(build.variables.get(BUILD_OPTIONS, "").replace("=", " ").split())
     if unknown := words - {"--enable-helm", "--load-restrictor", "LoadRestrictionsNone"}:
         raise ConfigError(
-            f"{_BUILD_OPTIONS} may hold only --enable-helm and --load-restrictor LoadRestrictionsNone, "
+            f"{BUILD_OPTIONS} may hold only --enable-helm and --load-restrictor LoadRestrictionsNone, "
             f"not {shlex.join(sorted(unknown))}"
         )
     return words

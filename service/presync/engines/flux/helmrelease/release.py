@@ -38,7 +38,7 @@ from presync.state import releases
 class Release:
     """A HelmRelease with its inputs resolved, and a `Source` for it."""
 
-    def __init__(self, obj: Obj, inputs: Inputs) -> None:
+    def __init__(self, obj: Obj, inputs: Inputs, finder: ChartFinder | None = None) -> None:
         inputs.refuse_denied_reference(obj)
         self.object = obj
         self.spec = dig_map(obj, "spec")
@@ -48,7 +48,7 @@ class Release:
         self.place = (self.name, self.namespace, self.storage_namespace)
         self._inputs = inputs
         self._caveats: list[str] = []
-        self._finder = ChartFinder(obj, inputs)
+        self._finder = finder or ChartFinder(obj, inputs)
         self.values = self._values()
         #: Equal for two revisions when helm-controller has nothing to do between them.
         self.identity = (

@@ -11,20 +11,17 @@ from presync import __version__
 from presync.config.root import Config, load_config
 from presync.engines.argocd.sources import parameters
 from presync.engines.argocd.sources.build import Build
-from presync.engines.argocd.sources.directory import Directory
-from presync.engines.argocd.sources.helm import helm_source
-from presync.engines.argocd.sources.kustomize import EditedKustomization
-from presync.errors import ConfigError, RenderError
+from presync.engines.argocd.sources.tools import HELM, render_with, tool_of
+from presync.errors import ConfigError
 from presync.gates.argocd import client
 from presync.gates.argocd.hook.command import qualified
 from presync.gates.argocd.hook.pod import beside_chart, hook_pod, is_own_hook
 from presync.gates.argocd.message import message
 from presync.gates.argocd.plugin.environment import PluginBuild
-from presync.manifests.source import Render, Target
+from presync.manifests.source import Render
 from presync.model.objects import Obj, namespace_of
 from presync.model.verdict import Decision
-from presync.model.version import KubeVersion
-from presync.render.layout import is_chart, kustomization_file
+from presync.render.layout import kustomization_file
 
 _GATES = ("hook", "generate", "off")
 # Argo CD gives the whole render 60 s by default.
@@ -71,31 +68,11 @@ def generate(directory: Path) -> PluginOutput:
 
 
 def _render(build: Build) -> Render:
-    """As in Argo CD, a tool's own settings choose it, and otherwise the files do."""
     given = parameters.given_parameters(os.environ.get("ARGOCD_APP_PARAMETERS", ""))
-    for_helm = parameters.names_of(parameters.HelmParameters) - parameters.names_of(
-        parameters.KustomizeParameters
-    )
-    kustomization = kustomization_file(build.directory)
-    if given.keys() & parameters.names_of(parameters.DirectoryParameters):
-        kustomization = None
-    elif is_chart(build.directory) or given.keys() & for_helm:
-        if not (build.directory / "Chart.yaml").is_file():
-            raise RenderError("the plugin has Helm's parameters, but there is no Chart.yaml")
-        helm = parameters.parse(parameters.HelmParameters, given, "a chart")
-        target = replace(_capable(build.target, helm), namespace=helm.namespace or build.target.namespace)
-        return replace(helm_source(build, helm).render(target), prerendered=True)
-    if kustomization:
-        edits = parameters.parse(parameters.KustomizeParameters, given, "a kustomization")
-        return EditedKustomization(build, kustomization, edits).render(_capable(build.target, edits))
-    return Directory(build, parameters.parse(parameters.DirectoryParameters, given, "a directory")).render(
-        build.target
-    )
-
-
-def _capable(target: Target, given: parameters.HelmParameters | parameters.KustomizeParameters) -> Target:
-    version = KubeVersion.parse(given.kube_version) if given.kube_version else target.version
-    return replace(target, version=version, api_versions=given.api_versions or target.api_versions)
+    has_chart, kustomization = (build.directory / "Chart.yaml").is_file(), kustomization_file(build.directory)
+    tool = tool_of(given, has_chart=has_chart, has_kustomization=bool(kustomization))
+    render = render_with(tool, build, given)
+    return replace(render, prerendered=True) if tool == HELM else render
 
 
 def _is_exempt(app: str, config: Config) -> bool:

@@ -99,14 +99,19 @@ def field_in(obj: Obj, place: Place) -> str:
 def label(place: Place) -> str:
     """How a sentence names a place: from its first keyed list on, as `containers[app].args`."""
     start = next((depth - 1 for depth, part in enumerate(place) if isinstance(part, Item)), 0)
+    return full_label(place[start:])
+
+
+def full_label(place: Place) -> str:
+    """A place with its list items by their keys, as `spec.containers[app].args`."""
     text = ""
     names: Path = ()
-    for part in place[start:]:
+    for part in place:
         if isinstance(part, Item):
             text, names = f"{text}.{spell(names)}[{part}]", ()
         else:
             names += (part,)
-    return f"{text}.{spell(names)}".strip(".")
+    return f"{text}.{spell(names)}".strip(".").replace("].[", "][")
 
 
 def owns(fields: Fields, place: Place, schema: Schema) -> bool:

@@ -1,0 +1,1 @@
+"""The Applications that an ApplicationSet generates, as its controller works them out."""

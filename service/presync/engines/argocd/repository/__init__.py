@@ -1,0 +1,1 @@
+"""The Applications and ApplicationSets of a repository, from its files alone."""

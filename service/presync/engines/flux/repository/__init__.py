@@ -1,0 +1,1 @@
+"""The Kustomizations and HelmReleases of a repository, from its files alone."""

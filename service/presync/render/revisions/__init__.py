@@ -1,0 +1,1 @@
+"""The files of a repository at two revisions, and the charts and remote sources that they name."""

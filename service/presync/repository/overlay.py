@@ -1,0 +1,113 @@
+"""A destination as one app will find it, with the other apps' predicted changes laid over it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from presync.apiserver.server import ApiServer
+from presync.lazy import cached_property
+from presync.manifests.source import Manifest
+from presync.model.apply import Role
+from presync.model.catalog import Catalog
+from presync.model.kinds import CRD
+from presync.model.objects import GroupKind, Key, Obj, key_of
+from presync.plan.applier import Applier
+from presync.repository.changes import AppChange, parents
+from presync.state.base import ForwardingState, Query, State
+from presync.state.reader import Reader
+from presync.state.saved import has_labels
+
+
+class _Brought(NamedTuple):
+    change: AppChange
+    manifest: Manifest
+
+
+class PendingChanges:
+    """What the changed apps of one destination bring and drop. An object is predicted when first read."""
+
+    def __init__(
+        self, state: State, appliers: Mapping[AppChange, Applier], others: Sequence[AppChange]
+    ) -> None:
+        self.state = state
+        self._appliers = appliers
+        self._by_id = {change.app.id: change for change in appliers}
+        self._brought: dict[tuple[GroupKind, str], dict[Key, _Brought]] = defaultdict(dict)
+        self._predicted: dict[Key, Obj | None] = {}
+        for change in appliers:
+            for key, _, _ in change.differing():
+                for scope in ((key.group_kind, key.namespace), (key.group_kind, "")):
+                    self._brought[scope].setdefault(key, _Brought(change, change.new_objects[key]))
+        kept = {key for change in (*appliers, *others) for key in change.new_objects}
+        self._dropped = {key: change for change in appliers for key in change.dropped - kept}
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return self.state.catalog.with_crds(each.manifest.object for each in self._brought[CRD, ""].values())
+
+    def over(self, found: list[Obj], query: Query, change: AppChange) -> list[Obj]:
+        """`found` as it is once every app but this one has synced. Its own objects stay as they are live."""
+        brought = self._brought.get((query.kind, query.namespace), {})
+        if query.name:
+            named = Key(*query.kind, query.namespace, query.name)
+            brought = {named: brought[named]} if named in brought else {}
+        if not (brought or self._dropped):
+            return found
+        objects = {key: obj for obj in found if not self._is_pruned(key := key_of(obj), obj, change)}
+        for key, each in brought.items():
+            is_own = each.change is change or (key in change.own_keys and key in objects)
+            if not is_own and (obj := self._stored(key, each)) and has_labels(obj, query.labels):
+                objects[key] = obj
+        return list(objects.values())
+
+    def _is_pruned(self, key: Key, live: Obj, change: AppChange) -> bool:
+        owner = self._dropped.get(key)
+        if owner is None or key in change.own_keys:
+            return False
+        # What goes with a deleted app is there until the app above it deletes that one.
+        is_above = owner.after is None and any(each is change for each, _ in parents(owner, self._by_id))
+        return not is_above and self._appliers[owner].prunes(live)
+
+    def _stored(self, key: Key, brought: _Brought) -> Obj | None:
+        if key not in self._predicted:
+            live = Reader(self.state).read(Query.of(key, brought.manifest.object["apiVersion"])).first
+            request = self._appliers[brought.change].treat(brought.manifest, live)
+            if request.skip or request.role is not Role.RESOURCE:
+                self._predicted[key] = live
+            elif key.group_kind == CRD:
+                self._predicted[key] = request.manifest
+            else:
+                self._predicted[key] = (
+                    self._server.apply(request, live).object if live else self._server.stored(request)
+                )
+        return self._predicted[key]
+
+    @cached_property
+    def _server(self) -> ApiServer:
+        crds = {key: each.manifest.object for key, each in self._brought[CRD, ""].items()}
+        return ApiServer(Reader(self.state), crds)
+
+
+class Overlay(ForwardingState):
+    """One app's view. With `certain` false, an operator that another app installs may bring more."""
+
+    def __init__(self, pending: PendingChanges, change: AppChange, *, certain: bool) -> None:
+        super().__init__(pending.state)
+        self._pending = pending
+        self._change = change
+        self._certain = certain
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._pending.catalog
+
+    @property
+    def complete(self) -> bool:
+        return self._certain and self.inner.complete
+
+    @property
+    def caveat(self) -> str:
+        return ""
+
+    def find(self, query: Query) -> list[Obj]:
+        return self._pending.over(self.inner.find(query), query, self._change)
