@@ -6,8 +6,7 @@ export PATH := $(CURDIR)/.tools/render/bin:$(PATH)
 
 demo: .venv/.installed
 	@$(BIN)/python scripts/install_tools.py render
-	@$(BIN)/presync check examples/selector-change/release-2 --app shop -n prod \
-		--against examples/selector-change/release-1; test $$? -eq 1
+	@PATH="$(CURDIR)/$(BIN):$$PATH" scripts/demo.sh
 
 test: tools
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)

@@ -19,7 +19,7 @@ def kubernetes(version: str) -> list[str]:
 SETS = {
     "render": ["kubernetes-helm==4.2.0", "kustomize==5.8.1"],
     "helm3": ["kubernetes-helm==3.19.0"],
-    "services": ["postgresql==17.10", "prometheus==2.34.0", "actionlint==1.7.12"],
+    "services": ["postgresql==17.10", "prometheus==2.34.0", "actionlint==1.7.12", "flux==2.8.8"],
     "kubernetes-1.29": kubernetes("1.29.4"),
     "kubernetes-1.30": kubernetes("1.30.3"),
     "kubernetes-1.31": kubernetes("1.31.4"),

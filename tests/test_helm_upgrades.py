@@ -225,3 +225,31 @@ def test_an_upgrade_that_insists_on_a_password_warns_where_helm_will_find_none(r
     assert is_refused == (change != "name=login")
     assert any("Helm may refuse" in each["reason"] for each in verdict["unchecked"]) == is_refused
     assert verdict["decision"] == ("warn" if is_refused else "allow")
+
+
+@pytest.mark.parametrize(
+    ("template", "change"),
+    [
+        (INSISTING, "name=renamed"),
+        (INSISTING.replace("(get $old $key)) }}{{", '(get $old "typo")) }}{{'), "name=login"),
+    ],
+    ids=["a new Secret", "a key that the chart never writes"],
+)
+def test_it_warns_too_where_a_checksum_is_the_first_to_insist(release, template, change):
+    checksum = '{{ include (print .Template.BasePath "/secret.yaml") . | sha256sum }} '
+    (release.chart / "values.yaml").write_text("name: login\nkeys: [password]\n")
+    failing = template.replace(
+        '"give the password"', '(print "give the password of shop-" (len $.Values.name))'
+    )
+    failing = failing.replace(" .Values.name", ' (print "shop-" (len .Values.name))')
+    (release.chart / "templates" / "secret.yaml").write_text(failing)
+    (release.chart / "templates" / "user.yaml").write_text(
+        f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: user}}\ndata: {{sum: x{checksum}}}\n"
+    )
+    assert release.helm("install", "shop", release.chart).returncode == 0
+
+    verdict = release.verdict(f"--set={change}")
+
+    assert "give the password" in release.helm("upgrade", "shop", release.chart, "--set", change).stderr
+    assert verdict["decision"] == "warn", verdict["unchecked"]
+    assert any("Helm may refuse" in each["reason"] for each in verdict["unchecked"])

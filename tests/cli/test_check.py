@@ -47,12 +47,11 @@ def test_the_exit_status_follows_the_decision(chart, flags, status, decision):
     assert (exit_code, verdict["decision"], verdict["app"]) == (status, decision, "shop")
 
 
-def test_the_demo_shows_the_way_through():
+def test_the_text_shows_the_way_through():
     output = run_cli("check", RELEASE_2, "-n", "prod", "--against", RELEASE_1).stdout
     assert output.startswith("BLOCK shop in prod: 1 block;")
     (command,) = (shlex.split(line) for line in output.splitlines() if line.lstrip().startswith("kubectl"))
     assert {"delete", "--cascade=orphan"} <= set(command)
-    assert output in (ROOT / "README.md").read_text()
 
 
 def test_against_the_same_chart_the_values_are_the_change(write):

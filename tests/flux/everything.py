@@ -48,6 +48,7 @@ def assert_render_is_what_was_applied(plane, directory, unrecorded=()):
                 _assert_apply_changes_nothing(plane, state, manifest)
     assert unknown == [("encrypted", ("data", "password"))]
     assert unnamed == ["generated"]
+    return consumers
 
 
 def _assert_apply_changes_nothing(plane, state, manifest):

@@ -20,6 +20,7 @@ from tests.repository.checkouts import (
     chart,
     source,
 )
+from tests.repository.generators import APPLICATION_SETS, FILES, essentials
 from tests.repository.renders import renders_of
 from tests.support.objects import claim, config_map, crd, deployment, manifest, secret
 
@@ -346,3 +347,15 @@ def test_every_native_source_renders_what_the_real_repo_server_did(tmp_path):
 
     for name, recording in recorded.items():
         assert [Tracking().stamped(obj, name, "renders") for obj in found[name]] == recording["native"], name
+
+
+def test_every_generator_gives_what_the_real_controller_did(checkout):
+    labels = {"argocd.argoproj.io/secret-type": "cluster", "app.kubernetes.io/part-of": "argocd"}
+    cluster = manifest("v1", "Secret", "primary", metadata={"labels": labels}, stringData={"name": "primary"})
+    checkout.commit(FILES | {"sets.yaml": APPLICATION_SETS, "cluster.yaml": cluster})
+
+    found = renders_of(checkout, "sets.yaml", only="applicationset/")
+
+    assert {name.partition("/")[2]: essentials(each) for name, each in found.items()} == recordings.load(
+        "generators"
+    )

@@ -1,8 +1,10 @@
 """The two revisions that `presync plan` compares, and what it leaves alone."""
 
 import codecs
+import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -10,6 +12,7 @@ from tests.flux.upstream import as_file
 from tests.repository.checkouts import IMAGE, URL, Checkout, application, bootstrap, kustomization, source
 from tests.support.checks import run_cli
 from tests.support.objects import deployment
+from tests.support.programs import ROOT
 
 SHOP = {"shop.yaml": application("shop"), "apps/shop/web.yaml": deployment()}
 BUMP = {"apps/shop/web.yaml": deployment(image="web:2")}
@@ -127,3 +130,13 @@ def test_a_submodule_that_moves(checkout, tmp_path):
     checkout.commit({"shop.yaml": application("shop")})
 
     assert checkout.write(BUMP).plan().changes == BUMPED
+
+
+def test_the_demo_prints_what_the_readme_shows():
+    environment = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
+
+    done = subprocess.run(
+        [ROOT / "scripts/demo.sh"], env=environment, capture_output=True, text=True, check=True
+    )
+
+    assert f"```text\n{done.stdout}```" in (ROOT / "README.md").read_text()

@@ -1,10 +1,13 @@
 """`presync plan` on a repository of Flux's."""
 
+import os
+
 import pytest
 
 from presync.render.kustomize import KustomizeSource
 from tests.repository.checkouts import IMAGE, bootstrap, chart, flux, kustomization, publish, release
 from tests.support.objects import claim, config_map, deployment, manifest, service, with_meta
+from tests.support.programs import program
 
 SHOP = "kustomization/flux-system/shop"
 FLEET = bootstrap() | {
@@ -240,3 +243,23 @@ def test_a_parent_that_cannot_be_built_is_an_error_and_deletes_nothing(checkout)
     )
 
     assert plan.decisions == {"kustomization/flux-system/flux-system": "error"}
+
+
+def test_an_oci_artifact_is_pulled_by_the_flux_program(checkout, host, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{os.path.dirname(program('services', 'flux'))}")
+    for tag in ("1.0.0", "1.1.0"):
+        host.push("shop", tag, {"web.yaml": [deployment(image=f"web:{tag}")]})
+
+    def pinned(tag):
+        reference = {"kind": "OCIRepository", "name": "shop"}
+        origin = flux("OCIRepository", "shop", url=f"oci://{host.host}/shop", ref={"tag": tag}, insecure=True)
+        return {
+            "clusters/prod/apps.yaml": [
+                kustomization("shop", "./", targetNamespace="shop", sourceRef=reference),
+                origin,
+            ]
+        }
+
+    plan = checkout.commit(FLEET | pinned("1.0.0")).write(pinned("1.1.0")).plan()
+
+    assert plan.changes[IMAGE] == ("web:1.0.0", "web:1.1.0")

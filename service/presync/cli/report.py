@@ -27,7 +27,9 @@ def command(file: IO[bytes], comment: bool, fail_on: str, output: str) -> None:
     try:
         verdicts = Verdicts.from_json(json.loads(file.read()))
     except (KeyError, TypeError, ValueError):
-        raise PresyncError("is not the JSON output of presync plan or check", file=getattr(file, "name", "-")) from None
+        raise PresyncError(
+            "is not the JSON output of presync plan or check", file=getattr(file, "name", "-")
+        ) from None
     if comment:
         Forge.of(os.environ).publish(markdown_of_all(verdicts))
     else:

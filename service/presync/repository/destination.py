@@ -20,6 +20,7 @@ from presync.model.secrets import is_secret
 from presync.model.verdict import Failure, Verdict
 from presync.pipeline.redact import redacted
 from presync.plan.applier import Applier
+from presync.render.files import some_of
 from presync.repository.changes import AppChange, by_key
 from presync.repository.neighbours import Surroundings
 from presync.repository.overlay import Overlay, PendingChanges
@@ -84,10 +85,11 @@ class Destination:
         list(self.pool.map(self._render_old, self._neighbours))
         for each in self._neighbours:
             each.new, each.new_objects = each.old, each.old_objects
-            if not isinstance(each.old, Render):
-                self._gaps.append(Unchecked(ref_of(each.app.object), "this app nearby could not be rendered"))
-            elif any(key.group_kind in surroundings.kinds for key in each.old_objects):
+            if any(key.group_kind in surroundings.kinds for key in each.old_objects):
                 self.changes.append(each)
+        if failed := [each.app.name for each in self._neighbours if not isinstance(each.old, Render)]:
+            reason = f"it was not judged beside {some_of(failed)}, which could not be rendered"
+            self._gaps.append(Unchecked(None, reason))
 
     def prepare(self) -> None:
         """Call once the renders are finished, before any verdict."""

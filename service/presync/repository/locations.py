@@ -69,6 +69,7 @@ class Locations:
         rendered_from, _, line = location.partition(":")
         name = self._file(rendered_from, app, files)
         own, definition = [each for each in self._edits if each.file in files], ref_of(app.object)
+        referred = set(_references(app.object))
         candidates = (
             [each for each in own if ref and (each.kind, each.name) == (ref.kind, ref.name)],
             # A kustomization may put a prefix and a suffix on the name.
@@ -76,6 +77,7 @@ class Locations:
             [each for each in own if each.file == name and not each.kind],
             [each for each in own if not each.kind],
             [each for each in self._edits if (each.kind, each.name) == (definition.kind, definition.name)],
+            [each for each in self._edits if (each.kind, each.name) in referred],
         )
         if edit := next((each[0] for each in candidates if each), None):
             return str(edit)
@@ -118,3 +120,11 @@ class Locations:
                 obj = dig(documents_in("\n".join(lines[before + 1 : after]), self._head.settings), 0)
                 if isinstance(obj, dict) and name_of(obj):
                     yield before + 1, str(obj.get("kind")), name_of(obj)
+
+
+def _references(value: object) -> Iterator[tuple[str, str]]:
+    """The kind and name of each object that a consumer takes its chart, files or values from."""
+    if isinstance(value, dict) and "kind" in value:
+        yield str(value["kind"]), str(value.get("name"))
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _references(item)

@@ -30,10 +30,12 @@ def test_the_plugins_output_less_the_hook_is_the_native_render(engine, repositor
     assert less_the_hook(ours) == native
 
 
-def render(engine, name, source, revision):
+def render(engine, name, source, *revisions):
+    """`source` may be a list of them."""
     # The controller leaves it alone, since only the API server is asked.
     paused = {"annotations": {"argocd.argoproj.io/skip-reconcile": "true"}}
-    app = application(name, "renders", source=source)
+    sources = source if isinstance(source, list) else [source]
+    app = application(name, "renders", **({"sources": sources} if sources[1:] else {"source": sources[0]}))
     version = engine.applications.put(app | {"metadata": app["metadata"] | paused})["metadata"][
         "resourceVersion"
     ]
@@ -43,4 +45,4 @@ def render(engine, name, source, revision):
         return dig(listed, "items", 0, "metadata", "resourceVersion") == version
 
     eventually(seen, "Argo CD's API server to see the Application", PATIENCE)
-    return objects_of(engine.render(name, revision))
+    return objects_of(engine.render(name, *revisions))

@@ -1,5 +1,6 @@
 """From a loaded chart to a `Render`."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -7,6 +8,8 @@ from dataclasses import replace
 from presync.errors import RenderError
 from presync.manifests.source import AppliedChart, Manifest, Render, Target
 from presync.model.findings import Unchecked
+from presync.model.objects import name_of
+from presync.model.secrets import is_secret
 from presync.render.chart.command import Helm
 from presync.render.chart.inspection import Inspector
 from presync.render.chart.live import LiveInputs, finding_stored
@@ -30,12 +33,12 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
             raise
         renders = Renders(chart, helm, replace(target, upgrade=False), flags, pool)
         render = _render(renders, values)
-        _require_upgradable(renders, features_of(chart))
+        doubts = _doubts_on_upgrade(renders, features_of(chart), render)
         place = f"{error.file}:{error.line}"
         reason = f"the chart was rendered as an install: {place} refuses an upgrade while `lookup` is empty"
-        unchecked = (*render.unchecked, Unchecked(None, reason, standing=True))
-        # NOTES.txt prints no object, and may check the passwords of any template.
-        is_printed = any(each.location == error.file for each in render.manifests)
+        unchecked = (*render.unchecked, Unchecked(None, reason, standing=True), *doubts)
+        # NOTES.txt, or a workload with a checksum, may check the passwords of any template.
+        is_printed = any(each.location == error.file and is_secret(each.object) for each in render.manifests)
         files = {error.file} if is_printed else features_of(chart).lookup_files
         manifests = tuple(replace(each, looked_up=each.location in files) for each in render.manifests)
         return replace(render, manifests=manifests, unchecked=unchecked)
@@ -44,13 +47,26 @@ def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _require_upgradable(renders: Renders, features: TemplateFeatures) -> None:
-    """Raises a refusal of the upgrade that owes nothing to `lookup`, which an install would hide."""
+def _doubts_on_upgrade(renders: Renders, features: TemplateFeatures, render: Render) -> list[Unchecked]:
+    """Raises a refusal of the upgrade that owes nothing to `lookup`, which an install would hide.
+
+    It is in doubt if the chart still refuses over a Secret of its own, with every key of that in place.
+    """
+    but_for_keys = frozenset(path for path in features.looked_up if path[:1] != ("data",))
+    with_own_keys = renders.start_upgrade(finding_stored(renders, replace(features, looked_up=but_for_keys)))
     try:
         renders.start_upgrade(finding_stored(renders, features)).result()
     except RenderError as error:
         if error.line and error.file not in features.lookup_files:
             raise error from None
+    try:
+        with_own_keys.result()
+    except RenderError as error:
+        words = set(re.findall(r"[\w.-]+", error.message))
+        if any(is_secret(each.object) and name_of(each.object) in words for each in render.manifests):
+            reason = f"Helm may refuse the upgrade even though `lookup` finds the chart's Secrets: {error}"
+            return [Unchecked(None, reason, warns=True)]
+    return []
 
 
 def _render(renders: Renders, values: Values) -> Render:

@@ -105,6 +105,17 @@ class Fetcher:
         )
         return directory / "files", (directory / "commit").read_text()
 
+    def artifact(self, url: str, version: str, *, plain_http: bool = False) -> Path:
+        """The files of an OCI artifact of Flux's, at a tag or a digest."""
+        reference = f"{url}{'@' if version.startswith('sha256:') else ':'}{version}"
+
+        def pull(directory: Path) -> None:
+            flags = [f"--output={directory}", f"--insecure-registry={plain_http}"]
+            run("flux", ["pull", "artifact", *flags, "--", reference], seconds=self._settings.fetch_seconds)
+
+        what = f"the artifact {Address.of(url)} {version}"
+        return self._once(what, url, pull, is_exact=bool(_EXACT.fullmatch(version)))
+
     def file(self, url: str) -> Path:
         """It counts as exact if a directory in its path is a version or a commit."""
 

@@ -102,6 +102,12 @@ class Revision:
         self._require_allowed(url)
         return self._remotes.fetcher.chart(url, name, version, plain_http=plain_http)
 
+    def artifact(self, url: str, version: str, *, plain_http: bool = False) -> Tree:
+        self._require_allowed(url)
+        return self._remotes.tree(
+            self._remotes.fetcher.artifact(url, version, plain_http=plain_http), "0" * 40
+        )
+
     def file(self, url: str) -> Path:
         self._require_allowed(url)
         return self._remotes.fetcher.file(url)

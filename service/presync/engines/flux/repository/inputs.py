@@ -11,7 +11,7 @@ from presync.engines.flux.repository.artifacts import build_inputs, git_revision
 from presync.engines.flux.unknown import NotYetError, data_of, has_unknown
 from presync.errors import RenderError, StateError
 from presync.model.findings import Unchecked
-from presync.model.objects import GroupKind, Key, Obj, dig
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map
 from presync.render.revisions.revision import Revision
 from presync.render.revisions.tree import Tree
 from presync.render.revisions.workspace import workspace
@@ -83,8 +83,11 @@ class RepositoryInputs(Inputs):
         url = text(source, "spec", "url")
         if key.group_kind == GIT_REPOSITORY or self.revision.is_mapped(url):
             return self.revision.git(url, git_revision(source))
-        advice = ". Give its files with --repo URL=DIR" if key.group_kind == OCI_REPOSITORY else ""
-        raise RenderError(f"presync does not fetch the artifact of {key}{advice}")
+        ref = dig_map(source, "spec", "ref")
+        if key.group_kind != OCI_REPOSITORY or (ref.get("semver") and not ref.get("digest")):
+            raise RenderError(f"presync fetches no Bucket, ExternalArtifact or range of OCI artifacts: {key}")
+        version = str(ref.get("digest") or ref.get("tag") or "latest")
+        return self.revision.artifact(url, version, plain_http=bool(dig(source, "spec", "insecure")))
 
     def laid_out(self, key: Key, tree: Tree, names: set[str]) -> Files:
         """The artifact of a source, as far as these of its files go."""
