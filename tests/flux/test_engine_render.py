@@ -1,5 +1,6 @@
 """presync's render against what Flux's own controllers apply."""
 
+import json
 import re
 import subprocess
 
@@ -70,7 +71,7 @@ def assert_plan_renders_the_same(flux, space, consumers):
     origin = space.get("GitRepository", "shop") | {
         "spec": {"url": space.get("GitRepository", "shop", "spec", "url")}
     }
-    state = live_state(flux.plane)
+    state, commit = live_state(flux.plane), checkout.git("rev-parse", "HEAD")
 
     planned = renders_of(checkout.write({"entry.yaml": [root, origin]}), "entry.yaml", state)
 
@@ -80,5 +81,7 @@ def assert_plan_renders_the_same(flux, space, consumers):
         target = Target(
             namespace, state.version, state.catalog.api_versions(), Config().render, inspect=False
         )
-        applied = [manifest.object for manifest in each.result.render(target).manifests]
+        objects = [manifest.object for manifest in each.result.render(target).manifests]
+        # The working tree has no commit for a chart's version to end in.
+        applied = json.loads(json.dumps(objects).replace(commit[:12], "0" * 12))
         assert planned[f"{each.key.kind.lower()}/{each.key.namespace}/{each.key.name}"] == applied, each.key

@@ -1,4 +1,4 @@
-"""`presync plan` renders as the real repo server does, and generates as the ApplicationSet controller does."""
+"""`presync plan` renders as the real repo server, and generates as the ApplicationSet controller."""
 
 import json
 
@@ -84,7 +84,7 @@ def test_each_kind_of_source(engine, tmp_path):
         packaged = {"repoURL": charts, "chart": "web", "targetRevision": "1.0.0"}
         variables = {
             "extVars": [{"name": "app", "value": "$ARGOCD_APP_NAME"}],
-            "tlas": [{"name": "n", "value": "1+1", "code": True}],
+            "tlas": [{"name": "count", "value": "1+1", "code": True}],
         }
         sources = {
             "plan-chart": [packaged | {"targetRevision": "1.*", "helm": {"valuesObject": {"app": "inline"}}}],
@@ -125,8 +125,8 @@ def test_each_kind_of_source(engine, tmp_path):
                     "resources": [f"{host.url}/git/bases//base?ref=v1.0.0"],
                     "namePrefix": "x-",
                 },
-                "jsonnet/main.jsonnet": "function(n) [(import 'map.libsonnet')(std.extVar('app'), n)]",
-                "vendor/map.libsonnet": "function(name, n) {apiVersion: 'v1', kind: 'ConfigMap', "
+                "jsonnet/main.jsonnet": "function(count) [(import 'cm.libsonnet')(std.extVar('app'), count)]",
+                "vendor/cm.libsonnet": "function(name, n) {apiVersion: 'v1', kind: 'ConfigMap', "
                 "metadata: {name: name}, data: {n: '' + n}}",
             }
         )
