@@ -1,6 +1,6 @@
-"""Times `presync plan` on generated repositories, beside the bare renderers and beside other tools.
+"""Times `presync plan` on generated repositories, beside the bare renderers and flux-local.
 
-Usage: python -m benchmarks.plan [--runs N] [--flux-local PROGRAM] [--flate PROGRAM]
+Usage: python -m benchmarks.plan [--runs N] [--flux-local PROGRAM]
 """
 
 import argparse
@@ -111,7 +111,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--flux-local", metavar="PROGRAM", help="It needs `flux` on PATH.")
-    parser.add_argument("--flate", metavar="PROGRAM")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, serving(top := Path(name)) as host:
         os.environ["PRESYNC_CACHE"] = str(top / "cache")
@@ -136,18 +135,13 @@ def main() -> None:
         report("helm and kustomize, 200 apps in both revisions", bare)
         report("all of 200 apps changed", ours, f"{ours / bare:.2f} times that, and {peak} MiB at the peak")
 
-        shared = fleet(top / "peers", "Flux", 60, 1, charts)
-        paths = [
-            "--path=clusters/prod",
-            f"--path-orig={shared.directory}-base/clusters/prod",
-            "--all-namespaces",
-        ]
-        for title, program in (("flux-local", options.flux_local), ("flate", options.flate)):
-            if program:
-                arguments = paths if title == "flux-local" else paths[:2]
-                theirs, ours = compare(peer([program, "diff", "hr", *arguments], shared), planning(shared, 1))
-                report(f"{title}, one release changed among 60 apps", theirs)
-                report("presync plan", ours, f"{theirs / ours:.1f} times as fast")
+        if options.flux_local:
+            shared = fleet(top / "peers", "Flux", 60, 1, charts)
+            paths = ["--path=clusters/prod", f"--path-orig={shared.directory}-base/clusters/prod"]
+            argv = [options.flux_local, "diff", "hr", "--all-namespaces", *paths]
+            theirs, ours = compare(peer(argv, shared), planning(shared, 1))
+            report("flux-local, one release changed among 60 apps", theirs)
+            report("presync plan", ours, f"{theirs / ours:.1f} times as fast")
 
 
 if __name__ == "__main__":

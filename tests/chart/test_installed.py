@@ -106,6 +106,9 @@ def test_presync_finds_nothing_wrong_with_its_own_chart(default, full, full_valu
 
 
 def test_moving_between_the_databases_is_a_safe_upgrade(default, full, full_values, tmp_path):
+    for release in (default, full):
+        keys = ("--from-literal=token=for-the-test", "--from-literal=database-url=postgresql://db/presync")
+        release.plane.kubectl("create", "secret", "generic", "presync", *keys, "-n", release.namespace)
     assert check_chart(default, {"database": "postgresql", "replicas": 2}, tmp_path)["findings"] == []
     back = full_values | {"database": "sqlite", "replicas": 1}
     assert check_chart(full, back, tmp_path, "--apply-mode=helm")["findings"] == []

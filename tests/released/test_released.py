@@ -15,6 +15,7 @@ import pytest
 
 from presync._released import MOVED
 from tests.released.surface import arguments
+from tests.support.verdicts import within
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/program.py"))
 
@@ -23,15 +24,6 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: pat
 
 def python(*argv):
     return subprocess.run([sys.executable, *map(str, argv)], capture_output=True, text=True, timeout=120)
-
-
-def within(stored, shown):
-    """Whether `shown` has all of `stored`. A later release may add keys."""
-    if isinstance(stored, dict):
-        return all(key in shown and within(value, shown[key]) for key, value in stored.items())
-    if isinstance(stored, list):
-        return len(stored) == len(shown) and all(map(within, stored, shown))
-    return stored == shown
 
 
 @each_release

@@ -109,14 +109,17 @@ def test_a_dropped_claim_goes_by_the_sync_policy(checkout, prune, expected):
     assert ("not pruned by its sync policy: PersistentVolumeClaim shop/data" in plan.reasons) is not prune
 
 
-def test_a_child_that_is_pruned_takes_its_claim_along_in_one_finding(checkout):
+def test_a_child_that_is_pruned_takes_its_claim_along(checkout):
     plan = (
         checkout.commit(ROOT | SHOP | BLOG | {"apps/shop/data.yaml": claim()})
         .write({"argocd/shop.yaml": None})
         .plan()
     )
 
-    assert plan.findings == [("root", "block", "destructive-prune", "shop")]
+    assert plan.findings == [
+        ("root", "block", "destructive-prune", "shop"),
+        ("shop", "block", "destructive-prune", "data"),
+    ]
     assert plan.actions == [
         ("prune", "Application", "shop"),
         ("prune", "Deployment", "web"),
@@ -147,7 +150,13 @@ def test_a_removed_root_only_warns_since_nothing_says_that_it_is_deleted(checkou
 @pytest.mark.parametrize(
     ("policy", "found"),
     [
-        ({}, [("applicationset/all", "block", "destructive-prune", "shop")]),
+        (
+            {},
+            [
+                ("applicationset/all", "block", "destructive-prune", "shop"),
+                ("shop", "block", "destructive-prune", "data"),
+            ],
+        ),
         ({"preserveResourcesOnDeletion": True}, []),
         ({"applicationsSync": "create-update"}, []),
     ],
@@ -161,7 +170,7 @@ def test_a_git_generators_directory_that_is_removed(checkout, policy, found):
     assert checkout.write({"apps/shop": None}).plan().findings == found
 
 
-def test_a_list_entry_that_is_removed_is_one_finding(checkout):
+def test_a_list_entry_that_is_removed(checkout):
     def generator(*names):
         elements = [{"name": name} for name in names]
         return {
@@ -174,9 +183,11 @@ def test_a_list_entry_that_is_removed_is_one_finding(checkout):
         ROOT | generator("shop", "blog") | {"apps/shop/all.yaml": claim(), "apps/blog/all.yaml": claim()}
     )
 
-    assert [each[1:3] for each in checkout.write(generator("blog")).plan().findings] == [
-        ("block", "destructive-prune")
-    ]
+    assert checkout.write(generator("blog")).plan().decisions == {
+        "root": "allow",
+        "applicationset/all": "block",
+        "shop": "block",
+    }
 
 
 def test_a_generator_that_needs_a_forge_is_unchecked(checkout):
@@ -359,3 +370,66 @@ def test_every_generator_gives_what_the_real_controller_did(checkout):
     assert {name.partition("/")[2]: essentials(each) for name, each in found.items()} == recordings.load(
         "generators"
     )
+
+
+@pytest.mark.parametrize("name", ["argocd/shop.yaml", "argocd/new.yaml"])
+def test_a_root_that_is_no_yaml_is_an_error_and_not_a_removal(checkout, name):
+    checkout.commit(SHOP | BLOG)
+
+    plan = checkout.write({name: (checkout.directory / "argocd/shop.yaml").read_text() + "  bad: [\n"}).plan()
+
+    assert plan.decisions == {name: "error"}
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"namespace": "elsewhere"}, "the project team does not permit the namespace elsewhere"),
+        ({"project": "typo"}, "presync sees no AppProject typo"),
+        ({"destination": {"name": "east"}}, "its destination changes from in-cluster to east"),
+        ({"source": source("apps/shop", targetRevision="typo")}, "it now follows the branch typo"),
+    ],
+)
+def test_a_change_to_the_application_that_may_stop_its_sync_warns(checkout, change, reason):
+    spec = {"sourceRepos": [URL.removesuffix(".git")], "destinations": [{"server": "*", "namespace": "sh*"}]}
+    project = manifest("argoproj.io/v1alpha1", "AppProject", "team", spec=spec)
+    checkout.commit(SHOP | {"project.yaml": project, "argocd/shop.yaml": application("shop", project="team")})
+
+    quiet = checkout.write({"apps/shop/more.yaml": config_map()}).plan()
+    plan = checkout.write({"argocd/shop.yaml": application("shop", **{"project": "team"} | change)}).plan()
+
+    assert (quiet["decision"], plan["decision"]) == ("allow", "warn")
+    assert reason in plan.reasons
+
+
+def listed(name, *apps):
+    elements = [{"name": each} for each in apps]
+    return {
+        f"argocd/{name}.yaml": application_set(
+            name, [{"list": {"elements": elements}}], application("{{name}}")
+        )
+    }
+
+
+def test_an_app_that_moves_to_another_application_set_is_deleted_on_the_way(checkout):
+    checkout.commit(listed("old", "shop") | listed("new") | {"apps/shop/data.yaml": claim()})
+
+    plan = checkout.write(listed("old") | listed("new", "shop")).plan()
+
+    assert ("shop", "block", "destructive-prune", "data") in plan.findings
+    assert ("prune", "PersistentVolumeClaim", "data") in plan.actions
+
+
+def test_two_application_sets_that_generate_one_name(checkout):
+    checkout.commit(listed("one", "shop") | listed("two") | {"apps/shop/web.yaml": deployment()})
+
+    assert "it is ApplicationSet one's" in checkout.write(listed("two", "shop")).plan().reasons
+
+
+def test_a_parents_waiver_covers_what_goes_with_its_child(checkout, tmp_path):
+    waiver = {"rule": "destructive-prune", "app": "root", "reason": "Retired", "expires": "2999-01-01"}
+    (tmp_path / "presync.yaml").write_text(json.dumps({"waivers": [waiver]}))
+    checkout.commit(ROOT | SHOP | BLOG | {"apps/shop/data.yaml": claim()}).write({"argocd/shop.yaml": None})
+
+    assert checkout.plan(f"--config={tmp_path}/presync.yaml")["decision"] == "allow"
+    assert checkout.plan("--app=root").decisions == {"root": "block", "shop": "block"}

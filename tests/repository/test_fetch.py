@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.flux.upstream import as_file, serving
-from tests.repository.checkouts import IMAGE, application, chart, publish, source
+from tests.repository.checkouts import IMAGE, Checkout, application, chart, publish, source
 from tests.support.checks import run_cli
 from tests.support.objects import config_map, deployment
 
@@ -160,3 +160,18 @@ def test_check_takes_a_chart_from_a_registry(host):
 
     assert result.output.startswith("ALLOW web in default")
     assert '"web:1.0.0" -> "web:1.1.0"' in result.output
+
+
+def test_an_inflated_charts_schema_that_refers_to_a_url_is_left_out_and_that_is_said(
+    checkout, host, tmp_path
+):
+    schema = json.dumps({"properties": {"app": {"$ref": f"{host.url}/schema.json"}}})
+    Checkout(tmp_path / "charts").write(chart("web") | {"web/values.schema.json": schema})
+    host.publish_chart(tmp_path / "charts/web")
+    checkout.commit({"shop.yaml": application("shop"), "apps/shop/settings.yaml": config_map()})
+
+    plan = checkout.write(inflated(f"{host.url}/charts", "1.0.0")).plan(f"--allow-host={host.host}")
+
+    assert ("create", "Deployment", "shop") in plan.actions
+    assert "values were not validated for web" in plan.reasons
+    assert "/schema.json" not in host.asked

@@ -6,7 +6,17 @@ import pytest
 
 from presync.render.kustomize import KustomizeSource
 from tests.repository.checkouts import IMAGE, bootstrap, chart, flux, kustomization, publish, release
-from tests.support.objects import claim, config_map, deployment, manifest, service, with_meta
+from tests.support.objects import (
+    autoscaler,
+    claim,
+    config_map,
+    deployment,
+    manifest,
+    secret,
+    service,
+    with_meta,
+    with_spec,
+)
 from tests.support.programs import program
 
 SHOP = "kustomization/flux-system/shop"
@@ -129,9 +139,9 @@ def test_a_kustomization_that_is_removed(checkout, spec, blocks):
 
     plan = checkout.write({"clusters/prod/apps.yaml": apps[1:]}).plan()
 
-    assert (
-        plan.findings
-        == [("kustomization/flux-system/flux-system", "block", "destructive-prune", "shop")] * blocks
+    assert ((SHOP, "block", "destructive-prune", "data") in plan.findings, plan["decision"] == "block") == (
+        blocks,
+        blocks,
     )
     assert (("prune", "PersistentVolumeClaim", "data") in plan.actions) is blocks
 
@@ -150,6 +160,7 @@ def test_a_chart_bump_with_its_repository_in_another_kustomization(checkout, hos
     plan = checkout.commit(FLEET | with_release(host, "1.0.0")).write(with_release(host, "1.x")).plan()
 
     assert plan.decisions == {SHOP: "allow", "helmrelease/shop/shop": "allow"}
+    assert plan.reasons == ""
     assert plan.changes == {"spec.chart.spec.version": ("1.0.0", "1.x"), IMAGE: ("web:1.0.0", "web:1.1.0")}
 
 
@@ -263,3 +274,56 @@ def test_an_oci_artifact_is_pulled_by_the_flux_program(checkout, host, monkeypat
     plan = checkout.commit(FLEET | pinned("1.0.0")).write(pinned("1.1.0")).plan()
 
     assert plan.changes[IMAGE] == ("web:1.0.0", "web:1.1.0")
+
+
+def test_an_app_that_is_removed_with_the_secret_that_its_release_needs(checkout):
+    pods = deployment()
+    pods["spec"]["template"]["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "login"}}]
+    own = release("shop", "charts/web", kind="GitRepository", repository="flux-system")
+    checkout.commit(FLEET | chart("charts/web") | {"charts/web/templates/web.yaml": pods})
+    checkout.commit({"apps/shop/web.yaml": [own, secret("Zk83hs-kq92")]})
+
+    plan = checkout.write({"clusters/prod/apps.yaml": kustomization("blog")}).plan()
+
+    assert (plan["decision"], ("prune", "Deployment", "web") in plan.actions) == ("allow", True)
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ({"dependsOn": [{"name": "blog"}]}, "allow"),
+        ({"dependsOn": [{"name": "typo"}]}, "warn"),
+        ({"sourceRef": {"kind": "GitRepository", "name": "typo"}}, "warn"),
+        ({"sourceRef": {"kind": "ExternalArtifact", "name": "made"}}, "error"),
+    ],
+)
+def test_a_kustomization_that_newly_waits_for_something_out_of_sight(checkout, spec, expected):
+    apps = [kustomization("shop", **spec), kustomization("blog")]
+
+    assert checkout.commit(FLEET).write({"clusters/prod/apps.yaml": apps}).plan().decisions[SHOP] == expected
+
+
+def test_a_root_that_is_no_yaml_is_an_error_and_makes_no_other_entry_point(checkout):
+    checkout.commit(
+        {
+            "clusters/prod/apps.yaml": kustomization("apps", "./apps"),
+            "apps/shop.yaml": kustomization("shop", "./shop"),
+        }
+    )
+    checkout.commit({"shop/data.yaml": with_meta(claim(), namespace="shop")})
+
+    plan = checkout.write({"clusters/prod/apps.yaml": "a: {b\n"}).plan()
+
+    assert plan.decisions == {"kustomization/flux-system/flux-system": "error"}
+
+
+@pytest.mark.parametrize(("other", "expected"), [(0, "allow"), (1, "block")])
+def test_an_autoscaler_at_zero_passes_where_another_shows_that_the_gate_is_on(checkout, other, expected):
+    def scaled(name, lowest):
+        target = {"type": "Value", "value": "1"}
+        metric = {"type": "External", "external": {"metric": {"name": "up"}, "target": target}}
+        return {f"apps/shop/{name}.yaml": with_spec(autoscaler(name), minReplicas=lowest, metrics=[metric])}
+
+    assert (
+        checkout.commit(FLEET | scaled("one", other)).write(scaled("two", 0)).plan()["decision"] == expected
+    )

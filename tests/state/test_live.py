@@ -83,9 +83,12 @@ def test_a_name_cannot_change_what_is_requested(plane, namespace, name):
 
 
 def test_an_unreadable_kind_warns_unless_it_is_expected(plane, namespace, tmp_path):
-    limited = f"--kubeconfig={plane.account(namespace, reading(*NEIGHBOURS))}"
+    admission = ("resourcequotas", "limitranges", "serviceaccounts", "priorityclasses")
+    admission += ("validatingadmissionpolicybindings", "validatingadmissionpolicies")
+    admission += ("validatingwebhookconfigurations", "mutatingwebhookconfigurations")
+    limited = f"--kubeconfig={plane.account(namespace, reading(*NEIGHBOURS, *admission))}"
     verdict = online(plane, [deployment(), secret("x")], namespace, limited)
-    assert verdict["decision"] == "allow"
+    assert verdict["decision"] == "allow", reasons(verdict)
     assert "Secret" in [entry["object"].get("kind") for entry in verdict["unchecked"]]
 
     verdict = online(plane, [deployment(), config_map()], namespace, limited)

@@ -43,3 +43,12 @@ def verdict(decision="allow", app="shop", *, age=0, **fields):
     if decision == "error":
         details["error"] = Failure("the template failed", "templates/server.yaml", 7)
     return Verdict(app, **details | fields)
+
+
+def within(stored, shown):
+    """Whether `shown` has all of `stored`. A later release may add keys."""
+    if isinstance(stored, dict):
+        return all(key in shown and within(value, shown[key]) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(stored) == len(shown) and all(map(within, stored, shown))
+    return stored == shown

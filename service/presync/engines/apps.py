@@ -88,6 +88,15 @@ class App(ABC):
         return False
 
     @property
+    def may_render_apps(self) -> bool:
+        return False
+
+    @property
+    def branches(self) -> frozenset[str]:
+        """The branches that its sources follow, and that the working tree stands for."""
+        return frozenset()
+
+    @property
     def directory(self) -> str:
         """What the file names in its render's messages are relative to."""
         return ""
@@ -111,6 +120,10 @@ class App(ABC):
     @abstractmethod
     def status(self, keys: Iterable[Key]) -> Obj:
         """The status of its own object, once it has applied these."""
+
+    def doubts(self, keys: Iterable[Key]) -> Iterable[str]:
+        """Why its engine will probably not sync these objects at all, a clause each."""
+        return ()
 
     def completed(self, verdict: Verdict) -> Verdict:
         """Its verdict, with what only its engine can add."""

@@ -80,6 +80,8 @@ class Verdict:
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     #: The change set: each object that the sync creates, updates, recreates or prunes.
     plan: tuple[ObjectChange, ...] = field(default=(), kw_only=True)
+    #: False for one that was stored before verdicts had a change set, where an empty one would mislead.
+    has_plan: bool = field(default=True, kw_only=True, repr=False)
 
     @property
     def schema_version(self) -> int:
@@ -132,8 +134,9 @@ class Verdict:
                 {"object": _ref_to_json(entry.object), "reason": entry.reason, "warns": entry.warns}
                 for entry in self.unchecked
             ],
-            "plan": list(map(_entry_to_json, self.plan)),
         }
+        if self.has_plan:
+            document["plan"] = list(map(_entry_to_json, self.plan))
         if self.error:
             document["error"] = {
                 "message": self.error.message,
@@ -162,6 +165,7 @@ class Verdict:
                 for entry in document["unchecked"]
             ),
             plan=tuple(map(_entry_from_json, document.get("plan", ()))),
+            has_plan="plan" in document,
             error=Failure(error["message"], error["file"], error["line"]) if error else None,
             override=Override(override["revision"], override["reason"]) if override else None,
         )

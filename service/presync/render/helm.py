@@ -18,7 +18,7 @@ from presync.render.chart.dependencies import with_dependencies
 from presync.render.chart.load import load_chart
 from presync.render.chart.model import Chart
 from presync.render.chart.render import render_chart
-from presync.render.chart.schemas import refers_outside, without_schemas
+from presync.render.chart.schemas import refers_outside, unvalidated, without_schemas
 from presync.render.chart.values import Values
 from presync.render.files import SourceTree, enclosing_repository, os_errors, printable, read_named
 from presync.render.sandbox import find_program, sandbox
@@ -107,8 +107,7 @@ class HelmSource:
         if self.skip_schema_validation:
             return without_schemas(chart, [each.name for each in chart.family()]), ()
         names = refers_outside(chart)
-        reason = f"values were not validated for {', '.join(names)}: the schema refers to a URL"
-        return without_schemas(chart, names), (Unchecked(None, reason, standing=True),) if names else ()
+        return without_schemas(chart, names), unvalidated(names)
 
     def _values(self, settings: RenderSettings) -> Values:
         tree = self.root and SourceTree(self.root, self.root, settings)

@@ -43,7 +43,9 @@ def sarif(verdicts: Sequence[Verdict]) -> str:
 
 
 def github(verdicts: Sequence[Verdict]) -> str:
-    return "".join(_command(each) for verdict in verdicts for each in _annotations(verdict))
+    """Notes are left out, since GitHub shows only ten annotations of a kind."""
+    found = (each for verdict in verdicts for each in _annotations(verdict))
+    return "".join(_command(each) for each in found if each.level != "note")
 
 
 def junit(verdicts: Sequence[Verdict], failing: Sequence[Decision] = (Decision.BLOCK,)) -> str:
@@ -139,7 +141,7 @@ def _result(annotation: _Annotation) -> Obj:
 def _command(annotation: _Annotation) -> str:
     properties = {"file": annotation.file, "line": annotation.line, "title": f"presync: {annotation.rule}"}
     given = ",".join(f"{name}={_escaped(str(value), ':,')}" for name, value in properties.items() if value)
-    return f"::{annotation.level.replace('note', 'notice')} {given}::{_escaped(annotation.message)}\n"
+    return f"::{annotation.level} {given}::{_escaped(annotation.message)}\n"
 
 
 def _escaped(text: str, more: str = "") -> str:

@@ -9,12 +9,16 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from presync.errors import ConfigError, ForbiddenError, PresyncError
+from presync.errors import ConfigError, PresyncError
 from presync.model.objects import Obj, dig
 from presync.report.markdown import MARKER
 
 _PAGE = 100
 _SECONDS = 30
+
+
+class _DeniedError(PresyncError):
+    """The token may not do this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +62,7 @@ class Forge:
         """Anybody may write the marker, so the author counts too."""
         try:
             own_id = self._ask("GET", "/user")["id"]
-        except ForbiddenError:
+        except _DeniedError:
             # The token of a GitHub workflow has no user to show, and writes as a bot.
             own_id = None
         for page in count(1):
@@ -81,7 +85,7 @@ class Forge:
             with urllib.request.urlopen(request, timeout=_SECONDS) as response:
                 return json.load(response)
         except urllib.error.HTTPError as error:
-            failure = ForbiddenError if error.code == 403 else PresyncError
+            failure = _DeniedError if error.code == 403 else PresyncError
             raise failure(f"{method} {path} was answered with {error.code} {error.reason}") from None
         except urllib.error.URLError as error:
             raise PresyncError(f"{self.api} does not answer: {error.reason}") from None

@@ -28,8 +28,10 @@ def unstyled(styled: Iterable[StyledLine]) -> str:
 
 
 def lines_of_all(verdicts: Verdicts, width: int) -> Iterator[StyledLine]:
-    """Each app with its change set, and last what they come to."""
-    for verdict in verdicts.verdicts:
+    """Each app with something to show, and last what they come to."""
+    for verdict in (
+        each for each in verdicts.verdicts if each.findings or each.unchecked or each.error or each.plan
+    ):
         yield from lines(wording.in_a_plan(verdict, verdicts), width, diff=True)
         yield []
     if verdicts.unread:

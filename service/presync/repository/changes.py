@@ -13,6 +13,8 @@ from presync.model.hooks import argocd_hook, helm_hook
 from presync.model.objects import Key, Obj, key_of, name_of
 from presync.plan.placement import placed
 
+_DEFAULT_BRANCHES = {"HEAD", "main", "master"}
+
 
 @dataclass(eq=False)
 class AppChange:
@@ -20,6 +22,8 @@ class AppChange:
 
     before: App | None
     after: App | None
+    #: Where a new app's objects were, if its destination changes.
+    former_cluster: str = ""
     #: Each is None until it is rendered.
     old: Render | PresyncError | None = None
     new: Render | PresyncError | None = None
@@ -65,6 +69,23 @@ class AppChange:
         warns = any(entry.warns for entry in self.new.unchecked)
         return old == new and self.before.manner == self.after.manner and not warns
 
+    def doubts(self) -> Iterator[str]:
+        """What the change newly does to the app itself, that may keep it from syncing as predicted."""
+        before, after = self.before, self.after
+        if after is None:
+            return
+        if self.former_cluster:
+            yield (
+                f"its destination changes from {self.former_cluster} to {after.cluster}. "
+                "Its objects stay behind, and its claims start empty"
+            )
+        if before and before.branches and (new := after.branches - before.branches - _DEFAULT_BRANCHES):
+            yield f"it now follows the branch {min(new)}, which presync takes to be the working tree"
+        old = set(before.doubts(self.old_objects)) if before else set()
+        yield from (
+            f"it will probably not sync: {each}" for each in after.doubts(self.new_objects) if each not in old
+        )
+
     def compared(self, render: Render) -> Render:
         """The new render, with each value that presync cannot know marked if it is as before."""
         if not isinstance(self.old, Render):
@@ -102,8 +123,12 @@ def changes_of(apps: Apps, *, everything: bool) -> Iterable[AppChange]:
         if after is None and app_id in hidden:
             continue
         if before and after and before.cluster != after.cluster:
-            yield AppChange(None, after)
-        elif everything or not (before and after) or before.identity != after.identity or app_id in failures:
+            yield AppChange(None, after, former_cluster=before.cluster)
+            continue
+        if before and after and before.parent and before.parent != after.parent:
+            # Its old parent may delete it before the new one makes it again.
+            yield AppChange(before, None)
+        if everything or not (before and after) or before.identity != after.identity or app_id in failures:
             yield AppChange(before, after)
 
 

@@ -1,5 +1,6 @@
 """Judges the changed apps of one destination cluster together."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from presync.pipeline.redact import redacted
 from presync.plan.applier import Applier
 from presync.render.files import some_of
 from presync.repository.changes import AppChange, by_key
-from presync.repository.neighbours import Surroundings
+from presync.repository.neighbours import ENGINES, Surroundings
 from presync.repository.overlay import Overlay, PendingChanges
 from presync.state.base import Query, State
 from presync.state.reader import Reader
@@ -30,6 +31,7 @@ from presync.state.releases import is_record
 from presync.state.saved import SavedState
 
 _NOTHING = Render(())
+_ROUTINE = re.compile(r"spec\.values\b|.*\.helm\.values|.*\.(version|targetRevision|ref\.tag|ref\.digest)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,11 +135,17 @@ class Destination:
         if isinstance(render, PresyncError):
             raise render
         assert render
-        if change.is_idle and change not in self._neighbours and not (self.live or self.judges_all):
+        doubts = [Unchecked(ref_of(app.object), each, warns=True) for each in change.doubts()]
+        if (
+            not doubts
+            and change.is_idle
+            and change not in self._neighbours
+            and not (self.live or self.judges_all)
+        ):
             return replace(blank, actions={"leave": len(render.manifests)})
         if (applier := self._applier(change)) is None:
             return None
-        unchecked = list(self._gaps)
+        unchecked = [*doubts, *self._gaps]
         if isinstance(change.old, PresyncError) and not self.live:
             unknown = (
                 "it was checked as a first install" if change.after else "what goes with it is not known"
@@ -158,7 +166,7 @@ class Destination:
         )
         is_certain = all(each is change for each in self._installers)
         verdict = pipeline.check(request, Overlay(self._pending, change, certain=is_certain), self.config)
-        return app.completed(verdict)
+        return app.completed(_without_routine_gaps(verdict))
 
     @property
     def _home(self) -> State:
@@ -237,3 +245,17 @@ class Destination:
         catalog = self.empty.catalog.with_crds(obj for obj in objects if group_kind_of(obj) == CRD)
         assumed = (key_of(obj) for obj in objects if not is_record(obj))
         return SavedState(objects, catalog, self.empty.version, assumed=assumed)
+
+
+def _without_routine_gaps(verdict: Verdict) -> Verdict:
+    """No schema is needed to tell that a new version or value in an engine's own object is valid."""
+    routine = {
+        entry.object
+        for entry in verdict.plan
+        if entry.action == "update" and entry.object.key.group.endswith(ENGINES)
+        if all(_ROUTINE.match(change.field) for change in entry.changes)
+    }
+    return replace(
+        verdict,
+        unchecked=tuple(each for each in verdict.unchecked if each.warns or each.object not in routine),
+    )

@@ -10,7 +10,7 @@ from presync.config.root import Config
 from presync.engines.apps import App, Apps
 from presync.engines.argocd.repository.home import Home
 from presync.engines.argocd.repository.walk import Walk, argocd_apps
-from presync.engines.flux.repository.entries import cluster_names, entries_of
+from presync.engines.flux.repository.entries import broken_entries, cluster_names, entries_of
 from presync.engines.flux.repository.walk import FluxApps
 from presync.errors import StateError
 from presync.lazy import cached_property
@@ -84,6 +84,11 @@ class Installations:
 
     def _flux(self) -> Iterator[Apps]:
         before, after = (entries_of(each.tree, self.path) for each in self.revisions)
+        broken = broken_entries(self.revisions[0].tree, self.revisions[1].tree, self.path)
+        if self.path in broken:
+            raise broken[self.path]
+        # Its build says what is wrong with the file. Without the file, others would pass for entry points.
+        after = before if broken else after
         names = cluster_names(sorted({*before, *after}))
         self._require_one(list(names), list(names.values()))
         for path, name in names.items():

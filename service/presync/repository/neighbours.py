@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 
 from presync.engines.apps import App
 from presync.model import kinds
+from presync.model.applications import APPLICATION
 from presync.model.catalog import Catalog, defined_kind
+from presync.model.consumers import KUSTOMIZATION
 from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, group_kind_of, labels_of
 from presync.model.workloads import template_labels
 from presync.repository.changes import AppChange
 
 #: The engines' own objects are judged as apps.
-_ENGINES = ("argoproj.io", "toolkit.fluxcd.io")
+ENGINES = ("argoproj.io", "toolkit.fluxcd.io")
 _VERSION_LABELS = ("chart", "helm.sh/chart", "app.kubernetes.io/version")
 
 
@@ -25,6 +27,8 @@ class Surroundings:
     names: set[str] = field(default_factory=set)
     #: The kinds whose CRD goes, or loses a version.
     kinds: set[GroupKind] = field(default_factory=set)
+    #: Whether an app is new, so that another parent may have it already.
+    has_new_apps: bool = False
 
     @classmethod
     def of(cls, changes: Iterable[AppChange]) -> "Surroundings":
@@ -38,9 +42,11 @@ class Surroundings:
         return found
 
     def __bool__(self) -> bool:
-        return bool(self.namespaces or self.names or self.kinds)
+        return bool(self.namespaces or self.names or self.kinds or self.has_new_apps)
 
     def include(self, app: App) -> bool:
+        if self.has_new_apps and app.may_render_apps:
+            return True
         if app.namespace in self.namespaces or (self.kinds and (app.is_chart or "HelmRelease" in app.text)):
             return True
         named = re.findall(r"""amespace["']?: *["']?([\w-]+)""", app.text)
@@ -48,7 +54,8 @@ class Surroundings:
         return not self.namespaces.isdisjoint(named) or any(word in app.text for word in words)
 
     def _add(self, key: Key, old: Obj | None, new: Obj | None) -> None:
-        if key.group.endswith(_ENGINES) and key.group_kind != kinds.ROLLOUT:
+        if key.group.endswith(ENGINES) and key.group_kind != kinds.ROLLOUT:
+            self.has_new_apps |= old is None and key.group_kind in (APPLICATION, KUSTOMIZATION)
             return
         if key.group_kind == kinds.CRD and old and _versions(old) - _versions(new):
             self.kinds.add(defined_kind(old))

@@ -9,7 +9,7 @@ from presync.lazy import cached_property
 from presync.manifests.source import Manifest
 from presync.model.apply import Role
 from presync.model.catalog import Catalog
-from presync.model.kinds import CRD
+from presync.model.kinds import CRD, WORKLOADS
 from presync.model.objects import GroupKind, Key, Obj, key_of
 from presync.plan.applier import Applier
 from presync.repository.changes import AppChange, parents
@@ -64,9 +64,9 @@ class PendingChanges:
         owner = self._dropped.get(key)
         if owner is None or key in change.own_keys:
             return False
-        # What goes with a deleted app is there until the app above it deletes that one.
+        # The app above a deleted one sees the data that goes with that, and none of its Pods.
         is_above = owner.after is None and any(each is change for each, _ in parents(owner, self._by_id))
-        return not is_above and self._appliers[owner].prunes(live)
+        return (not is_above or key.group_kind in WORKLOADS) and self._appliers[owner].prunes(live)
 
     def _stored(self, key: Key, brought: _Brought) -> Obj | None:
         if key not in self._predicted:

@@ -25,7 +25,7 @@ from presync.render.revisions.checkout import Checkout, open_checkout
 from presync.render.revisions.revision import Remotes, Revision
 from presync.render.revisions.tree import YAML_ENDINGS, joined
 from presync.render.sandbox import sandbox
-from presync.repository.changes import AppChange, changes_of
+from presync.repository.changes import AppChange, changes_of, parents
 from presync.repository.destination import Destination
 from presync.repository.installations import Installations
 from presync.repository.locations import Locations
@@ -98,6 +98,7 @@ class _Run:
         changes = [each for apps in found for each in changes_of(apps, everything=request.everything)]
         self._require_apps(found)
         judged = with_moves(with_deletions(dict(self._judged(changes))))
+        by_id = {change.app.id: change for change in changes}
         locations, revision = (
             Locations(self._checkout),
             self._checkout.head_commit.strip("0") and self._checkout.head_commit,
@@ -105,7 +106,10 @@ class _Run:
         verdicts = [
             locations.located(verdict, change.app, _files(change.before) | _files(change.after))
             for change, verdict in judged.items()
-            if self._is_chosen(change.app)
+            if any(
+                self._is_chosen(each.app)
+                for each in (change, *(above for above, _ in parents(change, by_id) if change.after is None))
+            )
         ]
         unread = self._unread(found)
         verdicts += self._unfollowed(found, {change.app.id for change in judged}, unread)
@@ -132,7 +136,7 @@ class _Run:
         for change in changes:
             by_cluster[change.app.cluster].append(change)
         for own in by_cluster.values():
-            if not any(self._is_chosen(change.app) for change in own):
+            if not any(self._is_chosen(change.app) or change.after is None for change in own):
                 continue
             app = own[0].app
             # One snapshot is that of the one destination, whatever the apps call it.

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from presync.model.applications import APPLICATION_SET
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
 from presync.model.objects import Key, ref_of
 from presync.model.verdict import Verdict
@@ -11,38 +10,44 @@ from presync.render.files import some_of
 from presync.repository.changes import AppChange, parents
 
 _PRUNE, _OWNERSHIP = "destructive-prune", "ownership-conflict"
-_KEEP = Remedy(
-    "Put the app back, or first release it so that its deletion keeps its objects: with no resources "
-    "finalizer, or with deletionPolicy: Orphan. If the data is meant to go, back it up and waive this."
-)
+_KEEP = {
+    "argocd": "remove its resources finalizer, or set preserveResourcesOnDeletion in its ApplicationSet",
+    "flux": "release it with deletionPolicy: Orphan, or suspend it",
+}
 
 
 def with_deletions(verdicts: Mapping[AppChange, Verdict]) -> dict[AppChange, Verdict]:
-    """Leaves out the apps that nothing deletes after all, and gives each loss of data one finding."""
+    """Leaves out the apps that nothing deletes after all. One that is deleted reports its own losses."""
     result = dict(verdicts)
     by_id = {change.app.id: change for change in verdicts}
-    for change in sorted(
-        (each for each in verdicts if each.after is None), key=lambda each: len(list(parents(each, by_id)))
-    ):
-        key, parent = change.app.id.key, by_id.get(change.app.parent) if change.app.parent else None
-        verdict = _reworded(result[change], _PRUNE, lambda each: replace(each, remedy=_KEEP))
-        if change.app.parent is None or change.app.parent == change.app.id:
-            result[change] = _doubted(
-                verdict, "No app applies its manifest, so it goes only if somebody deletes it."
-            )
-        elif parent not in result or key not in _pruned(result[parent]):
+    removed = [change for change in verdicts if change.after is None]
+    for change in sorted(removed, key=lambda each: len(list(parents(each, by_id)))):
+        parent, verdict = by_id.get(change.app.parent or change.app.id), _with_way_to_keep(verdicts[change])
+        if change.app.parent is None:
+            note = "No app applies its manifest, so it goes only if somebody deletes it."
+            result[change] = _doubted(verdict, note)
+        elif parent is None or parent not in result or change.app.id.key not in _pruned(result[parent]):
             del result[change]
-        elif any(_is_settled(verdicts[each], below) for each, below in parents(change, by_id)):
+        elif any(_is_waived(verdicts[each], below) for each, below in parents(change, by_id)):
             result[change] = _reworded(verdict, _PRUNE, lambda _: None)
         else:
             result[change] = verdict
-    followed = {change.app.id.key for change in verdicts if change.app.id.key.group_kind == APPLICATION_SET}
+    judged = {change.app.id.key for change, verdict in result.items() if not verdict.error}
 
-    def unless_followed(finding: Finding) -> Finding | None:
-        """An ApplicationSet's own verdict says exactly which Applications it drops."""
-        return None if finding.field == "spec.generators" and _keys(finding) <= followed else finding
+    def unless_judged(finding: Finding) -> Finding | None:
+        """A parent's doubt about an app gives way to that app's own verdict, which sees its objects."""
+        is_doubt = finding.severity is Severity.WARN or finding.field == "spec.generators"
+        return None if is_doubt and _keys(finding) <= judged else finding
 
-    return {change: _reworded(verdict, _PRUNE, unless_followed) for change, verdict in result.items()}
+    return {change: _reworded(verdict, _PRUNE, unless_judged) for change, verdict in result.items()}
+
+
+def _with_way_to_keep(verdict: Verdict) -> Verdict:
+    remedy = Remedy(
+        f"Put the app back or, to keep its objects, first {_KEEP[verdict.engine]}. "
+        "If the data is meant to go, back it up and waive this finding."
+    )
+    return _reworded(verdict, _PRUNE, lambda each: replace(each, remedy=remedy))
 
 
 def with_moves(verdicts: Mapping[AppChange, Verdict]) -> dict[AppChange, Verdict]:
@@ -84,9 +89,8 @@ def with_moves(verdicts: Mapping[AppChange, Verdict]) -> dict[AppChange, Verdict
     return result
 
 
-def _is_settled(verdict: Verdict, child: Key) -> bool:
-    findings = (each for each in verdict.findings if each.rule == _PRUNE and child in _keys(each))
-    return any(each.severity is Severity.BLOCK or each.waived for each in findings)
+def _is_waived(verdict: Verdict, child: Key) -> bool:
+    return any(each.rule == _PRUNE and each.waived and child in _keys(each) for each in verdict.findings)
 
 
 def _doubted(verdict: Verdict, note: str) -> Verdict:

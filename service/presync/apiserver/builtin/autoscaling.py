@@ -5,8 +5,10 @@ from presync.apiserver.builtin.core import resource_names
 from presync.apiserver.refusals import Refusals, invalid
 from presync.apiserver.write import KindRules, Write
 from presync.model import kinds
-from presync.model.objects import Obj, annotations_of, dig, dig_map
+from presync.model.kinds import AUTOSCALER
+from presync.model.objects import Obj, annotations_of, dig, dig_map, namespace_of
 from presync.model.paths import Path
+from presync.state.base import Query
 
 _SPEC = ("spec",)
 _SOURCES = {
@@ -54,13 +56,26 @@ def _validate(write: Write) -> Refusals:
 def _replicas(write: Write, *, has_hidden_metrics: bool) -> Refusals:
     spec = write.new["spec"]
     lowest = 0 if write.version >= (1, 37) or dig(write.old, "spec", "minReplicas") == 0 else 1
-    yield from fields.within(spec, _SPEC, "minReplicas", lowest)
+    if spec["minReplicas"] != 0 or not lowest:
+        yield from fields.within(spec, _SPEC, "minReplicas", lowest)
+    elif not _scales_to_zero(write):
+        yield invalid(
+            (*_SPEC, "minReplicas"), "it must be at least 1 without the feature gate HPAScaleToZero", 0
+        )
     if spec["maxReplicas"] < max(1, spec["minReplicas"]):
         detail = "it must be at least 1, and at least minReplicas"
         yield invalid((*_SPEC, "maxReplicas"), detail, spec["maxReplicas"])
     needs_no_pods = any(metric["type"] in ("Object", "External") for metric in spec.get("metrics", ()))
     if spec["minReplicas"] == 0 and not (needs_no_pods or has_hidden_metrics):
         yield invalid((*_SPEC, "minReplicas"), "scaling to 0 needs an Object or External metric", 0)
+
+
+def _scales_to_zero(write: Write) -> bool:
+    """Another autoscaler at 0 shows that the feature gate is on."""
+    reader = write.around.reader
+    queries = (Query(AUTOSCALER, namespace) for namespace in (namespace_of(write.new), ""))
+    others = (each for query in queries if reader.may_read(query) for each in reader.find(query))
+    return any(dig(each, "spec", "minReplicas") == 0 for each in others)
 
 
 def _target_version(target: Obj, old: Obj | None) -> Refusals:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from presync.engines.argocd import globs
 from presync.engines.argocd.application import Application
 from presync.engines.argocd.installation import Installation
+from presync.engines.argocd.projects import PROJECT
 from presync.model.findings import Unchecked
 from presync.model.kinds import STATEFUL_SET
-from presync.model.objects import GroupKind, Obj, dig, dig_maps, ref_of
+from presync.model.objects import Obj, dig, dig_maps, ref_of
 from presync.model.users import UserInfo
 from presync.model.workloads import pod_spec
 from presync.plan.applier import Objection
 from presync.state.base import Query, State
 from presync.state.reader import Purpose, Reader
 
-_PROJECT = GroupKind("argoproj.io", "AppProject")
 _CONTROLLER = "app.kubernetes.io/name=argocd-application-controller"
 _PURPOSE = Purpose(cost="it cannot tell which account Argo CD impersonates, nor check its rights")
 
@@ -36,7 +36,7 @@ def identity_of(
     reader = Reader(home)
     if installation.impersonates:
         name = str(dig(application.object, "spec", "project") or "default")
-        project = reader.read(Query(_PROJECT, application.home, name), _PURPOSE).first
+        project = reader.read(Query(PROJECT, application.home, name), _PURPOSE).first
         if project is None or not server:
             return Identity(unchecked=tuple(reader.unchecked()))
         if user := _impersonated(project, application, server):

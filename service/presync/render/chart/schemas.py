@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from presync.errors import RenderError
+from presync.model.findings import Unchecked
 from presync.render.chart.model import Chart
 
 SCHEMA = "values.schema.json"
@@ -19,6 +20,11 @@ _WEB = re.compile(r"https?://", re.IGNORECASE)
 def refers_outside(chart: Chart) -> list[str]:
     """The names of the charts whose schema needs the web. One that needs a file is refused."""
     return [each.name for each in chart.family() if _needs_web(each)]
+
+
+def unvalidated(names: list[str]) -> tuple[Unchecked, ...]:
+    reason = f"values were not validated for {', '.join(names)}: the schema refers to a URL"
+    return (Unchecked(None, reason, standing=True),) if names else ()
 
 
 def without_schemas(chart: Chart, names: list[str]) -> Chart:

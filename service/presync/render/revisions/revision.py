@@ -1,6 +1,7 @@
 """One revision of the repository, and the way from its sources' URLs to files."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -70,6 +71,8 @@ class Revision:
         self.tree = checkout.base if is_base else checkout.head
         self.commit = checkout.base_commit if is_base else checkout.head_commit
         self.settings = remotes.settings
+        #: By a render's directory, the charts in it that lost a values schema which refers to a URL.
+        self.unvalidated: dict[Path, list[str]] = defaultdict(list)
         self._remotes = remotes
 
     def is_own(self, url: str, revision: str) -> bool:

@@ -17,8 +17,9 @@ from presync.manifests.documents import in_file, load_mapping
 from presync.model.objects import Obj, dig, dig_maps
 from presync.render.archive import unpack
 from presync.render.chart.dependencies import locked_version, missing_dependencies
-from presync.render.chart.load import load_chart
-from presync.render.files import SourceTree, os_errors
+from presync.render.chart.load import load_chart, load_packaged
+from presync.render.chart.schemas import refers_outside, without_schemas
+from presync.render.files import Quota, SourceTree, os_errors
 from presync.render.layout import KUSTOMIZATION_NAMES, only_directory
 from presync.render.revisions.inputs import kustomize_inputs
 from presync.render.revisions.revision import Revision
@@ -118,9 +119,16 @@ def _inflatable(revision: Revision, chart: Obj, home: Path, root: Path) -> Obj:
     if not url:
         return chart
     home = SourceTree(root, root, revision.settings).confine(home)
-    directory = unpacked_chart(revision, revision.chart(url, name, version).archive, root)
+    archive = revision.chart(url, name, version).archive.read_bytes()
+    loaded = load_packaged(archive, Quota(revision.settings), name)
+    needing_the_web = refers_outside(loaded)
+    revision.unvalidated[root].extend(needing_the_web)
     home.mkdir(parents=True, exist_ok=True)
-    own_name = directory.rename(home / directory.parent.name).name
+    directory = Path(tempfile.mkdtemp(prefix=f"{name.rpartition('/')[2]}-", dir=home))
+    for file, data in without_schemas(loaded, needing_the_web).entries():
+        (directory / file).parent.mkdir(parents=True, exist_ok=True)
+        (directory / file).write_bytes(data)
+    own_name = directory.name
     return {key: value for key, value in chart.items() if key not in ("repo", "version")} | {"name": own_name}
 
 

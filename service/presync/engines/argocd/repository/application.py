@@ -1,6 +1,7 @@
 """An Application of the repository: its render, and how Argo CD syncs and deletes it."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +12,7 @@ from presync.engines.argocd.application import Application
 from presync.engines.argocd.applier import ArgocdApplier
 from presync.engines.argocd.identity import identity_of
 from presync.engines.argocd.orphans import with_orphans_spared
+from presync.engines.argocd.projects import not_permitted
 from presync.engines.argocd.repository.home import Home
 from presync.engines.argocd.repository.sources import Source
 from presync.engines.argocd.self_heal import SelfHeal
@@ -21,9 +23,13 @@ from presync.model import applications
 from presync.model.objects import Key, Obj, dig_map, group_kind_of, key_of
 from presync.model.verdict import Verdict
 from presync.plan.applier import Applier, NoSync
+from presync.render.revisions.programs import without_credentials
 from presync.state.base import State
 
 ENGINE = "argocd"
+
+#: Values for a chart of Applications name their sources too.
+_MAY_RENDER_APPS = re.compile(r"""kind["']?: *["']?Application|repoURL""")
 
 
 @dataclass(eq=False)
@@ -94,6 +100,23 @@ class ApplicationApp(App):
     @property
     def is_chart(self) -> bool:
         return any(not source.is_own for source in self.sources) or "Chart.yaml" in " ".join(self.files)
+
+    @property
+    def may_render_apps(self) -> bool:
+        inline = (str(source.given.get("helm") or "") for source in self.sources)
+        return any(map(_MAY_RENDER_APPS.search, (*inline, *map(self.home.revision.tree.text, self.files))))
+
+    @property
+    def branches(self) -> frozenset[str]:
+        sources = (Source(each, self.application, self.home.revision) for each in self.application.sources)
+        return frozenset(each.target_revision or "HEAD" for each in sources if each.is_own)
+
+    def doubts(self, keys: Iterable[Key]) -> Iterable[str]:
+        name = str(dig_map(self.object, "spec").get("project") or "default")
+        if project := self.home.project(name):
+            urls = (str(each.get("repoURL")) for each in self.application.sources if each.get("repoURL"))
+            return map(without_credentials, not_permitted(project, urls, keys))
+        return [f"presync sees no AppProject {name}"] * (name != "default" and self.home.sees_projects)
 
     @property
     def directory(self) -> str:

@@ -32,6 +32,7 @@ from presync.model.objects import (
     with_metadata,
 )
 from presync.model.paths import replaced
+from presync.model.workloads import controller_of
 from presync.plan.applier import Applier
 from presync.state.base import Query, State
 from presync.state.reader import Reader
@@ -112,6 +113,10 @@ class ApplicationSetApp(App):
     def text(self) -> str:
         return json.dumps(self.object["metadata"])
 
+    @property
+    def may_render_apps(self) -> bool:
+        return True
+
     def render(self, target: Target) -> Render:
         if isinstance(self.generated, PresyncError):
             raise self.generated
@@ -140,6 +145,7 @@ class _Controller(Applier):
         self._application_set = application_set
         self._updates = updates
         self._deletes = deletes
+        self._taken: list[Unchecked] = []
 
     def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
         obj, owner = manifest.object, self._application_set
@@ -147,6 +153,11 @@ class _Controller(Applier):
         references = dig(live, "metadata", "ownerReferences") or [
             reference | {"uid": _ANY_UID, "controller": True}
         ]
+        if (other := controller_of(live or {})) and other.get("name") != name_of(owner):
+            reason = (
+                f"it is {other.get('kind')} {other.get('name')}'s, and the controller fails while that has it"
+            )
+            self._taken.append(Unchecked(ref_of(obj), reason, warns=True))
         kept = (*_PRESERVED, *strings(dig(owner, "spec", "preservedFields", "annotations")))
         annotations = {key: value for key, value in annotations_of(live or {}).items() if key in kept}
         obj = replaced(
@@ -168,3 +179,6 @@ class _Controller(Applier):
 
     def prunes(self, live: Obj) -> bool:
         return self._deletes
+
+    def unchecked(self) -> Iterable[Unchecked]:
+        return self._taken

@@ -8,6 +8,7 @@ from presync.config.clusters import LOCAL_NAME, LOCAL_SERVER
 from presync.config.root import Config
 from presync.engines.argocd.generators.parameters import Cluster
 from presync.engines.argocd.installation import Installation
+from presync.engines.argocd.projects import PROJECT
 from presync.engines.entries import objects_matching
 from presync.lazy import cached_property
 from presync.model import secrets
@@ -22,7 +23,7 @@ from presync.state.saved import SavedState
 
 _SETTINGS = "argocd-cm"
 _SECRET_TYPE = "argocd.argoproj.io/secret-type"
-_MARKS = re.compile(rf"""name["']?: *["']?{_SETTINGS}\b|{_SECRET_TYPE}["']?: *["']?cluster""")
+_MARKS = re.compile(rf"""name["']?: *["']?{_SETTINGS}\b|{_SECRET_TYPE}["']?: *["']?cluster|AppProject""")
 #: With settings that presync does not see, Kustomize may have either option.
 _ANY_BUILD_OPTIONS = ("--enable-helm", "--load-restrictor LoadRestrictionsNone")
 
@@ -60,6 +61,22 @@ class Home:
     def clusters(self) -> list[Cluster]:
         found = (*(self._live_clusters or ()), *(obj for obj in self._written if secrets.is_secret(obj)))
         return list({cluster.name: cluster for cluster in _clusters(found)}.values())
+
+    def project(self, name: str) -> Obj | None:
+        """The repository's, if it has just one of that name, since the change may widen it."""
+        written = [obj for obj in self._projects if name_of(obj) == name]
+        if len(written) == 1 or not self.live:
+            return written[0] if len(written) == 1 else None
+        return Reader(self.live).read(Query(PROJECT, self.config.argocd.namespace, name)).first
+
+    @property
+    def sees_projects(self) -> bool:
+        """Whether projects are plain manifests here, each written once, so that a missing one stands out."""
+        return 0 < len(self._projects) == len(set(map(name_of, self._projects)))
+
+    @cached_property
+    def _projects(self) -> list[Obj]:
+        return [obj for obj in self._written if obj["kind"] == PROJECT.kind]
 
     def name_of_cluster(self, destination: Obj) -> str:
         name, server = (str(destination.get(field) or "").rstrip("/") for field in ("name", "server"))

@@ -19,6 +19,7 @@ from presync.manifests.documents import load_mapping
 from presync.manifests.source import Render, Target
 from presync.model.consumers import text
 from presync.model.objects import Obj, dig, dig_map, strings
+from presync.render.chart.schemas import unvalidated
 from presync.render.jsonnet import IMPORT
 from presync.render.revisions.inputs import chart_inputs, has_chart, kustomization_in, kustomize_inputs
 from presync.render.revisions.revision import Revision
@@ -92,7 +93,8 @@ class Source:
             self.application.instance, commit, self.target_revision, directory, root, target, variables
         )
         render = render_with(tool, build, given, jsonnet_of(self._overridden(tree), build))
-        return replace(render, third_party=not self.is_own)
+        unchecked = (*render.unchecked, *unvalidated(self.revision.unvalidated.pop(root, [])))
+        return replace(render, unchecked=unchecked, third_party=not self.is_own)
 
     def _laid_out(self, tree: Tree | None) -> tuple[Path, Path]:
         if tree:

@@ -11,7 +11,7 @@ from presync.engines.apps import App, AppId
 from presync.engines.argocd.repository.application import ApplicationApp
 from presync.engines.argocd.repository.application_set import ApplicationSetApp
 from presync.engines.argocd.repository.home import Home
-from presync.engines.entries import chart_of_template, objects_matching
+from presync.engines.entries import chart_of_template, newly_unparsable, objects_matching
 from presync.errors import LimitError, PresyncError, contained
 from presync.manifests.source import Target
 from presync.model.applications import APPLICATION, APPLICATION_SET
@@ -25,8 +25,6 @@ _KINDS = (APPLICATION, APPLICATION_SET)
 _MARK = re.compile(
     r"""^[ -]*["']?kind["']?: *["']?Application(?:Set)?["']?,?\s*(?:#.*)?$|"kind": *"Application""", re.M
 )
-#: Values for a chart of Applications name their sources too.
-_MAY_RENDER_APPS = re.compile(r"""kind["']?: *["']?Application|repoURL""")
 _MOST_APPS = 20_000
 
 
@@ -51,18 +49,19 @@ class Walk:
         self, home: Home, path: str, target: Target, pool: Executor, known: dict[str, list[str]]
     ) -> None:
         self._home = home
-        self._tree = home.revision.tree
+        self.tree = home.revision.tree
         self._path = path
         self._target = target
         self._pool = pool
         self._known = known
         self.failures: dict[AppId | str, PresyncError] = {}
         self.entry_files: set[str] = set()
+        self._read: set[str] = set()
 
     def roots(self) -> dict[str, list[Obj]]:
         """The Applications and ApplicationSets that no other renders, by the directory that has them."""
         written: dict[str, list[Obj]] = defaultdict(list)
-        for name, obj in objects_matching(self._tree, self._path, _MARK):
+        for name, obj in objects_matching(self.tree, self._path, _MARK):
             if group_kind_of(obj) in _KINDS and name_of(obj):
                 written[name].append(obj)
         charts = self._charts_of_applications()
@@ -71,7 +70,7 @@ class Walk:
             name: {file for app in self._with_generated(objects) for file in app.files}
             for name, objects in written.items()
         }
-        read = {file for name, files in reads.items() for file in files if file != name}
+        read = self._read = {file for name, files in reads.items() for file in files if file != name}
         applied_by_itself = {name for name, files in reads.items() if name in files}
         entries = [name for name in written if name not in read] or list(written)
         roots: dict[str, list[Obj]] = defaultdict(list)
@@ -84,6 +83,11 @@ class Walk:
             roots[posixpath.dirname(name)] += written[name]
         return {directory: roots[directory] for directory in sorted(roots)}
 
+    def unparsed(self) -> set[str]:
+        """The changed files that look like roots, and that no app of the walk reads."""
+        names = self.tree.changed.intersection([self._path, *self.tree.under(self._path)])
+        return {name for name in names if name not in self._read and _MARK.search(self.tree.text(name))}
+
     def apps(self, roots: Iterable[Obj], installation: str) -> dict[AppId, App]:
         found: dict[AppId, App] = {}
         level = [self._app(obj, installation, None) for obj in roots]
@@ -92,7 +96,7 @@ class Walk:
             found |= fresh
             if len(found) > _MOST_APPS:
                 raise LimitError(f"the repository has more than {_MOST_APPS:,} Applications")
-            parents = [app for app in fresh.values() if _may_render_apps(app)]
+            parents = [app for app in fresh.values() if app.may_render_apps]
             level = [child for children in self._pool.map(self._children, parents) for child in children]
         return found
 
@@ -131,22 +135,20 @@ class Walk:
     def _charts_of_applications(self) -> list[str]:
         names = (
             name
-            for name in self._tree.under(self._path)
+            for name in self.tree.under(self._path)
             if "templates/" in name and name.endswith(YAML_ENDINGS)
         )
-        charts = (
-            chart_of_template(self._tree, name) for name in names if _MARK.search(self._tree.text(name))
-        )
+        charts = (chart_of_template(self.tree, name) for name in names if _MARK.search(self.tree.text(name)))
         return sorted({chart for chart in charts if chart is not None})
 
     def _kustomizations_over(self, names: list[str]) -> dict[str, set[str]]:
         """The outermost kustomizations that read any of these files, each with all that it reads."""
-        if self._path in self._tree:
+        if self._path in self.tree:
             return {}
         files = (
-            name for name in self._tree.under(self._path) if posixpath.basename(name) in KUSTOMIZATION_NAMES
+            name for name in self.tree.under(self._path) if posixpath.basename(name) in KUSTOMIZATION_NAMES
         )
-        inputs = {name: kustomize_inputs(self._tree, posixpath.dirname(name)) for name in files}
+        inputs = {name: kustomize_inputs(self.tree, posixpath.dirname(name)) for name in files}
         readers = {name: read for name, read in inputs.items() if not read.isdisjoint(names)}
         return {
             posixpath.dirname(name): read
@@ -169,22 +171,15 @@ class Walk:
         return self._rendered(app, directory)
 
 
-def _may_render_apps(app: App) -> bool:
-    if not isinstance(app, ApplicationApp):
-        return True
-    tree = app.home.revision.tree
-    inline = (str(source.given.get("helm") or "") for source in app.sources)
-    return any(map(_MAY_RENDER_APPS.search, (*inline, *map(tree.text, app.files))))
-
-
 def argocd_apps(base: Walk, head: Walk) -> list[ArgocdApps]:
     """Roots that share a name are for different installations, and each directory is then one of its own."""
     roots = base.roots(), head.roots()
+    broken = newly_unparsable(base.tree, head.tree, base.entry_files | head.unparsed())
     if any(map(_share_a_name, roots)):
         groups = {directory: [directory] for directory in sorted({*roots[0], *roots[1]})}
     else:
         groups = {"": sorted({*roots[0], *roots[1]})}
-    found = []
+    found: list[ArgocdApps] = []
     for installation, directories in groups.items():
         before, after = (
             walk.apps([obj for directory in directories for obj in own.get(directory, ())], installation)
@@ -193,6 +188,7 @@ def argocd_apps(base: Walk, head: Walk) -> list[ArgocdApps]:
         failures = {
             about: error for about, error in head.failures.items() if about in after or about in directories
         }
+        failures.update(() if found else broken.items())
         found.append(ArgocdApps(before, after, failures, base.entry_files | head.entry_files))
     return [each for each in found if each.base or each.head or each.failures]
 

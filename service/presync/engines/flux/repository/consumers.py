@@ -1,13 +1,14 @@
 """A Kustomization or HelmRelease of the repository: its render, and how Flux applies and deletes it."""
 
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from presync.engines.apps import App
-from presync.engines.flux.api import ENGINE, source_of, text
+from presync.engines.flux.api import ENGINE, KUSTOMIZE_GROUP, source_of, text
 from presync.engines.flux.consumers import Consumer
 from presync.engines.flux.deletion import DeletionApplier
 from presync.engines.flux.helmrelease.applier import ReleaseApplier
@@ -16,20 +17,21 @@ from presync.engines.flux.kustomization import build
 from presync.engines.flux.kustomization.applier import KustomizationApplier
 from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.engines.flux.kustomization.variables import variables_of
-from presync.engines.flux.repository.artifacts import build_inputs, path_of
+from presync.engines.flux.repository.artifacts import build_inputs, git_revision, path_of
 from presync.engines.flux.repository.charts import RepositoryChart
 from presync.engines.flux.repository.inputs import RepositoryInputs
 from presync.errors import PresyncError, contained
 from presync.lazy import cached_property
 from presync.manifests.source import Render, Target
 from presync.model.consumers import takes_objects_along
-from presync.model.objects import Key, Obj, dig, dig_map
+from presync.model.objects import Key, Obj, dig, dig_map, dig_maps
 from presync.plan.applier import Applier, Pause
 from presync.render.revisions.revision import Revision
 from presync.state.base import State
 
 #: The fields of a spec that say when Flux acts, and nothing about what it applies.
-_TIMING = ("interval", "retryInterval", "timeout", "wait", "healthChecks", "healthCheckExprs", "dependsOn")
+_TIMING = ("interval", "retryInterval", "timeout", "wait", "healthChecks", "healthCheckExprs")
+_RENDERS_KUSTOMIZATIONS = re.compile(rf"""apiVersion["']?: *["']?{re.escape(KUSTOMIZE_GROUP)}/""")
 _MANNER = ("force", "prune", "kubeConfig", "releaseName", "targetNamespace", "storageNamespace")
 
 
@@ -82,6 +84,17 @@ class ConsumerApp(App):
     def secrets(self) -> Iterable[str]:
         return self.inputs.shop.secrets
 
+    def doubts(self, keys: Iterable[Key]) -> Iterable[str]:
+        own, source = self.id.key, source_of(self.object)
+        needed = [
+            own._replace(name=text(each, "name"), namespace=text(each, "namespace") or own.namespace)
+            for each in dig_maps(self.spec, "dependsOn")
+        ]
+        needed += [source] * (source != self.inputs.source)
+        return [
+            f"it waits for {key}, which presync does not see" for key in needed if not self.inputs.get(key)
+        ]
+
     def applier(self, live: Obj | None, home: State) -> Applier:
         applier = self._applier(live)
         # The account's roles may be anywhere.
@@ -122,9 +135,18 @@ class KustomizationApp(ConsumerApp):
 
     @cached_property
     def own_text(self) -> str:
-        """Its files and its patches, without the rest of its own object."""
-        texts = map(self.inputs.revision.tree.text, self.files)
+        """Its patches, and the files at its path here even if its source is another. It looks nothing up."""
+        texts = map(self.inputs.revision.tree.text, self._own_files)
         return "\n".join((str(self.spec.get("patches") or ""), *texts))
+
+    @property
+    def may_render_apps(self) -> bool:
+        return self.parent is None or bool(_RENDERS_KUSTOMIZATIONS.search(self.own_text))
+
+    @property
+    def branches(self) -> frozenset[str]:
+        source = self.inputs.get(key := source_of(self.object))
+        return frozenset([git_revision(source)] if source and self.inputs.is_own(key) else [])
 
     @property
     def directory(self) -> str:
@@ -206,7 +228,7 @@ class ReleaseApp(ConsumerApp):
     def identity(self) -> Sequence[Any]:
         if isinstance(self._resolved, PresyncError):
             return self._content(), str(self._resolved), self.inputs.selection(source_of(self.object))
-        return self.release.identity
+        return (*self.release.identity, self.spec.get("dependsOn"))
 
     def render(self, target: Target) -> Render:
         return self.release.render(target)

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from presync.engines.entries import objects_matching
+from presync.engines.entries import newly_unparsable, objects_matching
 from presync.engines.flux.api import GIT_REPOSITORY, KUSTOMIZATION, KUSTOMIZE_GROUP
 from presync.engines.flux.repository.artifacts import build_inputs, path_of
+from presync.errors import RenderError
 from presync.model.objects import GroupKind, Obj, dig, group_kind_of, in_namespace, name_of, namespace_of
 from presync.render.revisions.tree import Tree
 
@@ -45,6 +46,11 @@ def entries_of(tree: Tree, path: str) -> dict[str, Entry]:
         if group_kind_of(obj) == _INSTANCE and dig(obj, "spec", "sync") and tree.under(directory):
             bootstraps.setdefault(directory, Entry(_applying(directory)))
     return bootstraps | {each: Entry(_applying(each)) for each in _unapplied(tree, found, list(bootstraps))}
+
+
+def broken_entries(base: Tree, head: Tree, path: str) -> dict[str, RenderError]:
+    """The files with Kustomizations that the change leaves as no YAML."""
+    return newly_unparsable(base, head, {name for name, _ in objects_matching(base, path, _MARK)})
 
 
 def cluster_names(paths: list[str]) -> dict[str, str]:

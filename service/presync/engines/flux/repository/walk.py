@@ -15,7 +15,6 @@ from presync.engines.flux.api import (
     CONSUMERS,
     GIT_REPOSITORY,
     KUSTOMIZATION,
-    KUSTOMIZE_GROUP,
     SOURCE_GROUP,
     source_of,
 )
@@ -35,7 +34,6 @@ from presync.state.saved import SavedState
 
 _MOST_ROUNDS = 50
 _MOST_CONSUMERS = 20_000
-_RENDERS_KUSTOMIZATIONS = re.compile(rf"""apiVersion["']?: *["']?{re.escape(KUSTOMIZE_GROUP)}/""")
 _NAME_FROM_A_VARIABLE = re.compile(r"name: .*\$\{")
 
 
@@ -54,6 +52,8 @@ class _Walk:
         self._roots = [bootstrap] if bootstrap else list(entry.objects if entry else ())
         self._building: set[Key] = set()
         self._is_parallel = False
+        #: What was looked for since the last new Kustomization came to light.
+        self._sought: set[Key] = set()
         self._gather()
 
     def kustomizations(self) -> list[KustomizationApp]:
@@ -85,7 +85,9 @@ class _Walk:
     def settle(self) -> bool:
         """Builds what may render Kustomizations, and again what was built before its inputs were known."""
         wanted = (
-            app.id.key for app in self.kustomizations() if app.built_from or _renders_kustomizations(app)
+            app.id.key
+            for app in self.kustomizations()
+            if app.built_from or (app.may_render_apps and (app.files or app.parent is None))
         )
         return self.build(list(wanted))
 
@@ -110,6 +112,8 @@ class _Walk:
             if len(self.apps) > _MOST_CONSUMERS:
                 raise LimitError(f"the repository has more than {_MOST_CONSUMERS:,} consumers")
         self.inputs.rendered = rendered
+        if any(key.group_kind == KUSTOMIZATION for key in self.apps.keys() - earlier.keys()):
+            self._sought.clear()
 
     def _app(self, obj: Obj, parent: ConsumerApp | None, earlier: ConsumerApp | None) -> ConsumerApp:
         parent_id = parent.id if parent else None
@@ -123,13 +127,15 @@ class _Walk:
         return app
 
     def _supply(self, key: Key) -> None:
-        if self._is_parallel or not key.name:
+        if self._is_parallel or not key.name or key in self._sought:
             return
+        self._sought.add(key)
         defines = re.compile(
             rf"""^["']?kind["']?: *["']?{re.escape(key.kind)}\b|(?i:{re.escape(key.kind)}Generator)""", re.M
         )
         for app in self.unbuilt():
-            if key not in self.inputs.rendered and _may_name(app, key.name) and defines.search(app.own_text):
+            is_wanted = key not in self.inputs.rendered and _may_name(app, key.name)
+            if is_wanted and defines.search(app.own_text) and app.files:
                 self.build([app.id.key])
 
 
@@ -144,10 +150,6 @@ def _outputs(app: ConsumerApp) -> Iterator[Obj]:
                 and (key.group_kind in (*CONSUMERS, CONFIG_MAP, SECRET) or key.group == SOURCE_GROUP)
             ):
                 yield manifest.object
-
-
-def _renders_kustomizations(app: KustomizationApp) -> bool:
-    return app.parent is None or bool(_RENDERS_KUSTOMIZATIONS.search(app.own_text))
 
 
 def _may_name(app: KustomizationApp, name: str) -> bool:
@@ -200,7 +202,9 @@ class FluxApps:
         return {
             app.id: app.result
             for app in apps
-            if isinstance(app.result, PresyncError) and _renders_kustomizations(app)
+            if isinstance(app.result, PresyncError)
+            and app.may_render_apps
+            and (app.files or app.parent is None)
         }
 
     def reveal(self, is_wanted: Callable[[App], bool]) -> None:
@@ -245,11 +249,15 @@ class FluxApps:
             name.startswith(tuple(charts)) or name.endswith(".tgz") for name in tree.changed
         )
         for app in head.unbuilt():
-            if "HelmRelease" in app.own_text and (
-                any(_may_name(app, name) for name in shared)
-                or (
-                    GIT_REPOSITORY.kind in app.own_text
-                    and (has_chart_changed or "valuesFiles" in app.own_text)
+            if (
+                "HelmRelease" in app.own_text
+                and app.files
+                and (
+                    any(_may_name(app, name) for name in shared)
+                    or (
+                        GIT_REPOSITORY.kind in app.own_text
+                        and (has_chart_changed or "valuesFiles" in app.own_text)
+                    )
                 )
             ):
                 found.add(app.id.key)
