@@ -199,7 +199,7 @@ def test_a_generator_that_needs_a_forge_is_unchecked(checkout):
 
     assert (quiet["decision"], unsure["decision"]) == ("allow", "warn")
     assert "its pullRequest generator needs a forge" in quiet.reasons
-    assert "may read previews/web.yaml" in unsure.reasons
+    assert "may take in previews/web.yaml" in unsure.reasons
 
 
 def test_each_destination_is_judged_on_its_own(checkout):

@@ -327,3 +327,12 @@ def test_an_autoscaler_at_zero_passes_where_another_shows_that_the_gate_is_on(ch
     assert (
         checkout.commit(FLEET | scaled("one", other)).write(scaled("two", 0)).plan()["decision"] == expected
     )
+
+
+def test_a_change_that_may_reach_an_app_through_an_external_artifact_warns(checkout):
+    made = kustomization("shop", "./", sourceRef={"kind": "ExternalArtifact", "name": "shop"})
+    checkout.commit(FLEET | {"clusters/prod/apps.yaml": [made, kustomization("blog")]})
+
+    plan = checkout.write({"apps/shop/web.yaml": deployment(image="web:2")}).plan()
+
+    assert (plan.decisions, "may take in apps/shop/web.yaml" in plan.reasons) == ({SHOP: "warn"}, True)

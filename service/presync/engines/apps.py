@@ -92,6 +92,11 @@ class App(ABC):
         return False
 
     @property
+    def gaps(self) -> list[str]:
+        """Why it may read files that are not among `files`, a sentence each."""
+        return []
+
+    @property
     def branches(self) -> frozenset[str]:
         """The branches that its sources follow, and that the working tree stands for."""
         return frozenset()

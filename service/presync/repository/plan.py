@@ -12,7 +12,6 @@ from presync.apiserver.tables import builtin_catalog
 from presync.config.root import Config
 from presync.engines.apps import App, Apps
 from presync.engines.argocd.repository.application import ApplicationApp
-from presync.engines.argocd.repository.application_set import ApplicationSetApp
 from presync.errors import StateError
 from presync.model.findings import Unchecked
 from presync.model.objects import ref_of
@@ -174,27 +173,12 @@ class _Run:
         return sorted(unread)
 
     def _unfollowed(self, found: list[Apps], judged: set[object], unread: list[str]) -> Iterator[Verdict]:
-        """An unchanged ApplicationSet may generate an unseen app that reads the change."""
-        for app in (app for apps in found for app in apps.head.values()):
-            if (
-                isinstance(app, ApplicationSetApp)
-                and app.id not in judged
-                and self._is_chosen(app)
-                and app.gaps
-            ):
-                may_read = f". Such an app may read {some_of(unread)}" if unread else ""
-                gaps = (
-                    Unchecked(ref_of(app.object), f"{gap}, so it may generate more{may_read}", bool(unread))
-                    for gap in app.gaps
-                )
-                if self._checkout.head.changed:
-                    yield Verdict(
-                        app.name,
-                        engine=app.engine,
-                        cluster=app.cluster,
-                        namespace=app.namespace,
-                        unchecked=tuple(gaps),
-                    )
+        """What presync does not follow in an unchanged app may be what reads the change."""
+        may_read = f". That may take in {some_of(unread)}" if unread else ""
+        for app in (app for apps in found for app in apps.head.values() if self._checkout.head.changed):
+            if app.id not in judged and self._is_chosen(app) and app.gaps:
+                gaps = tuple(Unchecked(ref_of(app.object), gap + may_read, bool(unread)) for gap in app.gaps)
+                yield Verdict(app.name, "", app.engine, app.cluster, app.namespace, unchecked=gaps)
 
 
 def _files(app: App | None) -> frozenset[str]:

@@ -72,8 +72,8 @@ class ApplicationSetApp(App):
 
     @property
     def gaps(self) -> list[str]:
-        """Why it may generate more than presync sees, a clause each."""
-        return [] if isinstance(self.generated, PresyncError) else list(dict.fromkeys(self.generators.gaps))
+        found = () if isinstance(self.generated, PresyncError) else dict.fromkeys(self.generators.gaps)
+        return [f"{each}, so it may generate more" for each in found]
 
     @property
     def engine(self) -> str:
@@ -120,7 +120,7 @@ class ApplicationSetApp(App):
     def render(self, target: Target) -> Render:
         if isinstance(self.generated, PresyncError):
             raise self.generated
-        unchecked = (Unchecked(ref_of(self.object), f"{gap}, so it may generate more") for gap in self.gaps)
+        unchecked = (Unchecked(ref_of(self.object), gap) for gap in self.gaps)
         return Render(tuple(map(Manifest, self.generated)), tuple(unchecked))
 
     def applier(self, live: Obj | None, home: State) -> Applier:

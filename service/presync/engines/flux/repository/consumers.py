@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from presync.engines.apps import App
-from presync.engines.flux.api import ENGINE, KUSTOMIZE_GROUP, source_of, text
+from presync.engines.flux.api import BUCKET, ENGINE, EXTERNAL_ARTIFACT, KUSTOMIZE_GROUP, source_of, text
 from presync.engines.flux.consumers import Consumer
 from presync.engines.flux.deletion import DeletionApplier
 from presync.engines.flux.helmrelease.applier import ReleaseApplier
@@ -83,6 +83,12 @@ class ConsumerApp(App):
     @property
     def secrets(self) -> Iterable[str]:
         return self.inputs.shop.secrets
+
+    @property
+    def gaps(self) -> list[str]:
+        source = source_of(self.object)
+        is_made = source.group_kind in (BUCKET, EXTERNAL_ARTIFACT)
+        return [f"its source, {source}, may be made from this repository"] * is_made
 
     def doubts(self, keys: Iterable[Key]) -> Iterable[str]:
         own, source = self.id.key, source_of(self.object)

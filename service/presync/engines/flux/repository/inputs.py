@@ -79,13 +79,15 @@ class RepositoryInputs(Inputs):
     def tree(self, key: Key) -> Tree:
         if self.is_own(key):
             return self.revision.tree
+        if key.group_kind not in (GIT_REPOSITORY, OCI_REPOSITORY):
+            raise RenderError(f"presync cannot fetch its source, {key}")
         source = self.established(key)
         url = text(source, "spec", "url")
         if key.group_kind == GIT_REPOSITORY or self.revision.is_mapped(url):
             return self.revision.git(url, git_revision(source))
         ref = dig_map(source, "spec", "ref")
-        if key.group_kind != OCI_REPOSITORY or (ref.get("semver") and not ref.get("digest")):
-            raise RenderError(f"presync fetches no Bucket, ExternalArtifact or range of OCI artifacts: {key}")
+        if ref.get("semver") and not ref.get("digest"):
+            raise RenderError(f"presync can fetch the artifact of {key} only by a tag or a digest")
         version = str(ref.get("digest") or ref.get("tag") or "latest")
         return self.revision.artifact(url, version, plain_http=bool(dig(source, "spec", "insecure")))
 
