@@ -15,6 +15,7 @@ test-browser: tools
 	$(BIN)/pytest -m browser $(ARGS)
 
 test-engines: tools
+	@$(BIN)/python scripts/install_tools.py kubernetes-1.29
 	$(BIN)/pytest -m engines $(ARGS)
 
 lint: .venv/.installed
