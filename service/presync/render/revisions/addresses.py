@@ -1,5 +1,6 @@
 """The addresses of remote sources, and the hosts that a revision's files name as sources."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -54,6 +55,7 @@ class Address(NamedTuple):
         return f"{self.host}/{self.path}".rstrip("/")
 
 
+@functools.lru_cache(maxsize=1024)
 def repository_of(url: str) -> str:
     """The same for every spelling of one repository's URL, over HTTPS and SSH alike."""
     address = Address.parse(url)

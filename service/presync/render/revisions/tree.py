@@ -1,6 +1,7 @@
 """The files of one revision, by their paths from the top of the repository."""
 
 import bisect
+import functools
 import os
 import posixpath
 import shutil
@@ -18,6 +19,7 @@ _MOST_LINKS = 40
 YAML_ENDINGS = (".yaml", ".yml", ".json")
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def joined(directory: str, path: str) -> str:
     """`path` as seen from `directory`. A leading `/` is the top, whose own path is empty."""
     result = posixpath.normpath(posixpath.join(directory, path)).lstrip("/")

@@ -57,6 +57,7 @@ class Walk:
         self.failures: dict[AppId | str, PresyncError] = {}
         self.entry_files: set[str] = set()
         self._read: set[str] = set()
+        self._made: dict[object, tuple[Obj, App]] = {}
 
     def roots(self) -> dict[str, list[Obj]]:
         """The Applications and ApplicationSets that no other renders, by the directory that has them."""
@@ -105,6 +106,13 @@ class Walk:
         return known is None or (known.parent is None and app.parent is not None)
 
     def _app(self, obj: Obj, installation: str, parent: App | None) -> App:
+        """The search for roots and the walk share each one, and so what it has worked out."""
+        key = (id(obj), installation, parent and parent.id)
+        if key not in self._made:
+            self._made[key] = obj, self._new_app(obj, installation, parent)
+        return self._made[key][1]
+
+    def _new_app(self, obj: Obj, installation: str, parent: App | None) -> App:
         namespace = namespace_of(obj) or (parent and parent.namespace) or self._home.config.argocd.namespace
         obj, parent_id = in_namespace(obj, namespace), parent.id if parent else None
         if group_kind_of(obj) == APPLICATION_SET:

@@ -49,6 +49,10 @@ class ConsumerApp(App):
     def spec(self) -> Obj:
         return dig_map(self.object, "spec")
 
+    @cached_property
+    def source(self) -> Key:
+        return source_of(self.object)
+
     @property
     def name(self) -> str:
         return f"{self.id.key.kind.lower()}/{self.id.key.namespace}/{self.id.key.name}"
@@ -86,12 +90,12 @@ class ConsumerApp(App):
 
     @property
     def gaps(self) -> list[str]:
-        source = source_of(self.object)
+        source = self.source
         is_made = source.group_kind in (BUCKET, EXTERNAL_ARTIFACT)
         return [f"its source, {source}, may be made from this repository"] * is_made
 
     def doubts(self, keys: Iterable[Key]) -> Iterable[str]:
-        own, source = self.id.key, source_of(self.object)
+        own, source = self.id.key, self.source
         needed = [
             own._replace(name=text(each, "name"), namespace=text(each, "namespace") or own.namespace)
             for each in dig_maps(self.spec, "dependsOn")
@@ -119,6 +123,7 @@ class ConsumerApp(App):
         ]
         return {"inventory": {"entries": entries}, "conditions": [{"type": "Ready", "status": "True"}]}
 
+    @cached_property
     def _content(self) -> Obj:
         return {name: value for name, value in self.spec.items() if name not in _TIMING}
 
@@ -133,7 +138,7 @@ class KustomizationApp(ConsumerApp):
 
     @property
     def files(self) -> frozenset[str]:
-        return self._own_files if self.inputs.is_own(source_of(self.object)) else frozenset()
+        return self._own_files if self.inputs.is_own(self.source) else frozenset()
 
     @cached_property
     def _own_files(self) -> frozenset[str]:
@@ -151,7 +156,7 @@ class KustomizationApp(ConsumerApp):
 
     @property
     def branches(self) -> frozenset[str]:
-        source = self.inputs.get(key := source_of(self.object))
+        source = self.inputs.get(key := self.source)
         return frozenset([git_revision(source)] if source and self.inputs.is_own(key) else [])
 
     @property
@@ -165,9 +170,9 @@ class KustomizationApp(ConsumerApp):
             given: Any = (variables.values, variables.unread, variables.absent)
         except PresyncError as error:
             given = str(error)
-        source, files = source_of(self.object), self.files
+        source, files = self.source, self.files
         selection = self.inputs.selection(source) if source != self.inputs.source else {}
-        return self._content(), given, selection, files, self.inputs.revision.tree.stamp(files)
+        return self._content, given, selection, files, self.inputs.revision.tree.stamp(files)
 
     def build(self) -> None:
         try:
@@ -233,7 +238,7 @@ class ReleaseApp(ConsumerApp):
     @property
     def identity(self) -> Sequence[Any]:
         if isinstance(self._resolved, PresyncError):
-            return self._content(), str(self._resolved), self.inputs.selection(source_of(self.object))
+            return self._content, str(self._resolved), self.inputs.selection(self.source)
         return (*self.release.identity, self.spec.get("dependsOn"))
 
     def render(self, target: Target) -> Render:

@@ -11,13 +11,14 @@ from presync.engines.flux.api import GIT_REPOSITORY, KUSTOMIZATION, KUSTOMIZE_GR
 from presync.engines.flux.repository.artifacts import build_inputs, path_of
 from presync.errors import RenderError
 from presync.model.objects import GroupKind, Obj, dig, group_kind_of, in_namespace, name_of, namespace_of
-from presync.render.revisions.tree import Tree
+from presync.render.revisions.tree import YAML_ENDINGS, Tree
 
 _INSTANCE = GroupKind("fluxcd.controlplane.io", "FluxInstance")
 _MARK = re.compile(
     rf"""apiVersion["']?: *["']?(?:{re.escape(KUSTOMIZE_GROUP)}|{re.escape(_INSTANCE.group)})/"""
 )
 _ANY = re.compile("kind")
+_BOOTSTRAP_FILE = "gotk-sync.yaml"
 _HOME = "flux-system"
 
 
@@ -33,11 +34,16 @@ class Entry(NamedTuple):
 
 def entries_of(tree: Tree, path: str) -> dict[str, Entry]:
     """The entry points at or below `path`, by their own paths."""
+    marked = [
+        name for name in tree.under(path) if name.endswith(YAML_ENDINGS) and _MARK.search(tree.text(name))
+    ]
+    usual = _bootstraps(tree, [name for name in marked if name.endswith(_BOOTSTRAP_FILE)])
+    # What lies in a bootstrapped directory is no entry point, and need not be parsed for that.
+    if usual and all(not usual.keys().isdisjoint(_parents(name)) for name in marked):
+        return usual
     written = [(name, obj) for name, obj in objects_matching(tree, path, _MARK) if name_of(obj)]
     found = [(name, obj) for name, obj in written if group_kind_of(obj) == KUSTOMIZATION]
-    bootstraps = {
-        _path_of(obj): Entry(_placed(obj)) for name, obj in found if _applies_itself(tree, name, obj)
-    }
+    bootstraps = _bootstraps(tree, [name for name, _ in found])
     if path in tree:
         objects = tuple(_placed(obj) for _, obj in objects_matching(tree, path, _ANY))
         return bootstraps or ({path: Entry(None, objects, path)} if found else {})
@@ -50,7 +56,8 @@ def entries_of(tree: Tree, path: str) -> dict[str, Entry]:
 
 def broken_entries(base: Tree, head: Tree, path: str) -> dict[str, RenderError]:
     """The files with Kustomizations that the change leaves as no YAML."""
-    return newly_unparsable(base, head, {name for name, _ in objects_matching(base, path, _MARK)})
+    changed = head.changed.intersection([path, *base.under(path)])
+    return newly_unparsable(base, head, [name for name in changed if _MARK.search(base.text(name))])
 
 
 def cluster_names(paths: list[str]) -> dict[str, str]:
@@ -58,6 +65,15 @@ def cluster_names(paths: list[str]) -> dict[str, str]:
     counts = Counter(map(posixpath.basename, paths))
     return {
         path: posixpath.basename(path) if counts[posixpath.basename(path)] == 1 else path for path in paths
+    }
+
+
+def _bootstraps(tree: Tree, names: list[str]) -> dict[str, Entry]:
+    return {
+        _path_of(obj): Entry(_placed(obj))
+        for name in dict.fromkeys(names)
+        for _, obj in objects_matching(tree, name, _MARK)
+        if group_kind_of(obj) == KUSTOMIZATION and _applies_itself(tree, name, obj)
     }
 
 

@@ -11,7 +11,7 @@ from presync.engines.flux.repository.artifacts import build_inputs, git_revision
 from presync.engines.flux.unknown import NotYetError, data_of, has_unknown
 from presync.errors import RenderError, StateError
 from presync.model.findings import Unchecked
-from presync.model.objects import GroupKind, Key, Obj, dig, dig_map
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, key_of
 from presync.render.revisions.revision import Revision
 from presync.render.revisions.tree import Tree
 from presync.render.revisions.workspace import workspace
@@ -91,8 +91,11 @@ class RepositoryInputs(Inputs):
         version = str(ref.get("digest") or ref.get("tag") or "latest")
         return self.revision.artifact(url, version, plain_http=bool(dig(source, "spec", "insecure")))
 
-    def laid_out(self, key: Key, tree: Tree, names: set[str]) -> Files:
-        """The artifact of a source, as far as these of its files go."""
+    def laid_out(self, key: Key, tree: Tree, names: set[str], reuse_for: Key | None = None) -> Files:
+        """The artifact of a source, as far as these of its files go.
+
+        A build leaves its directory as it was, so one consumer's serves both revisions where they agree.
+        """
         source = self.get(key) or {}
         if dig(source, "spec", "include"):
             raise RenderError(f"presync does not follow spec.include of {key}")
@@ -100,11 +103,14 @@ class RepositoryInputs(Inputs):
         is_own = tree is self.revision.tree
         digest = hashlib.sha256(ascii((kept, tree.stamp(kept) if is_own else id(tree))).encode()).hexdigest()
         commit = self.revision.commit if is_own else tree.label
-        return Files(Artifact("", f"sha1:{commit}", digest), workspace(self.revision, tree, kept), ())
+        made = self.shop.builds if reuse_for else {}
+        if (recipe := f"{reuse_for} {digest}") not in made:
+            made[recipe] = workspace(self.revision, tree, kept)
+        return Files(Artifact("", f"sha1:{commit}", digest), made[recipe], ())
 
     def files(self, key: Key, consumer: Obj) -> Files:
         tree = self.tree(key)
-        files = self.laid_out(key, tree, build_inputs(tree, consumer))
+        files = self.laid_out(key, tree, build_inputs(tree, consumer), key_of(consumer))
         path = tree.real(path_of(consumer, "spec", "path"))
         if tree.under(path):
             (files.root / path).mkdir(parents=True, exist_ok=True)
