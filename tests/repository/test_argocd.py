@@ -423,7 +423,7 @@ def test_an_app_that_moves_to_another_application_set_is_deleted_on_the_way(chec
 def test_two_application_sets_that_generate_one_name(checkout):
     checkout.commit(listed("one", "shop") | listed("two") | {"apps/shop/web.yaml": deployment()})
 
-    assert "it is ApplicationSet one's" in checkout.write(listed("two", "shop")).plan().reasons
+    assert "ApplicationSet one owns it" in checkout.write(listed("two", "shop")).plan().reasons
 
 
 def test_a_parents_waiver_covers_what_goes_with_its_child(checkout, tmp_path):

@@ -10,6 +10,7 @@ from presync.apiserver.handler import Handler
 from presync.apiserver.handlers import Handlers
 from presync.apiserver.merge import methods
 from presync.apiserver.merge.fields import owned_by_writer
+from presync.apiserver.merge.serverside import owned_by
 from presync.apiserver.refusals import UnmergeableError, invalid, unindexed
 from presync.apiserver.write import RelatedObjects, Write
 from presync.model.apply import ApplyRequest, Cause, Method, Prediction, Refusal
@@ -157,8 +158,10 @@ class ApiServer:
         if conflicts and not treatment.force_conflicts:
             return replace(prediction, refusals=conflicts + prediction.refusals)
         if conflicts:
+            # After a switch to server-side apply, a manager conflicts with its own earlier updates.
+            others = (each for each in conflicts if each.detail != owned_by(treatment.manager))
             taken = tuple(
-                each for each in conflicts if each.old not in (None, dig(prediction.object, *each.path))
+                each for each in others if each.old not in (None, dig(prediction.object, *each.path))
             )
             return replace(prediction, takeovers=taken)
         return prediction

@@ -9,7 +9,6 @@ from presync.errors import PresyncError
 from presync.lazy import cached_property
 from presync.manifests.source import Manifest, Render
 from presync.model.catalog import Catalog
-from presync.model.hooks import argocd_hook, helm_hook
 from presync.model.objects import Key, Obj, key_of, name_of
 from presync.plan.placement import placed
 
@@ -31,6 +30,8 @@ class AppChange:
     stored: list[Obj] = field(default_factory=list)
     old_objects: dict[Key, Manifest] = field(default_factory=dict)
     new_objects: dict[Key, Manifest] = field(default_factory=dict)
+    #: Those of `dropped` that are in the destination, and are no hooks.
+    leftovers: set[Key] = field(default_factory=set)
 
     @property
     def app(self) -> App:
@@ -47,11 +48,6 @@ class AppChange:
         """What it rendered and no longer does. Nothing, where the new render is not known."""
         is_known = self.after is None or isinstance(self.new, Render)
         return self.old_objects.keys() - self.new_objects.keys() if is_known else set()
-
-    def is_stored(self, key: Key) -> bool:
-        """Whether the base revision left this object in the cluster, as it does no hook."""
-        obj = self.old_objects[key].object
-        return not (argocd_hook(obj) or helm_hook(obj))
 
     def differing(self) -> Iterator[tuple[Key, Obj | None, Obj]]:
         """Each object that is rendered anew or otherwise, with its old manifest and its new one."""

@@ -14,6 +14,7 @@ from presync.errors import PresyncError, contained
 from presync.manifests.source import Render, Target
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
+from presync.model.hooks import argocd_hook, helm_hook
 from presync.model.kinds import CRD
 from presync.model.masking.values import credentials_in
 from presync.model.objects import Key, Obj, dig, group_kind_of, key_of, ref_of
@@ -103,8 +104,12 @@ class Destination:
             if is_secret(manifest.object) and not manifest.unknown
             for value in credentials_in(manifest.object)
         }
-        appliers = {}
+        appliers, reader = {}, Reader(self._state)
         for change in self.changes:
+            found = (reader.read(Query.of(key)).first for key in change.dropped if change.after)
+            change.leftovers = {
+                key_of(obj) for obj in found if obj and not (argocd_hook(obj) or helm_hook(obj))
+            }
             try:
                 with contained(f"the check of {change.app.name}"):
                     if applier := self._applier(change):

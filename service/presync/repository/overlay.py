@@ -9,8 +9,9 @@ from presync.lazy import cached_property
 from presync.manifests.source import Manifest
 from presync.model.apply import Role
 from presync.model.catalog import Catalog
-from presync.model.kinds import CRD, WORKLOADS
-from presync.model.objects import GroupKind, Key, Obj, key_of
+from presync.model.kinds import CRD, JOB, POD, REPLICA_SET, WORKLOADS
+from presync.model.objects import GroupKind, Key, Obj, group_of, key_of, name_of
+from presync.model.workloads import controller_of
 from presync.plan.applier import Applier
 from presync.repository.changes import AppChange, parents
 from presync.state.base import ForwardingState, Query, State
@@ -40,6 +41,7 @@ class PendingChanges:
                     self._brought[scope].setdefault(key, _Brought(change, change.new_objects[key]))
         kept = {key for change in (*appliers, *others) for key in change.new_objects}
         self._dropped = {key: change for change in appliers for key in change.dropped - kept}
+        self._namespaces_with_drops = {key.namespace for key in self._dropped if key.group_kind in WORKLOADS}
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -62,11 +64,24 @@ class PendingChanges:
 
     def _is_pruned(self, key: Key, live: Obj, change: AppChange) -> bool:
         owner = self._dropped.get(key)
-        if owner is None or key in change.own_keys:
+        if key in change.own_keys:
             return False
+        if owner is None:
+            return self._goes_with_its_controller(key, live, change)
         # The app above a deleted one sees the data that goes with that, and none of its Pods.
         is_above = owner.after is None and any(each is change for each, _ in parents(owner, self._by_id))
         return (not is_above or key.group_kind in WORKLOADS) and self._appliers[owner].prunes(live)
+
+    def _goes_with_its_controller(self, key: Key, live: Obj, change: AppChange) -> bool:
+        reference = controller_of(live) if key.group_kind in (POD, REPLICA_SET, JOB) else None
+        if reference is None or key.namespace not in self._namespaces_with_drops:
+            return False
+        kind = GroupKind(group_of(str(reference.get("apiVersion"))), str(reference.get("kind")))
+        above = Key(*kind, key.namespace, str(reference.get("name")))
+        if above not in self._dropped and not (key.group_kind == POD and kind in (REPLICA_SET, JOB)):
+            return False
+        found = Reader(self.state).read(Query(kind, key.namespace)).objects
+        return any(self._is_pruned(above, each, change) for each in found if name_of(each) == above.name)
 
     def _stored(self, key: Key, brought: _Brought) -> Obj | None:
         if key not in self._predicted:

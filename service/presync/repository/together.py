@@ -77,9 +77,7 @@ def with_moves(verdicts: Mapping[AppChange, Verdict]) -> dict[AppChange, Verdict
 
             result[giver] = _reworded(result[giver], _PRUNE, told)
             result[taker] = _reworded(result[taker], _OWNERSHIP, told)
-        stored = {
-            key for key in giver.dropped - moved.keys() - pruned if giver.after and giver.is_stored(key)
-        }
+        stored = giver.leftovers - moved.keys() - pruned
         if stored and not verdict.error:
             reason = (
                 f"no longer rendered, and not pruned by its sync policy: {some_of(sorted(map(str, stored)))}"

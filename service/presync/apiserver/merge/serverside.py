@@ -62,9 +62,11 @@ def conflicts(live: Obj, merged: Obj, schema: Schema, others: Iterable[Manager])
         for path, old, new in changed_within(manager.fields, live, merged, schema):
             if path not in seen:
                 seen.add(path)
-                yield Refusal(
-                    Cause.CONFLICT, path, f'the field manager "{manager.name}" owns it', old, new, 409
-                )
+                yield Refusal(Cause.CONFLICT, path, owned_by(manager.name), old, new, 409)
+
+
+def owned_by(manager: str) -> str:
+    return f'the field manager "{manager}" owns it'
 
 
 def check_lists(value: Any, schema: Schema, path: Path = ()) -> None:

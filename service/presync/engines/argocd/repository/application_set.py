@@ -155,7 +155,7 @@ class _Controller(Applier):
         ]
         if (other := controller_of(live or {})) and other.get("name") != name_of(owner):
             reason = (
-                f"it is {other.get('kind')} {other.get('name')}'s, and the controller fails while that has it"
+                f"{other.get('kind')} {other.get('name')} owns it, and no other can until that lets it go"
             )
             self._taken.append(Unchecked(ref_of(obj), reason, warns=True))
         kept = (*_PRESERVED, *strings(dig(owner, "spec", "preservedFields", "annotations")))
