@@ -179,7 +179,7 @@ def test_helm_drops_a_renamed_value_and_keeps_it_under_the_new_name(plane, names
         ("db", ".Values.store.size"),
     ]
     assert ".Values.audit.host" in verdict["findings"][0]["notes"][0]
-    assert "db.example.com" not in json.dumps(verdict["findings"])
+    assert "db.example.com" not in json.dumps(verdict | {"plan": []})
     assert found(online(plane, new, namespace, *mode, renamed)) == []
 
     assert upgrade(new, stale) == ["none", "1Gi"]

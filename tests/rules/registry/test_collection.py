@@ -181,7 +181,7 @@ def test_a_bucket_is_shared_across_namespaces(root, expected):
     verdict = offline(job, [moved(obj, "registry") for obj in live], rules=[CACHE])
     assert verdict.error is None
     assert [finding.severity for finding in verdict.findings] == expected
-    assert "planted" not in str((verdict.findings, verdict.unchecked))
+    assert "planted" not in str(verdict.to_json() | {"plan": []})
 
 
 HAZARD = [config(), server(), collector()]
