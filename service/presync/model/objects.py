@@ -91,6 +91,19 @@ def clone(value: Any) -> Any:
     return value
 
 
+def merged(base: Obj, top: Obj) -> Obj:
+    """Maps merge; anything else replaces. A map that only one side has is shared, not copied.
+
+    It is Flux's merge of values, and mergo's `Merge` with `WithOverride`. In Flux the sharing decides whether
+    a `targetPath` or the inline value wins, so it must stay.
+    """
+    result = dict(base)
+    for key, value in top.items():
+        both_maps = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if both_maps else value
+    return result
+
+
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 

@@ -8,7 +8,6 @@ from presync.errors import explained
 from presync.model.findings import Finding, Unchecked
 from presync.model.verdict import Decision, Failure, Verdict
 from presync.pipeline.causes import by_cause
-from presync.pipeline.lookups import unmet_lookups
 from presync.pipeline.policy import apply_policy
 from presync.pipeline.relevance import on_changed_objects, without_standing
 from presync.plan.plan import Plan
@@ -22,7 +21,6 @@ class Results:
         self._findings: list[Finding] = []
         self._failures = list(plan.failures)
         self.unchecked = [*plan.render.unchecked, *on_changed_objects(plan.unchecked, plan)]
-        self.gather("the check of what the chart looks up", unmet_lookups, decisive=False)
 
     def gather(
         self, work: str, check: Callable[[Plan], Iterable[Finding | Unchecked]], *, decisive: bool

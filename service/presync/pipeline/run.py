@@ -13,6 +13,7 @@ from presync.model.change_set import within_limits
 from presync.model.findings import Unchecked
 from presync.model.verdict import Failure, Verdict
 from presync.model.version import NEWEST_MEASURED, OLDEST_MEASURED
+from presync.pipeline.lookups import unmet_lookups
 from presync.pipeline.policy import may_block, select_rules
 from presync.pipeline.redact import redacted
 from presync.pipeline.request import Observer, Request
@@ -89,6 +90,7 @@ def make_plan(request: Request, state: State, config: Config, observer: Observer
 def judge(request: Request, plan: Plan) -> Verdict:
     """The verdict on a plan, with the config's severities and waivers applied and Secret values masked."""
     results = Results(plan)
+    results.gather("the check of what the chart looks up", unmet_lookups, decisive=False)
     for rule in select_rules(request.rules):
         results.gather(f"the rule {rule.id}", rule.check, decisive=may_block(rule, plan))
     results.gather("the search for webhooks and policies", admission.guarded, decisive=False)

@@ -70,7 +70,7 @@ def abandonments(plan: Plan, old: Obj, new: Obj) -> list[Abandonment]:
     """What the Pods of workload `new` will not find of the data of workload `old`, worst first."""
     if not any(volume.is_lasting for volume in volumes_of(old).values()):
         return []
-    steps = {step.key: step for step in plan.of_kind(kinds.CONFIG_MAP)}
+    steps = plan.by_key
     old = with_config_maps(old, lambda key: steps[key].live if key in steps else None)
     new = with_config_maps(new, lambda key: steps[key].predicted if key in steps else None)
     found = (each for remount in remounts(old, new) for each in _judged(plan, remount, old, new))

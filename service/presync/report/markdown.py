@@ -40,7 +40,7 @@ def markdown(verdict: Verdict, limit: int = COMMENT_BYTES) -> str:
 
 def markdown_of_all(verdicts: Verdicts, limit: int = COMMENT_BYTES) -> str:
     """Every app's blocks get room before any app's warnings, and those before any change set."""
-    shown = [wording.in_a_plan(each, verdicts) for each in verdicts.verdicts]
+    shown = wording.in_a_plan(verdicts)
     top = [
         f"{MARKER}\n## presync: {verdicts.decision.upper()}\n",
         f"{wording.summary(verdicts).capitalize()}.\n",

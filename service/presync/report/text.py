@@ -29,11 +29,10 @@ def unstyled(styled: Iterable[StyledLine]) -> str:
 
 def lines_of_all(verdicts: Verdicts, width: int) -> Iterator[StyledLine]:
     """Each app with something to show, and last what they come to."""
-    for verdict in (
-        each for each in verdicts.verdicts if each.findings or each.unchecked or each.error or each.plan
-    ):
-        yield from lines(wording.in_a_plan(verdict, verdicts), width, diff=True)
-        yield []
+    for verdict in wording.in_a_plan(verdicts):
+        if verdict.findings or verdict.unchecked or verdict.error or verdict.plan:
+            yield from lines(verdict, width, diff=True)
+            yield []
     if verdicts.unread:
         yield [(wording.printable(wording.unread(verdicts)), "dim")]
     decision = verdicts.decision.value

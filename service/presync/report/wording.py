@@ -39,14 +39,17 @@ def app_and_cluster(verdict: Verdict) -> str:
     return verdict.app + (f" on {verdict.cluster}" if verdict.cluster not in ("", LOCAL_NAME) else "")
 
 
-def in_a_plan(verdict: Verdict, verdicts: Verdicts) -> Verdict:
-    """For its heading: all share the revision, and the cluster matters only where there are several."""
+def in_a_plan(verdicts: Verdicts) -> list[Verdict]:
+    """For their headings: all share the revision, and the cluster matters only where there are several."""
     has_several = len({each.cluster for each in verdicts.verdicts} - {""}) > 1
-    return replace(
-        verdict,
-        revision="",
-        app=f"{verdict.app} on {verdict.cluster}" if has_several and verdict.cluster else verdict.app,
-    )
+    return [
+        replace(
+            each,
+            revision="",
+            app=f"{each.app} on {each.cluster}" if has_several and each.cluster else each.app,
+        )
+        for each in verdicts.verdicts
+    ]
 
 
 def summary(verdicts: Verdicts) -> str:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from presync.engines.apps import App
+from presync.engines.argocd.repository.sources import OTHER_SOURCES
 from presync.lazy import cached_property
 from presync.model.change_set import hunks
 from presync.model.findings import Finding
@@ -85,7 +86,7 @@ class Locations:
 
     def _file(self, name: str, app: App, files: frozenset[str]) -> str:
         """The path in the repository of a file that a render names."""
-        candidates = (joined(app.directory, name), name, re.sub(r".*presync-sources/\d+/", "", name))
+        candidates = (joined(app.directory, name), name, re.sub(rf".*{OTHER_SOURCES}/\d+/", "", name))
         return next((each for each in candidates if name and each in files), "")
 
     @cached_property

@@ -20,7 +20,7 @@ from presync.model.verdicts import Verdicts
 from presync.model.version import DEFAULT_VERSION, KubeVersion
 from presync.render.files import some_of
 from presync.render.revisions.addresses import Address
-from presync.render.revisions.checkout import Checkout, open_checkout
+from presync.render.revisions.checkout import NO_COMMIT, Checkout, open_checkout
 from presync.render.revisions.revision import Remotes, Revision
 from presync.render.revisions.tree import YAML_ENDINGS, joined
 from presync.render.sandbox import sandbox
@@ -98,10 +98,8 @@ class _Run:
         self._require_apps(found)
         judged = with_moves(with_deletions(dict(self._judged(changes))))
         by_id = {change.app.id: change for change in changes}
-        locations, revision = (
-            Locations(self._checkout),
-            self._checkout.head_commit.strip("0") and self._checkout.head_commit,
-        )
+        locations, commit = Locations(self._checkout), self._checkout.head_commit
+        revision = "" if commit == NO_COMMIT else commit
         verdicts = [
             locations.located(verdict, change.app, _files(change.before) | _files(change.after))
             for change, verdict in judged.items()

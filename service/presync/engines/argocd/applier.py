@@ -74,11 +74,10 @@ class ArgocdApplier(Applier):
         self._ignored = IgnoreDifferences([*own_rules, *installation.ignore_rules])
         self._objections: list[Objection] = []
         self._awaiting: dict[Ref, None] = {}
-        self._sees_all_apis = False
 
     def begin(self, state: State, target: Target) -> Target:
         self._state = state
-        self._catalog, self._sees_all_apis = state.catalog, state.complete
+        self._catalog = state.catalog
         return target
 
     def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
@@ -156,7 +155,7 @@ class ArgocdApplier(Applier):
 
     def _awaits_its_api(self, obj: Obj) -> bool:
         """As when an operator of this same sync installs the CRD."""
-        if not self._sees_all_apis or self._catalog.preferred(group_kind_of(obj)):
+        if not self._state.complete or self._catalog.preferred(group_kind_of(obj)):
             return False
         return "SkipDryRunOnMissingResource=true" in (*self._sync.options, *sync_options(obj))
 

@@ -15,6 +15,9 @@ from presync.render.files import enclosing_repository
 from presync.render.revisions.programs import ProgramError, git
 from presync.render.revisions.tree import Tree, files_in
 
+#: Stands for the commit of files that have none.
+NO_COMMIT = "0" * 40
+
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _SUBMODULE = "160000"
 
@@ -28,7 +31,7 @@ class Checkout:
     head: Tree
     remotes: tuple[str, ...]
     tags: frozenset[str]
-    #: The commits of the two. Zeros stand for a directory, or for a working tree that is not committed.
+    #: The commits of the two. `NO_COMMIT` for a directory, or for a working tree that is not committed.
     base_commit: str
     head_commit: str
 
@@ -75,8 +78,8 @@ def open_checkout(path: Path, base: str | None, scratch: Path, settings: RenderS
         Tree(files.head, "head", settings, files.changed),
         tuple(dict.fromkeys(remotes)),
         tags,
-        commit or "0" * 40,
-        head_commit if head_commit and (head_commit != commit or not files.changed) else "0" * 40,
+        commit or NO_COMMIT,
+        head_commit if head_commit and (head_commit != commit or not files.changed) else NO_COMMIT,
     )
 
 

@@ -10,7 +10,7 @@ from presync.config.render import RenderSettings
 from presync.errors import RenderError
 from presync.lazy import cached_property
 from presync.render.revisions.addresses import Address, hosts_named, repository_of
-from presync.render.revisions.checkout import Checkout
+from presync.render.revisions.checkout import NO_COMMIT, Checkout
 from presync.render.revisions.fetch import Fetcher, PulledChart, is_pinned
 from presync.render.revisions.tree import Tree, files_in
 
@@ -94,7 +94,7 @@ class Revision:
         if self.is_own(url, revision):
             return self.tree
         if directory := remotes.mapped.get(repository_of(url)):
-            return remotes.tree(directory, "0" * 40)
+            return remotes.tree(directory, NO_COMMIT)
         is_this_repository = repository_of(url) in remotes.own
         if not (is_this_repository and url in remotes.checkout.remotes):
             self._require_allowed(url)
@@ -108,7 +108,7 @@ class Revision:
     def artifact(self, url: str, version: str, *, plain_http: bool = False) -> Tree:
         self._require_allowed(url)
         return self._remotes.tree(
-            self._remotes.fetcher.artifact(url, version, plain_http=plain_http), "0" * 40
+            self._remotes.fetcher.artifact(url, version, plain_http=plain_http), NO_COMMIT
         )
 
     def file(self, url: str) -> Path:

@@ -10,8 +10,9 @@ def never_ready(rollout: Rollout) -> Finding | None:
     manifest = rollout.step.manifest
     if manifest is None or rollout.runs_to_completion:
         return None
-    probes = failing_probes(rollout.workload) & failing_probes(manifest.object)
-    if not (probes := probes - failing_probes(rollout.step.live or {})):
+    if probes := failing_probes(rollout.workload):
+        probes = (probes & failing_probes(manifest.object)) - failing_probes(rollout.step.live or {})
+    if not probes:
         return None
     return rollout.finding(
         f"its new Pods will never be Ready: the {min(probes)}, which that container does not have",

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from presync.config.clusters import LOCAL_NAME, LOCAL_SERVER
 from presync.engines.argocd.generators import git
 from presync.engines.argocd.generators.templates import Templates, normalized
 from presync.errors import LimitError, PresyncError, RenderError
 from presync.manifests.documents import load_values
-from presync.model.objects import Obj, dig, dig_map, dig_maps, strings
+from presync.model.objects import Obj, dig, dig_map, dig_maps, merged, strings
 from presync.model.selectors import Selector
 from presync.render.revisions.revision import Revision
 
@@ -122,7 +122,7 @@ class Generators:
                 clashes = [key for key in first if second.get(key, first[key]) != first[key]]
                 if clashes and not self.templates.is_go:
                     raise RenderError(f"both generators of a matrix give {clashes[0]}, with different values")
-                found.append(overridden(second, first))
+                found.append(merged(second, first))
             if len(found) > _MOST_SETS:
                 raise LimitError(f"a matrix generator gives more than {_MOST_SETS:,} Applications")
         return found
@@ -132,15 +132,8 @@ class Generators:
             raise RenderError("a merge generator takes mergeKeys, and two generators or more")
         base, *others = (_by_keys(self.parameters(generator), keys) for generator in generators)
         for other in others:
-            base = {key: overridden(each, other.get(key, {})) for key, each in base.items()}
+            base = {key: merged(each, other.get(key, {})) for key, each in base.items()}
         return list(base.values())
-
-
-def overridden(base: Any, top: Any) -> Any:
-    """As mergo's `Merge` with `WithOverride`."""
-    if isinstance(base, dict) and isinstance(top, dict):
-        return base | {key: overridden(base.get(key), value) for key, value in top.items()}
-    return top
 
 
 def _by_keys(sets: list[Obj], keys: Sequence[str]) -> dict[str, Obj]:

@@ -28,7 +28,7 @@ from presync.render.revisions.workspace import fetch_dependencies, unpacked_char
 
 _REFERENCE = re.compile(r"\$([\w-]+)/(.*)")
 _GLOB = re.compile(r"[^/]*[*?\[].*")
-_OTHER_SOURCES = "presync-sources"
+OTHER_SOURCES = "presync-sources"
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ class Source:
             lender, path = self._lender(entry)
             if lender:
                 tree = self.revision.git(lender.url, lender.target_revision)
-                top = f"{_OTHER_SOURCES}/{len(list(root.glob(f'{_OTHER_SOURCES}/*')))}"
+                top = f"{OTHER_SOURCES}/{len(list(root.glob(f'{OTHER_SOURCES}/*')))}"
                 tree.copy(_matching(tree, path), root / top)
                 return f"/{top}/{path}"
             if entry.startswith(("http://", "https://")):
@@ -189,8 +189,8 @@ class Source:
                 raise RenderError(f"no source of the Application has ref: {match[1]}")
             return entry
 
-        if (root / _OTHER_SOURCES).is_symlink():
-            raise RenderError("has a name that presync needs for itself", file=_OTHER_SOURCES)
+        if (root / OTHER_SOURCES).is_symlink():
+            raise RenderError("has a name that presync needs for itself", file=OTHER_SOURCES)
         return {
             "valueFiles": list(map(local, strings(given.get("valueFiles")))),
             "fileParameters": {

@@ -8,6 +8,7 @@ from typing import Any
 
 from presync.errors import RenderError
 from presync.model.objects import Obj
+from presync.model.objects import merged as merged
 from presync.model.paths import Path
 
 _MAX_INDEX = 65536
@@ -20,18 +21,6 @@ _SCALAR = re.compile(r"((?:\\.|[^\\,])*+)\\?,?", re.DOTALL)
 _ITEM = re.compile(r"((?:\\.|[^\\,}])*+)([,}])", re.DOTALL)
 _INTEGER = re.compile(r"0|(?!0)[-+]?[0-9]{1,19}")
 _WORDS = {"true": True, "false": False, "null": None}
-
-
-def merged(base: Obj, top: Obj) -> Obj:
-    """Maps merge; anything else replaces. A map that only one side has is shared, not copied.
-
-    The sharing decides whether a `targetPath` or the inline value wins, so it must stay.
-    """
-    result = dict(base)
-    for key, value in top.items():
-        both_maps = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = merged(result[key], value) if both_maps else value
-    return result
 
 
 def set_target(values: Obj, target: str, value: str, *, literal: bool = False) -> None:

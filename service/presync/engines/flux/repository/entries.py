@@ -90,7 +90,7 @@ def _unapplied(tree: Tree, found: list[tuple[str, Obj]], bootstraps: list[str]) 
 def _applies_itself(tree: Tree, name: str, obj: Obj) -> bool:
     """One for the top of another repository seems to as well, so there only Flux's own name counts."""
     path = _path_of(obj)
-    return _is_below(name, path) and bool(path or name_of(obj) == _HOME) and name in build_inputs(tree, obj)
+    return path in _parents(name) and bool(path or name_of(obj) == _HOME) and name in build_inputs(tree, obj)
 
 
 def _path_of(kustomization: Obj) -> str:
@@ -100,10 +100,6 @@ def _path_of(kustomization: Obj) -> str:
 def _parents(name: str) -> Iterator[str]:
     while name:
         yield (name := posixpath.dirname(name))
-
-
-def _is_below(name: str, directory: str) -> bool:
-    return not directory or name.startswith(f"{directory}/")
 
 
 def _placed(obj: Obj) -> Obj:

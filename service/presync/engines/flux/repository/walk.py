@@ -84,11 +84,7 @@ class _Walk:
 
     def settle(self) -> bool:
         """Builds what may render Kustomizations, and again what was built before its inputs were known."""
-        wanted = (
-            app.id.key
-            for app in self.kustomizations()
-            if app.built_from or (app.may_render_apps and (app.files or app.parent is None))
-        )
+        wanted = (app.id.key for app in self.kustomizations() if app.built_from or _may_have_children(app))
         return self.build(list(wanted))
 
     def _gather(self) -> None:
@@ -137,6 +133,10 @@ class _Walk:
             is_wanted = key not in self.inputs.rendered and _may_name(app, key.name)
             if is_wanted and defines.search(app.own_text) and app.files:
                 self.build([app.id.key])
+
+
+def _may_have_children(app: KustomizationApp) -> bool:
+    return app.may_render_apps and (bool(app.files) or app.parent is None)
 
 
 def _outputs(app: ConsumerApp) -> Iterator[Obj]:
@@ -202,9 +202,7 @@ class FluxApps:
         return {
             app.id: app.result
             for app in apps
-            if isinstance(app.result, PresyncError)
-            and app.may_render_apps
-            and (app.files or app.parent is None)
+            if isinstance(app.result, PresyncError) and _may_have_children(app)
         }
 
     def reveal(self, is_wanted: Callable[[App], bool]) -> None:
