@@ -1,6 +1,9 @@
 # presync's settings, with their defaults. Pass the file with --config or PRESYNC_CONFIG.
 # An unknown key is an error. docs/configuration.md explains each section.
 
+# How long one whole verdict may take. Past it, reads and renders are cancelled, and it is `error`.
+checkSeconds: 120
+
 # Change a rule's severity. rule, app and namespace are globs, and the last match wins.
 severities:
 #  - rule: selector-overlap

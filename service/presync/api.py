@@ -1,5 +1,6 @@
 """`presync.check`: one verdict on one source, for programs and for the command line."""
 
+import contextlib
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from presync import pipeline
+from presync import deadline, pipeline
 from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config, load_config
 from presync.engines.offline import OfflineApply, assumed_destination
@@ -56,9 +57,10 @@ def check(
     values, sets, against_values, rules = map(_listed, (values, sets, against_values, rules))
     app = app or apply.release
     try:
-        with contained("the check"):
+        with contained("the check"), contextlib.ExitStack() as timed:
             if not isinstance(config, Config):
                 config = load_config(Path(config) if config else None)
+            timed.enter_context(deadline.within(config.check_seconds))
             require_known_rules(config)
             app = app or _chart_name(source, config) or _name_of(source)
             release = apply.release or app
@@ -84,12 +86,12 @@ def check(
                 namespace = namespace or cluster.client.namespace or "default"
                 state = cluster.read()
             applier = apply.applier(app, namespace, config.render)
+            request = pipeline.Request(
+                app, namespace, desired, applier, revision, rules=tuple(rules), confirm=confirm
+            )
+            return in_context(pipeline.check(request, state, config), context)
     except PresyncError as error:
         return Verdict(app or _name_of(source), revision, namespace=namespace or "", error=Failure.of(error))
-    request = pipeline.Request(
-        app, namespace, desired, applier, revision, rules=tuple(rules), confirm=confirm
-    )
-    return in_context(pipeline.check(request, state, config), context)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -50,6 +50,10 @@ class TimedOutError(StateError):
     """The API server did not answer in time."""
 
 
+class DeadlineError(TimedOutError):
+    """The time for the whole verdict is over. It says nothing about the source or the cluster."""
+
+
 class OutOfReachError(ForbiddenError):
     """No right of the account would allow this read, so the object may or may not exist."""
 

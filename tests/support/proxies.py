@@ -5,6 +5,7 @@ import json
 import socket
 import socketserver
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import urllib3
@@ -82,6 +83,15 @@ class ApiExchange(BaseHTTPRequestHandler):
         body = {"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": status}
         body |= {"reason": reason, "message": reason}
         self.reply(status, json.dumps(body).encode(), {"Content-Type": "application/json"} | headers)
+
+    def trickle(self, start=b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n"):
+        """After `start`, a byte now and then, until the client hangs up."""
+        self.hang_up()
+        with contextlib.suppress(OSError):
+            self.wfile.write(start)
+            while True:
+                time.sleep(0.1)
+                self.wfile.write(b"x")
 
     def hang_up(self):
         self.answered = self.close_connection = True

@@ -21,6 +21,8 @@ from presync.model.paths import spell
 class Config(Section):
     """The settings of `presync.yaml`. `Config()` has the defaults."""
 
+    #: How long one whole verdict may take. Past it, reads and renders are cancelled, and it is `error`.
+    check_seconds: float = Field(default=120, gt=0, le=86400)
     severities: tuple[SeveritySetting, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     gate: GateSettings = Field(default_factory=GateSettings)

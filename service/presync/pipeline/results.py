@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from presync.errors import explained
+from presync import deadline
+from presync.errors import DeadlineError, explained
 from presync.model.findings import Finding, Unchecked
 from presync.model.verdict import Decision, Failure, Verdict
 from presync.pipeline.causes import by_cause
@@ -30,11 +31,15 @@ class Results:
         The crash of a `decisive` check may hide a block, so it is an error. Any other warns.
         """
         try:
+            deadline.tick()
             for result in check(self._plan):
                 if isinstance(result, Finding):
                     self._findings.append(result)
                 else:
                     self.unchecked.append(result)
+                deadline.tick()
+        except DeadlineError:
+            pass  # `verdict` says so once, for all checks.
         except Exception as error:
             failure = explained(error, work)
             if decisive:
@@ -58,8 +63,17 @@ class Results:
         if verdict.decision is not Decision.BLOCK and (failed_reads := plan.reader.failures()):
             verdict = verdict.with_failure(Failure.of(failed_reads[0]))
         for failure in self._failures:
-            verdict = verdict.with_failure(Failure.of(failure))
+            if not isinstance(failure, DeadlineError):
+                verdict = verdict.with_failure(Failure.of(failure))
+        return unless_late(verdict)
+
+
+def unless_late(verdict: Verdict) -> Verdict:
+    """`verdict`, or `error` if the deadline in force cut any work short. A block stays a block."""
+    missed = deadline.current().missed
+    if missed is None or (verdict.error and missed.message in verdict.error.message):
         return verdict
+    return verdict.with_failure(Failure.of(missed))
 
 
 def _completed(finding: Finding, plan: Plan) -> Finding:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from presync import deadline
 from presync.apiserver.dry_run import DryRun
 from presync.config.root import Config
 from presync.errors import PresyncError, contained
@@ -33,7 +34,7 @@ def check(request: Request, state: State, config: Config, observer: Observer | N
     """The verdict. Whatever goes wrong on the way, it is `error` and never an exception."""
     observer = observer or Observer()
     try:
-        with contained("the check"):
+        with contained("the check"), deadline.within(config.check_seconds):
             plan = make_plan(request, state, config, observer)
             with _stage(observer, "rules"):
                 return judge(request, plan)
@@ -45,7 +46,7 @@ def audit(state: State, config: Config, namespaces: Sequence[str] = ()) -> Verdi
     """The verdict on the overlaps that are in these namespaces already, or in all of them."""
     blank = Verdict("audit", namespace=namespaces[0] if len(namespaces) == 1 else "")
     try:
-        with contained("the audit"):
+        with contained("the audit"), deadline.within(config.check_seconds):
             reader = Reader(state, config.state.expect_forbidden)
             plan = Plan("", "", (), Render(()), NoSync(), reader, state.catalog, config)
             results = Results(plan)

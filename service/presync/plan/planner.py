@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from presync import deadline
 from presync.apiserver.dry_run import DryRun, DryRunAnswers
 from presync.apiserver.prerequisites import Prerequisites, namespace_key
 from presync.apiserver.server import ApiServer
@@ -79,7 +80,8 @@ class Planner:
         for pair in pairs:
             if dry_run and pair.live and pair.key.group_kind == CRD:
                 dry_run.expect(pair.manifest.object, pair.live)
-        with ThreadPoolExecutor(PARALLEL_READS) as pool:
+        with ThreadPoolExecutor(PARALLEL_READS) as threads:
+            pool = deadline.Executor(threads, PARALLEL_READS)
             steps = list((pool.map if dry_run else map)(partial(self._step, maker), pairs))
             answers = dry_runs.answers(steps, dry_run, pool) if dry_run else DryRunAnswers()
         return Plan(
@@ -98,6 +100,7 @@ class Planner:
 
     def _step(self, maker: StepMaker, pair: Counterparts) -> Step:
         """An object whose prediction fails is taken as unchanged, so that the others are still judged."""
+        deadline.tick()
         if pair.key in self._vouched_for:
             return Step(
                 pair.key, Action.LEAVE, pair.manifest, pair.treatment, None, pair.manifest.object, unread=True
@@ -126,6 +129,7 @@ class Planner:
         return manifests
 
     def _pair(self, key: Key, manifest: Manifest) -> Counterparts:
+        deadline.tick()
         live = self._live.get(key)
         if live and secrets.is_masked(live):
             reason = "the snapshot holds no Secret values, so they are taken as unchanged"

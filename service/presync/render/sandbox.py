@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from presync import deadline
 from presync.config.render import RenderSettings
 from presync.errors import LimitError, RenderError
 
@@ -37,12 +38,16 @@ class CompletedRun(NamedTuple):
 
 
 class Sandbox:
-    """A scratch directory, and a way to run programs that end with it. Threads may share one."""
+    """A scratch directory, and a way to run programs that end with it. Threads may share one.
+
+    Its programs also end at the deadline under which it was made, whichever thread runs them.
+    """
 
     def __init__(self, directory: Path, group: int, settings: RenderSettings) -> None:
         self.directory = directory
         self.settings = settings
         self._group = group
+        self._deadline = deadline.current()
 
     def write(self, name: str, data: bytes) -> Path:
         path = self.directory / name
@@ -92,15 +97,16 @@ class Sandbox:
         assert process.stderr is not None
         seconds, limit = self.settings.timeout_seconds, self.settings.max_output_bytes
         too_slow = LimitError(f"{name} took more than {seconds:g} s (render.timeoutSeconds)")
-        deadline = time.monotonic() + seconds
+        due = min(self._deadline, deadline.current(), key=lambda each: each.end)
+        end = time.monotonic() + seconds
         output, errors = bytearray(), bytearray()
         with selectors.DefaultSelector() as selector:
             selector.register(process.stdout, selectors.EVENT_READ, output)
             selector.register(process.stderr, selectors.EVENT_READ, errors)
             while selector.get_map():
-                if time.monotonic() > deadline:
+                if time.monotonic() > end:
                     raise too_slow
-                for key, _ in selector.select(deadline - time.monotonic()):
+                for key, _ in selector.select(due.remaining(end - time.monotonic())):
                     if data := os.read(key.fd, 1 << 20):
                         key.data.extend(data)
                     else:
@@ -109,8 +115,9 @@ class Sandbox:
                     raise LimitError(f"{name} printed more than {limit:,} bytes (render.maxOutputBytes)")
                 del errors[_KEPT_ERROR_BYTES:]
         try:
-            status = process.wait(deadline - time.monotonic())
+            status = process.wait(due.remaining(end - time.monotonic()))
         except subprocess.TimeoutExpired:
+            due.check()
             raise too_slow from None
         return CompletedRun(status, bytes(output), errors.decode(errors="replace"))
 

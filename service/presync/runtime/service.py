@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from prometheus_client import CollectorRegistry
 
-from presync import pipeline
+from presync import deadline, pipeline
 from presync.config.root import Config
 from presync.engines.offline import OfflineApply
 from presync.errors import explained
@@ -73,9 +73,9 @@ class Runtime:
 
     def close(self) -> None:
         self.stopping.set()
-        deadline = time.monotonic() + self.config.service.shutdown_seconds
+        end = time.monotonic() + self.config.service.shutdown_seconds
         for thread in self._background:
-            thread.join(max(0, deadline - time.monotonic()))
+            thread.join(max(0, end - time.monotonic()))
         self.history.close()
 
     def spawn(self, name: str, work: Callable[[], None]) -> None:
@@ -106,9 +106,13 @@ class Runtime:
 
     @contextlib.contextmanager
     def slot(self, pool: str = "gate", *, wait: bool = False) -> Iterator[None]:
-        """A place among the checks that may run at once. Without `wait`, `BusyError` if there is none."""
-        if not self._slots[pool].acquire(blocking=wait):
-            raise BusyError
+        """A place among the checks that may run at once.
+
+        If there is none, `BusyError`. With `wait`, it waits for one until the deadline.
+        """
+        while not self._slots[pool].acquire(timeout=deadline.remaining() if wait else 0):
+            if not wait:
+                raise BusyError
         try:
             with self.metrics.in_flight.labels(pool).track_inprogress():
                 yield

@@ -9,9 +9,10 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from presync import __version__
+from presync import __version__, deadline
 from presync.errors import ForbiddenError, StateError, TimedOutError
 from presync.model.objects import Obj
+from presync.state.connections import Retry, with_deadline
 from presync.state.credentials import Credentials, load_credentials
 
 #: Reads in flight at once for one verdict.
@@ -38,7 +39,7 @@ class Client:
         self._credentials = credentials
         self.server = credentials.server
         self._timeout = urllib3.Timeout(connect=min(timeout, 5), read=timeout)
-        self._retries = urllib3.Retry(
+        self._retries = Retry(
             total=3,
             connect=1,
             read=1,
@@ -49,7 +50,7 @@ class Client:
             raise_on_status=False,
             redirect=False,
         )
-        self._pool = credentials.pool(maxsize=4 * PARALLEL_READS)
+        self._pool = with_deadline(credentials.pool(maxsize=4 * PARALLEL_READS))
         self._impersonation: dict[str, str] = {}
 
     @classmethod
@@ -96,6 +97,7 @@ class Client:
                 redirect=False,
             )
         except urllib3.exceptions.HTTPError as error:
+            deadline.check()
             cause = _root_cause(error)
             unanswered = TimedOutError if isinstance(cause, TimeoutError) else StateError
             why = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import NamedTuple
 from urllib.parse import quote
 
+from presync import deadline
 from presync.config.clusters import ClusterSettings, StateSettings
-from presync.errors import StateError, TimedOutError
+from presync.errors import DeadlineError, StateError, TimedOutError
 from presync.lazy import cached_property
 from presync.model.catalog import Catalog, Resource
 from presync.model.git_version import parse_git_version
@@ -19,6 +20,8 @@ from presync.state.client import PARALLEL_READS, ApiError, Client
 
 _GONE = 410
 _LIST_ATTEMPTS = 3
+#: Threads start only when none is idle, so this merely has to exceed what all checks at once can use.
+_MOST_THREADS = 4096
 _ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
@@ -30,13 +33,15 @@ class Cluster:
         self.dry_run_account = settings.dry_run_account
         self._cluster = cluster
         self._settings = settings
-        self._pool = ThreadPoolExecutor(PARALLEL_READS, thread_name_prefix="read")
+        self._threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="read")
         self._client: Client | None = None
         self._lock = threading.Lock()
 
     @property
     def client(self) -> Client:
-        with self._lock:
+        if self._client:
+            return self._client
+        with deadline.holding(self._lock):
             if self._client is None:
                 cluster = self._cluster
                 self._client = Client.connect(
@@ -46,7 +51,7 @@ class Cluster:
 
     def read(self) -> "LiveState":
         """Never fails: an unreachable cluster shows at the first question."""
-        return LiveState(self, self._pool, self._settings.page_size)
+        return LiveState(self, deadline.Executor(self._threads, PARALLEL_READS), self._settings.page_size)
 
 
 class _Read(NamedTuple):
@@ -60,7 +65,7 @@ class _Read(NamedTuple):
 class LiveState(State):
     """One verdict's reads of a live cluster, each made once and in parallel."""
 
-    def __init__(self, cluster: Cluster, pool: ThreadPoolExecutor, page_size: int) -> None:
+    def __init__(self, cluster: Cluster, pool: Executor, page_size: int) -> None:
         self._cluster = cluster
         self._pool = pool
         self._page_size = page_size
@@ -89,7 +94,7 @@ class LiveState(State):
     def _discovered(self) -> tuple[KubeVersion, Catalog]:
         roots = [self._pool.submit(discovery.discover, self.client, root) for root in discovery.ROOTS]
         version = parse_git_version(str(self.client.request("GET", "/version").get("gitVersion")))
-        return version, discovery.catalog_of(root.result() for root in roots)
+        return version, discovery.catalog_of(deadline.wait(root).result() for root in roots)
 
     def prefetch(self, queries: Iterable[Query]) -> None:
         for query in queries:
@@ -103,10 +108,10 @@ class LiveState(State):
             return []
         listing = _Read(read.resource, read.namespace)
         # Where the list is refused or fails, a get may still be answered.
-        if read.name and listing in self._reads and not self._reads[listing].exception():
+        if read.name and listing in self._reads and not self._finished(listing).exception():
             found = self._names(listing).get(read.name)
             return [found] if found else []
-        return self._start(read).result()
+        return self._finished(read).result()
 
     def openapi(self, api_version: str) -> Obj | None:
         return self.client.get(f"/openapi/v3/{'apis' if '/' in api_version else 'api'}/{quote(api_version)}")
@@ -128,6 +133,17 @@ class LiveState(State):
                 self._reads[read] = self._pool.submit(self._fetch, read)
             return self._reads[read]
 
+    def _finished(self, read: _Read) -> Future[list[Obj]]:
+        """Several verdicts may share this state. A read that another's deadline cut short starts again."""
+        future = deadline.wait(self._start(read))
+        while isinstance(future.exception(), DeadlineError):
+            deadline.check()
+            with self._lock:
+                if self._reads[read] is future:
+                    self._reads[read] = self._pool.submit(self._fetch, read)
+            future = deadline.wait(self._reads[read])
+        return future
+
     def _names(self, listing: _Read) -> dict[str, Obj]:
         if listing not in self._by_name:
             self._by_name[listing] = {name_of(obj): obj for obj in self._reads[listing].result()}
@@ -139,6 +155,8 @@ class LiveState(State):
             raise TimedOutError(self._timeout.message)
         try:
             return self._get(read) if read.name else self._list(read)
+        except DeadlineError:
+            raise
         except TimedOutError as error:
             self._timeout = error
             raise

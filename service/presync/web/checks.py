@@ -8,7 +8,7 @@ from flask import Flask, Response, request
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from presync import pipeline
+from presync import deadline, pipeline
 from presync.config.clusters import LOCAL_NAME
 from presync.engines.offline import OfflineApply
 from presync.engines.options import ApplyOptions
@@ -97,7 +97,8 @@ def mount(app: Flask, service: Service) -> None:
         # The slot comes before the body, so that it also bounds the memory that uploads take.
         with service.slot(ENGINE):
             options, source = _read_request(service)
-            verdict = _check(service, caller, options, source)
+            with deadline.within(service.config.check_seconds):
+                verdict = _check(service, caller, options, source)
         if verdict.error and verdict.error.over_limit:
             raise Problem(422, f"The source is past a limit: {verdict.error}.")
         kept = service.record(verdict, latest=False, caller=caller.name)
