@@ -3,23 +3,29 @@ from pathlib import Path
 
 import pytest
 
+from presync.config.clusters import ClusterSettings, StateSettings
+from presync.config.render import RenderSettings
+from presync.errors import StateError
 from presync.model.secrets import encode
+from presync.state.live import Cluster
+from presync.state.snapshot import snapshot
 from tests.support.checks import found, online, reasons, run_cli
 from tests.support.objects import annotated, config_map, deployment, manifest, secret
+from tests.support.proxies import api_proxy
 
 PASSWORD = "correct-horse-battery"
 
 
 @pytest.fixture
 def take(plane, namespace, tmp_path):
-    def snapshot(kubeconfig=None):
+    def taken(kubeconfig=None):
         result = run_cli("snapshot", "-n", namespace, "--kubeconfig", kubeconfig or plane.reader_kubeconfig)
         assert result.exit_code == 0, result.stderr
         path = tmp_path / "snapshot.yaml"
         path.write_text(result.stdout)
         return path
 
-    return snapshot
+    return taken
 
 
 @pytest.mark.parametrize("mode", ["client", "server"])
@@ -75,3 +81,18 @@ def test_a_snapshot_of_format_1_still_opens():
         run_cli("check", "-", "-n", "prod", "--against", stored, "-o", "json", stdin=desired).stdout
     )
     assert found(verdict) == [("immutable-field", "settings")]
+
+
+def test_an_api_that_is_down_is_marked_unread_and_the_rest_is_saved(plane, namespace, tmp_path):
+    def saved(part):
+        proxy.fault = lambda exchange: part in exchange.path and exchange.refuse(503, "ServiceUnavailable")
+        cluster = Cluster(ClusterSettings(name="test", kubeconfig=proxy.kubeconfig), StateSettings())
+        return snapshot(cluster.read(), [namespace], RenderSettings())
+
+    plane.apply([config_map()], "-n", namespace)
+    with api_proxy(plane, tmp_path) as proxy:
+        header, *objects = saved("/apis/coordination.k8s.io/")
+        assert header["unread"] == [{"kind": "Lease.coordination.k8s.io", "namespace": namespace}]
+        assert "ConfigMap" in {obj["kind"] for obj in objects}
+        with pytest.raises(StateError, match="503"):
+            saved("/apis/apps/")

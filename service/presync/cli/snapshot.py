@@ -31,7 +31,7 @@ def command(
     objects = snapshot(options.open_cluster(kubeconfig, context, config).read(), namespaces, config.render)
     for unread in objects[0]["unread"]:
         click.echo(
-            f"Not saved, since the account may not list it: {unread['kind']} {unread['namespace']}", err=True
+            f"Not saved, since it could not be listed: {unread['kind']} {unread['namespace']}", err=True
         )
     live = {name_of(obj) for obj in objects if obj["kind"] == "Namespace"}
     for name in sorted(set(namespaces) - live) if live else ():

@@ -1,10 +1,13 @@
 """HTTP to one API server, in plain dicts."""
 
+import contextlib
 import copy
 import json
-from collections.abc import Mapping
+import threading
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import urllib3
@@ -17,6 +20,7 @@ from presync.state.credentials import Credentials, load_credentials
 
 #: Reads in flight at once for one verdict.
 PARALLEL_READS = 12
+_TIMEOUTS_IN_ALL = 15
 
 
 class ApiError(StateError):
@@ -32,17 +36,56 @@ class ApiForbiddenError(ApiError, ForbiddenError):
     pass
 
 
+class _Retry(Retry):
+    """client-go obeys `Retry-After` ten times, for any method. A read's other failures get three tries."""
+
+    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
+        if has_retry_after and (status_code == 429 or status_code >= 500):
+            return True
+        return len(self.history) < 3 and super().is_retry(method, status_code)
+
+
+class _Session(NamedTuple):
+    """Credentials, and the connections that were made with their certificate."""
+
+    credentials: Credentials
+    pool: urllib3.PoolManager
+
+
+class _Login:
+    """The session in force, which a client shares with its copies."""
+
+    def __init__(self, credentials: Credentials) -> None:
+        self._lock = threading.Lock()
+        self._open(credentials)
+
+    def fresh(self) -> _Session:
+        session = self.session
+        return self.renewed(session) if session.credentials.expires < time.time() else session
+
+    def renewed(self, stale: _Session) -> _Session:
+        """Of the requests that found one session stale, only the first renews it."""
+        with deadline.holding(self._lock):
+            if self.session is stale and stale.credentials.renew:
+                self._open(stale.credentials.renew())
+            return self.session
+
+    def _open(self, credentials: Credentials) -> None:
+        self.session = _Session(credentials, with_deadline(credentials.pool(maxsize=4 * PARALLEL_READS)))
+
+
 class Client:
     """Safe to share between threads."""
 
     def __init__(self, credentials: Credentials, timeout: float = 20) -> None:
-        self._credentials = credentials
-        self.server = credentials.server
+        self._login = _Login(credentials)
+        self._seconds = timeout
         self._timeout = urllib3.Timeout(connect=min(timeout, 5), read=timeout)
-        self._retries = Retry(
-            total=3,
+        self._retries = _Retry(
+            total=10,
             connect=1,
             read=1,
+            other=1,
             status_forcelist=(429, 500, 502, 503, 504),
             allowed_methods=("GET",),
             backoff_factor=0.1,
@@ -50,8 +93,7 @@ class Client:
             raise_on_status=False,
             redirect=False,
         )
-        self._pool = with_deadline(credentials.pool(maxsize=4 * PARALLEL_READS))
-        self._impersonation: dict[str, str] = {}
+        self._impersonation: Sequence[tuple[str, str]] = ()
 
     @classmethod
     def connect(
@@ -61,14 +103,18 @@ class Client:
         return cls(load_credentials(kubeconfig, context), timeout)
 
     @property
+    def server(self) -> str:
+        return self._login.session.credentials.server
+
+    @property
     def namespace(self) -> str:
         """The namespace of the kubeconfig's context or of the service account, if it has one."""
-        return self._credentials.namespace
+        return self._login.session.credentials.namespace
 
     def acting_as(self, user: str) -> "Client":
         """A client on the same connections, whose every request impersonates `user`."""
         other = copy.copy(self)
-        other._impersonation = {"Impersonate-User": user}
+        other._impersonation = [("Impersonate-User", user)]
         return other
 
     def request(
@@ -82,26 +128,17 @@ class Client:
         accept: str = "application/json",
     ) -> Obj:
         """The decoded answer. Raises `ApiError` for any status but 2xx, and `StateError` for no answer."""
-        headers = {"Accept": accept, "User-Agent": f"presync/{__version__}", **self._credentials.headers()}
-        headers |= self._impersonation
+        headers = {"Accept": accept, "User-Agent": f"presync/{__version__}"}
         if body is not None:
             headers["Content-Type"] = content_type
-        try:
-            response = self._pool.request(
-                method,
-                self.server + path + (f"?{urlencode(query)}" if query else ""),
-                headers=headers,
-                body=None if body is None else json.dumps(body).encode(),
-                timeout=self._timeout,
-                retries=self._retries,
-                redirect=False,
-            )
-        except urllib3.exceptions.HTTPError as error:
-            deadline.check()
-            cause = _root_cause(error)
-            unanswered = TimedOutError if isinstance(cause, TimeoutError) else StateError
-            why = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
-            raise unanswered(f"cannot reach the cluster at {self.server}: {why}") from error
+        target = path + (f"?{urlencode(query)}" if query else "")
+        data = None if body is None else json.dumps(body).encode()
+        with self._bounded():
+            session = self._login.fresh()
+            response = self._send(session, method, target, headers, data)
+            # The credentials may have been rotated, or revoked before their time.
+            if response.status == 401 and (renewed := self._login.renewed(session)) is not session:
+                response = self._send(renewed, method, target, headers, data)
         try:
             answer = json.loads(response.data)
         except ValueError:
@@ -123,6 +160,38 @@ class Client:
             if error.status == 404 and error.body.get("reason") == "NotFound":
                 return None
             raise
+
+    def _bounded(self) -> contextlib.AbstractContextManager[object]:
+        """Outside a verdict, as in a poller, a server that trickles must not hold a request for ever."""
+        if deadline.current() is not deadline.NEVER:
+            return contextlib.nullcontext()
+        return deadline.within(
+            _TIMEOUTS_IN_ALL * self._seconds, f"{_TIMEOUTS_IN_ALL} times state.timeoutSeconds"
+        )
+
+    def _send(
+        self, session: _Session, method: str, target: str, given: Mapping[str, str], data: bytes | None
+    ) -> urllib3.BaseHTTPResponse:
+        credentials = session.credentials
+        headers = urllib3.HTTPHeaderDict({**given, **credentials.headers()})
+        headers.extend(self._impersonation or credentials.impersonation)
+        try:
+            return session.pool.urlopen(
+                method,
+                credentials.server + target,
+                headers=headers,
+                body=data,
+                timeout=self._timeout,
+                retries=self._retries,
+                redirect=False,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            deadline.check()
+            cause = _root_cause(error)
+            unanswered = TimedOutError if isinstance(cause, TimeoutError) else StateError
+            why = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+            way = " through its proxy" if credentials.configuration.proxy else ""
+            raise unanswered(f"cannot reach the cluster at {credentials.server}{way}: {why}") from error
 
 
 def _root_cause(error: BaseException) -> BaseException:

@@ -35,7 +35,7 @@ def with_deadline(manager: Manager) -> Manager:
 class Retry(urllib3.Retry):
     def sleep(self, response: urllib3.BaseHTTPResponse | None = None) -> None:
         asked = self.get_retry_after(response) if response and self.respect_retry_after_header else None
-        deadline.sleep(asked or self.get_backoff_time())
+        deadline.sleep(self.get_backoff_time() if asked is None else asked)
 
 
 class _Stream(io.RawIOBase):

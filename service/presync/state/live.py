@@ -136,7 +136,7 @@ class LiveState(State):
     def _finished(self, read: _Read) -> Future[list[Obj]]:
         """Several verdicts may share this state. A read that another's deadline cut short starts again."""
         future = deadline.wait(self._start(read))
-        while isinstance(future.exception(), DeadlineError):
+        if isinstance(future.exception(), DeadlineError):
             deadline.check()
             with self._lock:
                 if self._reads[read] is future:

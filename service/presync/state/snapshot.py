@@ -9,8 +9,9 @@ from presync.model.kinds import EPHEMERAL
 from presync.model.objects import Obj, labels_of, namespace_of
 from presync.state import releases
 from presync.state.base import Query, State
+from presync.state.client import ApiError
 from presync.state.coverage import Coverage
-from presync.state.reader import Reader
+from presync.state.reader import Gap, Reader
 
 
 def snapshot(state: State, namespaces: Sequence[str], settings: RenderSettings) -> list[Obj]:
@@ -26,7 +27,7 @@ def snapshot(state: State, namespaces: Sequence[str], settings: RenderSettings) 
     reader, objects, unread = Reader(state), [], set()
     for query in queries:
         found, gap = reader.read(query)
-        if gap and gap.failed:
+        if gap and gap.failed and not _is_extension_down(gap):
             raise gap.error
         if gap:
             unread.add((str(query.kind), query.namespace))
@@ -35,6 +36,11 @@ def snapshot(state: State, namespaces: Sequence[str], settings: RenderSettings) 
     records = [obj for obj in objects if releases.is_record(obj)]
     others = (_masked(obj) for obj in objects if not releases.is_record(obj))
     return [header, *others, *_reduced_releases(records, settings)]
+
+
+def _is_extension_down(gap: Gap) -> bool:
+    """An aggregated server or a conversion webhook may be down in a cluster that is otherwise well."""
+    return "." in gap.query.kind.group and isinstance(gap.error, ApiError) and gap.error.status >= 500
 
 
 def _masked(obj: Obj) -> Obj:
