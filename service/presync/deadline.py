@@ -25,13 +25,24 @@ class Deadline:
 
     end: float = math.inf
     message: str = ""
+    #: The deadline around this one.
+    outer: "Deadline | None" = None
+    #: Why the work must stop now. Any thread may set it.
+    cancelled: str = ""
     #: Set once any work was cut short, even if a caller went on without its result.
     missed: DeadlineError | None = None
 
     def check(self, grace: float = 0) -> None:
-        if time.monotonic() >= self.end + grace:
-            self.missed = DeadlineError(self.message)
-            raise self.missed
+        if reason := self._cancellation() or (time.monotonic() >= self.end + grace and self.message):
+            # Not the one that is raised, whose traceback would keep the check's objects alive.
+            self.missed = DeadlineError(reason)
+            raise DeadlineError(reason)
+
+    def _cancellation(self) -> str:
+        reason = self.cancelled or (self.outer._cancellation() if self.outer else "")
+        if reason:
+            self.missed = DeadlineError(reason)
+        return reason
 
     def remaining(self, most: float | None = None) -> float:
         """The seconds that a wait may take, up to `most`. Raises `DeadlineError` if there are none."""
@@ -48,13 +59,24 @@ def current() -> Deadline:
     return _current.get()
 
 
-@contextlib.contextmanager
-def within(seconds: float, setting: str = "checkSeconds") -> Iterator[Deadline]:
+def within(seconds: float, setting: str = "checkSeconds") -> contextlib.AbstractContextManager[Deadline]:
     """Give the block a deadline, unless an earlier one is in force. `setting` is named in the error."""
-    own = Deadline(time.monotonic() + seconds, f"the check took more than {seconds:g} s ({setting})")
-    token = _current.set(min(current(), own, key=lambda each: each.end))
+    own = Deadline(
+        time.monotonic() + seconds, f"the check took more than {seconds:g} s ({setting})", current()
+    )
+    return _in_force(min(current(), own, key=lambda each: each.end))
+
+
+def cancellable() -> contextlib.AbstractContextManager[Deadline]:
+    """The deadline in force or, if there is none, one for the block that only its `cancelled` ends."""
+    return _in_force(Deadline() if current() is NEVER else current())
+
+
+@contextlib.contextmanager
+def _in_force(deadline: Deadline) -> Iterator[Deadline]:
+    token = _current.set(deadline)
     try:
-        yield current()
+        yield deadline
     finally:
         _current.reset(token)
 

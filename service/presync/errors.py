@@ -51,7 +51,7 @@ class TimedOutError(StateError):
 
 
 class DeadlineError(TimedOutError):
-    """The time for the whole verdict is over. It says nothing about the source or the cluster."""
+    """The time for the whole verdict is over, or it was cancelled. That says nothing about the source."""
 
 
 class OutOfReachError(ForbiddenError):

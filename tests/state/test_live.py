@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -13,6 +14,7 @@ from presync.state.live import Cluster
 from tests.support.checks import online, reasons
 from tests.support.objects import config_map, deployment, secret
 from tests.support.programs import free_port
+from tests.support.proxies import api_proxy
 
 
 def cluster(kubeconfig, **settings):
@@ -57,6 +59,30 @@ def test_a_list_follows_every_page(plane, namespace):
     listed = cluster(plane.reader_kubeconfig, page_size=2).read().find(Query(CONFIG_MAP, namespace))
     assert [name_of(obj) for obj in listed] == [f"c{index}" for index in range(7)]
     assert {(obj["apiVersion"], obj["kind"]) for obj in listed} == {("v1", "ConfigMap")}
+
+
+@pytest.mark.parametrize("labels", [{"owner": "helm"}, {}], ids=["Helm's records", "another app's"])
+def test_what_is_read_of_secrets_follows_the_app(plane, namespace, tmp_path, labels):
+    def labelled(obj, labels):
+        return obj | {"metadata": obj["metadata"] | {"labels": labels}}
+
+    def count(exchange):
+        status, body, headers = exchange.upstream()
+        seen.update(re.findall(rb'"name":"(other-\d+)"', body) if b'"data"' in body else ())
+        exchange.reply(status, body, headers)
+
+    own = [secret("x", name=f"own-{index}") for index in range(17)]
+    own[0] = labelled(own[0], {"owner": "helm"})
+    for obj in [*own, *(labelled(secret("x", name=f"other-{index}"), labels) for index in range(100))]:
+        plane.client.request("POST", f"/api/v1/namespaces/{namespace}/secrets", body=obj)
+    seen = set()
+    with api_proxy(plane, tmp_path) as proxy:
+        proxy.fault = count
+        flags = (f"--kubeconfig={proxy.kubeconfig}", "--prune", "--apply-mode=server")
+        verdict = online(plane, [*own, secret("x", name="new")], namespace, *flags)
+
+    assert (verdict["actions"]["create"], sum(verdict["actions"].values())) == (1, 18)
+    assert len(seen) <= (0 if labels else 2 * 18 + 1)
 
 
 def test_a_state_remembers_its_reads_and_the_next_one_starts_afresh(plane, namespace):

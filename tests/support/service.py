@@ -4,10 +4,12 @@ import contextlib
 import io
 import json
 import os
+import socket
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import urllib3
 import yaml
@@ -130,6 +132,21 @@ def open_service(directory, config=None, *, saved=None, loopback=True, **environ
         yield service
     finally:
         service.close()
+
+
+def connect(service):
+    address = urlsplit(service.url)
+    return socket.create_connection((address.hostname, address.port), timeout=120)
+
+
+@contextlib.contextmanager
+def unfinished_upload(service, length=100):
+    with connect(service) as connection:
+        head = f"POST /v1/checks HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+        connection.sendall(
+            f"{head}Content-Type: application/json\r\nContent-Length: {length}\r\n\r\n{{".encode()
+        )
+        yield connection
 
 
 def pack(source):

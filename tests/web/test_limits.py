@@ -1,23 +1,20 @@
 """Input past a limit gets a refusal, from a service that has far less memory than the input would take."""
 
-import contextlib
 import gzip
 import http.client
 import json
 import os
 import resource
 import select
-import socket
 import tarfile
 import urllib.request
-from urllib.parse import urlsplit
 
 import pytest
 
 from tests.support.checks import as_text
 from tests.support.objects import config_map
 from tests.support.programs import eventually
-from tests.support.service import TOKEN, pack, serve
+from tests.support.service import TOKEN, connect, pack, serve, unfinished_upload
 from tests.web.samples import ENDLESS_TEMPLATE, RELEASE_1, assert_problem, chart
 
 MIB = 1024 * 1024
@@ -44,21 +41,6 @@ def impatient():
     config = {"service": {"uploadTimeoutSeconds": 1}, "render": {"timeoutSeconds": 1}}
     with serve(f"--against={RELEASE_1}", config=config) as served:
         yield served
-
-
-def connect(service):
-    address = urlsplit(service.url)
-    return socket.create_connection((address.hostname, address.port), timeout=120)
-
-
-@contextlib.contextmanager
-def unfinished_upload(service, length=100):
-    with connect(service) as connection:
-        head = f"POST /v1/checks HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
-        connection.sendall(
-            f"{head}Content-Type: application/json\r\nContent-Length: {length}\r\n\r\n{{".encode()
-        )
-        yield connection
 
 
 def answer(connection):

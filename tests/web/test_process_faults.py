@@ -73,6 +73,17 @@ def test_a_killed_renderer_gives_error_and_a_killed_worker_is_replaced(backgroun
         assert service.get("/v1/verdicts").json()["items"] == [killed]
 
 
+def test_the_worker_and_its_renderers_die_with_the_parent(background):
+    with serve(AGAINST, config={"service": {"shutdownSeconds": 3600}}) as service:
+        answer = start_endless_render(service, background)
+
+        os.kill(service.process.pid, signal.SIGKILL)
+
+        with pytest.raises(urllib3.exceptions.HTTPError):
+            answer.result()
+        assert_nothing_is_left(service)
+
+
 def test_after_sigkill_every_verdict_that_was_answered_is_there(tmp_path, background):
     answered = []
 

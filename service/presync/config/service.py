@@ -61,6 +61,8 @@ class ServiceSettings(Section):
     max_checks: PositiveInt = 8
     #: The same for the gates, counted apart so that no pipeline's burst holds up a sync.
     max_gate_checks: PositiveInt = 4
+    #: What a replica may use, with its renderers. Unset: `PRESYNC_MEMORY_LIMIT`, or else 2 GiB.
+    max_memory_bytes: PositiveInt | None = None
     #: How many apps get series of their own in `/metrics`, held apps first.
     max_app_series: PositiveInt = 5000
     #: How long running checks may take to finish after SIGTERM.

@@ -11,6 +11,8 @@ from presync.state.base import Query
 _MOST_GETS = 16
 # A list at cluster scope holds every app's objects, so its cost follows the cluster.
 _MOST_GETS_AT_CLUSTER_SCOPE = 200
+# Each may hold a megabyte, so those of other apps must not be read.
+_BULKY = (kinds.SECRET, kinds.CONFIG_MAP)
 
 
 def neighbours(namespace: str) -> list[Query]:
@@ -38,7 +40,9 @@ def counterparts(wanted: Iterable[tuple[Key, str]]) -> Iterator[Query]:
         yield from neighbours(namespace)
         yield from for_admission(namespace)
     for (kind, namespace, api_version), names in groups.items():
-        if kind in kinds.AROUND_PODS or len(names) > (
+        if kind in _BULKY and len(names) > _MOST_GETS:
+            yield Query(kind, namespace, api_version=api_version, names=frozenset(names))
+        elif kind in kinds.AROUND_PODS or len(names) > (
             _MOST_GETS if namespace else _MOST_GETS_AT_CLUSTER_SCOPE
         ):
             yield Query(kind, namespace, api_version=api_version)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
+from presync import deadline
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
 from presync.render.files import Quota, os_errors, printable
@@ -20,13 +21,15 @@ GZIP_MAGIC = b"\x1f\x8b"
 _MAX_PATH_PARTS = 64
 
 
-def unpack(archive: bytes | IO[bytes], destination: Path, settings: RenderSettings) -> None:
+def unpack(archive: bytes | IO[bytes], destination: Path, settings: RenderSettings) -> int:
     """Write the archive's files and directories into `destination`, which must be empty or absent.
 
     Symbolic links are made last, so nothing is written through one, and must lead to a place inside.
+    Returns the size of the files.
     """
     quota = Quota(settings)
     links: dict[str, str] = {}
+    size = 0
     with os_errors():
         destination.mkdir(parents=True, exist_ok=True)
     for name, member, data in _members(archive, quota):
@@ -38,8 +41,11 @@ def unpack(archive: bytes | IO[bytes], destination: Path, settings: RenderSettin
             elif member.islnk():
                 os.link(destination / _safe_name(member.linkname), path)
             elif member.isfile():
-                path.write_bytes(data)
+                with path.open("wb") as file:
+                    file.writelines(data)
+                size += member.size
     _make_links(links, destination)
+    return size
 
 
 def read_archive(archive: bytes, quota: Quota) -> dict[str, bytes]:
@@ -49,7 +55,7 @@ def read_archive(archive: bytes, quota: Quota) -> dict[str, bytes]:
         if member.issym() or member.islnk():
             raise RenderError("a chart archive may not hold links", file=printable(name))
         if member.isfile():
-            files[name] = data
+            files[name] = b"".join(data)
     return files
 
 
@@ -73,7 +79,9 @@ def _make_links(links: dict[str, str], destination: Path) -> None:
             raise RenderError("is a symbolic link that leads outside the source", file=printable(name))
 
 
-def _members(archive: bytes | IO[bytes], quota: Quota) -> Iterator[tuple[str, tarfile.TarInfo, bytes]]:
+def _members(
+    archive: bytes | IO[bytes], quota: Quota
+) -> Iterator[tuple[str, tarfile.TarInfo, Iterator[bytes]]]:
     packed = io.BytesIO(archive) if isinstance(archive, bytes) else archive
     with _format_errors(), gzip.GzipFile(fileobj=packed, mode="rb") as unzipped:
         metered = _Metered(unzipped, quota)
@@ -86,10 +94,17 @@ def _members(archive: bytes | IO[bytes], quota: Quota) -> Iterator[tuple[str, ta
                 content = tar.extractfile(member) if member.isfile() else None
                 if content:
                     quota.foresee(member.size)
-                yield name, member, content.read() if content else b""
+                yield name, member, _pieces(content)
         # Only the end of the stream proves its checksum.
         while metered.read(1 << 16):
             pass
+
+
+def _pieces(content: IO[bytes] | None) -> Iterator[bytes]:
+    with _format_errors():
+        while content and (piece := content.read(1 << 20)):
+            deadline.tick()
+            yield piece
 
 
 def _safe_name(name: str) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from presync import deadline
+from presync import deadline, footprint
 from presync.config.render import RenderSettings
 from presync.errors import LimitError, RenderError
 
@@ -28,6 +28,8 @@ _OUT_OF_MEMORY = (
 )
 _NOT_STARTED = (126, 127)
 _KEPT_ERROR_BYTES = 256 * 1024
+#: The memory that a byte of a renderer's YAML takes once it is parsed.
+_PARSED_BYTES = 12
 
 
 class CompletedRun(NamedTuple):
@@ -48,6 +50,7 @@ class Sandbox:
         self.settings = settings
         self._group = group
         self._deadline = deadline.current()
+        self._footprint = footprint.current()
 
     def write(self, name: str, data: bytes) -> Path:
         path = self.directory / name
@@ -69,10 +72,13 @@ class Sandbox:
             stderr=subprocess.PIPE,
             process_group=self._group,
         ) as process:
+            self._footprint.renderers.add(process)
             try:
                 outcome = self._collect(process, name)
             finally:
                 process.kill()
+                self._footprint.renderers.remove(process)
+        self._footprint.estimate += _PARSED_BYTES * len(outcome.output)
         return self._ended_by_itself(outcome, name)
 
     def _environment(self) -> dict[str, str]:
@@ -119,6 +125,8 @@ class Sandbox:
         except subprocess.TimeoutExpired:
             due.check()
             raise too_slow from None
+        # A cancellation kills the program, which is no fault of the source.
+        due.check()
         return CompletedRun(status, bytes(output), errors.decode(errors="replace"))
 
     def _ended_by_itself(self, outcome: CompletedRun, name: str) -> CompletedRun:

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from pydantic import SecretStr
+from pydantic import PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from presync.config.service import ServiceSettings
@@ -22,6 +22,7 @@ class Environment(BaseSettings):
     database_url: SecretStr = SecretStr("")
     state_dir: Path | None = None
     url: str = ""
+    memory_limit: PositiveInt = 2 * 1024**3
 
 
 def state_directory(settings: ServiceSettings, environment: Environment) -> Path:

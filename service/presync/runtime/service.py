@@ -11,9 +11,10 @@ from prometheus_client import CollectorRegistry
 from presync import deadline, pipeline
 from presync.config.root import Config
 from presync.engines.offline import OfflineApply
-from presync.errors import explained
+from presync.errors import DeadlineError, explained
 from presync.model.verdict import Verdict
 from presync.runtime.environment import Environment, state_directory
+from presync.runtime.memory import CROWDED, MemoryGuard
 from presync.runtime.metrics import Metrics
 from presync.state.base import State
 from presync.state.clusters import Clusters
@@ -28,7 +29,7 @@ log = logging.getLogger("presync.web.service")
 
 
 class BusyError(Exception):
-    """As many checks are running as the config allows."""
+    """As many checks are running as the config allows, or as fit in memory."""
 
 
 class Runtime:
@@ -60,6 +61,7 @@ class Runtime:
         self.metrics = Metrics(self.registry, self.history)
         #: Set on SIGTERM. Background work watches it and winds up.
         self.stopping = threading.Event()
+        self.memory = MemoryGuard(settings.max_memory_bytes or environment.memory_limit)
         self._slots = {
             "api": threading.BoundedSemaphore(settings.max_checks),
             "gate": threading.BoundedSemaphore(settings.max_gate_checks),
@@ -108,14 +110,21 @@ class Runtime:
     def slot(self, pool: str = "gate", *, wait: bool = False) -> Iterator[None]:
         """A place among the checks that may run at once.
 
-        If there is none, `BusyError`. With `wait`, it waits for one until the deadline.
+        If there is none, or the check must make way for lack of memory, `BusyError`. With `wait`, it waits
+        for a place until the deadline, and a check that must make way ends as one past its deadline does.
         """
         while not self._slots[pool].acquire(timeout=deadline.remaining() if wait else 0):
             if not wait:
                 raise BusyError
         try:
-            with self.metrics.in_flight.labels(pool).track_inprogress():
-                yield
+            with self.metrics.in_flight.labels(pool).track_inprogress(), self.memory.watching() as due:
+                try:
+                    yield
+                except DeadlineError:
+                    if wait or due.cancelled != CROWDED:
+                        raise
+            if not wait and due.missed and due.cancelled == CROWDED:
+                raise BusyError
         finally:
             self._slots[pool].release()
 

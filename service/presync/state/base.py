@@ -26,6 +26,8 @@ class Query(NamedTuple):
     api_version: str = ""
     #: For a list: nothing but `metadata` is needed, and the answer may hold no more.
     metadata_only: bool = False
+    #: For `prefetch` of a list: only these objects will be asked for, each by its name.
+    names: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, key: Key, api_version: str = "") -> "Query":

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import json
+import math
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from presync import __version__, deadline
+from presync import __version__, deadline, footprint
 from presync.errors import ForbiddenError, StateError, TimedOutError
 from presync.model.objects import Obj
 from presync.state.connections import Retry, with_deadline
@@ -21,6 +22,8 @@ from presync.state.credentials import Credentials, load_credentials
 #: Reads in flight at once for one verdict.
 PARALLEL_READS = 12
 _TIMEOUTS_IN_ALL = 15
+#: The memory that a byte of Kubernetes' JSON takes once it is parsed.
+_PARSED_BYTES = 8
 
 
 class ApiError(StateError):
@@ -139,6 +142,7 @@ class Client:
             # The credentials may have been rotated, or revoked before their time.
             if response.status == 401 and (renewed := self._login.renewed(session)) is not session:
                 response = self._send(renewed, method, target, headers, data)
+        footprint.current().estimate += _PARSED_BYTES * len(response.data)
         try:
             answer = json.loads(response.data)
         except ValueError:
@@ -163,7 +167,7 @@ class Client:
 
     def _bounded(self) -> contextlib.AbstractContextManager[object]:
         """Outside a verdict, as in a poller, a server that trickles must not hold a request for ever."""
-        if deadline.current() is not deadline.NEVER:
+        if deadline.current().end < math.inf:
             return contextlib.nullcontext()
         return deadline.within(
             _TIMEOUTS_IN_ALL * self._seconds, f"{_TIMEOUTS_IN_ALL} times state.timeoutSeconds"

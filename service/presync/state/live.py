@@ -1,5 +1,6 @@
 """A live cluster, read with get and list rights only."""
 
+import sys
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -22,6 +23,8 @@ _GONE = 410
 _LIST_ATTEMPTS = 3
 #: Threads start only when none is idle, so this merely has to exceed what all checks at once can use.
 _MOST_THREADS = 4096
+#: Helm keeps each revision of every release as a Secret or ConfigMap with this label.
+_RECORDS, _NO_RECORDS = "owner=helm", "owner!=helm"
 _ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
@@ -60,6 +63,8 @@ class _Read(NamedTuple):
     name: str = ""
     labels: str = ""
     metadata_only: bool = False
+    #: Stop listing once there are more objects than this.
+    most: int = sys.maxsize
 
 
 class LiveState(State):
@@ -71,6 +76,8 @@ class LiveState(State):
         self._page_size = page_size
         self._reads: dict[_Read, Future[list[Obj]]] = {}
         self._by_name: dict[_Read, dict[str, Obj]] = {}
+        #: For a whole list that is not read, the shorter one that holds the app's objects.
+        self._samples: dict[_Read, _Read] = {}
         self._timeout: TimedOutError | None = None
         self._lock = threading.Lock()
 
@@ -98,7 +105,9 @@ class LiveState(State):
 
     def prefetch(self, queries: Iterable[Query]) -> None:
         for query in queries:
-            if read := self._resolve(query):
+            if (read := self._resolve(query)) and query.names:
+                self._sample(read, query.names)
+            elif read:
                 self._start(read)
 
     def find(self, query: Query) -> list[Obj]:
@@ -107,10 +116,13 @@ class LiveState(State):
             self.catalog.require_discovered(query.kind)
             return []
         listing = _Read(read.resource, read.namespace)
+        listing = listing if listing in self._reads else self._samples.get(listing, listing)
         # Where the list is refused or fails, a get may still be answered.
         if read.name and listing in self._reads and not self._finished(listing).exception():
-            found = self._names(listing).get(read.name)
-            return [found] if found else []
+            if found := self._names(listing).get(read.name):
+                return [found]
+            if self._rules_out(listing, read.name):
+                return []
         return self._finished(read).result()
 
     def openapi(self, api_version: str) -> Obj | None:
@@ -126,6 +138,31 @@ class LiveState(State):
             return None
         read = _Read(resource, query.namespace if resource.namespaced else "", query.name, query.labels)
         return read._replace(metadata_only=True) if query.metadata_only and read not in self._reads else read
+
+    def _sample(self, listing: _Read, names: frozenset[str]) -> None:
+        """List without Helm's records. If other apps' objects still outnumber these, get the rest by name."""
+        if listing in self._reads or listing in self._samples:
+            return
+        sample = self._samples[listing] = listing._replace(labels=_NO_RECORDS, most=2 * len(names))
+
+        def fetch() -> list[Obj]:
+            objects = self._fetch(sample)
+            if len(objects) > sample.most:
+                unseen = names.difference(map(name_of, objects))
+                self.prefetch(Query(listing.resource.group_kind, listing.namespace, name) for name in unseen)
+            return objects
+
+        with self._lock:
+            self._reads[sample] = self._pool.submit(fetch)
+
+    def _rules_out(self, listing: _Read, name: str) -> bool:
+        """Whether an object that this list lacks does not exist."""
+        if not listing.labels:
+            return True
+        if len(self._names(listing)) > listing.most:
+            return False
+        records = _Read(listing.resource, listing.namespace, labels=_RECORDS, metadata_only=True)
+        return not self._finished(records).exception() and name not in self._names(records)
 
     def _start(self, read: _Read) -> Future[list[Obj]]:
         with self._lock:
@@ -179,7 +216,8 @@ class LiveState(State):
 
     def _pages(self, read: _Read) -> list[Obj]:
         resource, objects = read.resource, []
-        query = {"limit": str(self._page_size)} | ({"labelSelector": read.labels} if read.labels else {})
+        limit = min(self._page_size, read.most + 1)
+        query = {"limit": str(limit)} | ({"labelSelector": read.labels} if read.labels else {})
         accept = _ONLY_METADATA if read.metadata_only else "application/json"
         while True:
             page = self.client.request("GET", resource.url(quote(read.namespace)), query=query, accept=accept)
@@ -188,7 +226,7 @@ class LiveState(State):
             for item in page["items"] or ():
                 item["apiVersion"], item["kind"] = resource.api_version, resource.kind
                 objects.append(item)
-            if not (token := dig(page, "metadata", "continue")):
+            if not (token := dig(page, "metadata", "continue")) or len(objects) > read.most:
                 return objects
             query["continue"] = token
 

@@ -1,10 +1,12 @@
 """Reads what a client sends, within the limits on size and time."""
 
 import contextlib
+import itertools
 import json
 import re
+import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any, TypeVar
 
 from flask import request
@@ -13,6 +15,7 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 from werkzeug.sansio.multipart import Data, Epilogue, Event, Field, File, MultipartDecoder, NeedData
 
+from presync import footprint
 from presync.config.service import ServiceSettings
 from presync.model.paths import spell
 from presync.web.problems import Problem
@@ -20,27 +23,42 @@ from presync.web.problems import Problem
 Model = TypeVar("Model", bound=BaseModel)
 
 _CHUNK_BYTES = 64 * 1024
+_LARGEST_IN_MEMORY = 1024 * 1024
+#: How often the text of manifests is in memory on its way to being parsed.
+_COPIES = 8
+#: What a line or value of them takes by the end of a check, with its prediction.
+_VALUE_BYTES = 600
 _MOST_PARTS = 8
 _MOST_ERRORS = 10
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
 def read_body(settings: ServiceSettings, limit: int | None = None) -> bytes:
-    """A route that reads before it knows the caller gives a small `limit` of its own."""
-    most = min(limit or settings.max_body_bytes, settings.max_body_bytes)
+    """A JSON body. A route that reads before it knows the caller gives a small `limit` of its own."""
+    pieces = []
+    for piece in arriving(settings, limit):
+        values = piece.count(b",") + piece.count(b"\\n")
+        footprint.claim(_COPIES * len(piece) + _VALUE_BYTES * values)
+        pieces.append(piece)
+    return b"".join(pieces)
+
+
+def arriving(settings: ServiceSettings, limit: int | None = None) -> Iterator[bytes]:
+    """The body, piece by piece."""
+    most, size = min(limit or settings.max_body_bytes, settings.max_body_bytes), 0
     # One byte more, because a body of undeclared length is cut off at the limit without a word.
     request.max_content_length = most + 1
     try:
-        body = request.get_data(cache=False)
+        while piece := request.stream.read(_CHUNK_BYTES):
+            if (size := size + len(piece)) > most:
+                raise _too_large(most, settings)
+            yield piece
     except RequestEntityTooLarge:
         raise _too_large(most, settings) from None
-    except ClientDisconnected:
+    except (ClientDisconnected, OSError):
         raise _incomplete(settings) from None
-    if len(body) > most:
-        raise _too_large(most, settings)
-    if len(body) < (request.content_length or 0):
+    if size < (request.content_length or 0):
         raise _incomplete(settings)
-    return body
 
 
 def _too_large(most: int, settings: ServiceSettings) -> Problem:
@@ -63,25 +81,41 @@ def discard(body: IO[bytes], settings: ServiceSettings) -> None:
             pass
 
 
+@contextlib.contextmanager
+def spooled_parts(body: Iterable[bytes]) -> Iterator[dict[str, IO[bytes]]]:
+    """The parts of a multipart body, the large ones on disk. Flask's own parser would decode fields."""
+    parts: list[tuple[str, IO[bytes]]] = []
+    with contextlib.ExitStack() as files:
+        try:
+            for event in _events(body, request.mimetype_params["boundary"]):
+                if isinstance(event, Field | File):
+                    file = files.enter_context(tempfile.SpooledTemporaryFile(_LARGEST_IN_MEMORY, buffering=0))
+                    parts.append((str(event.name), file))
+                elif isinstance(event, Data):
+                    parts[-1][1].write(event.data)
+        except (KeyError, ValueError, RequestEntityTooLarge):
+            raise Problem(
+                400, "The body is not multipart/form-data with the parts request and source."
+            ) from None
+        except OSError as error:
+            raise Problem(507, f"presync has no scratch space for the upload: {error.strerror}.") from None
+        for _, part in parts:
+            part.seek(0)
+        yield only_once(MultiDict(parts), "part")
+
+
 def read_parts(body: bytes) -> dict[str, bytes]:
-    """The parts of a multipart body. Flask's own parser would decode fields, and put files on a disk."""
-    parts: list[tuple[str, list[bytes]]] = []
-    try:
-        for event in _events(body, request.mimetype_params["boundary"]):
-            if isinstance(event, Field | File):
-                parts.append((str(event.name), []))
-            elif isinstance(event, Data):
-                parts[-1][1].append(event.data)
-    except (KeyError, ValueError, RequestEntityTooLarge):
-        raise Problem(400, "The body is not multipart/form-data with the parts request and source.") from None
-    return only_once(MultiDict((name, b"".join(pieces)) for name, pieces in parts), "part")
+    """`spooled_parts` of a body that is in memory already."""
+    pieces = (body[start : start + _CHUNK_BYTES] for start in range(0, len(body), _CHUNK_BYTES))
+    with spooled_parts(pieces) as parts:
+        return {name: part.read() for name, part in parts.items()}
 
 
-def _events(body: bytes, boundary: str) -> Iterator[Event]:
+def _events(body: Iterable[bytes], boundary: str) -> Iterator[Event]:
     # Fed by the chunk, it refuses a part whose headers go on and on.
     decoder = MultipartDecoder(boundary.encode(), 2 * _CHUNK_BYTES, max_parts=_MOST_PARTS)
-    for start in range(0, len(body) + _CHUNK_BYTES, _CHUNK_BYTES):
-        decoder.receive_data(body[start : start + _CHUNK_BYTES] or None)
+    for piece in itertools.chain(body, [None]):
+        decoder.receive_data(piece)
         while not isinstance(event := decoder.next_event(), NeedData | Epilogue):
             yield event
 

@@ -1,14 +1,15 @@
 """`POST /v1/checks`: the route for pipelines and people."""
 
+import contextlib
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 from flask import Flask, Response, request
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from presync import deadline, pipeline
+from presync import deadline, footprint, pipeline
 from presync.config.clusters import LOCAL_NAME
 from presync.engines.offline import OfflineApply
 from presync.engines.options import ApplyOptions
@@ -22,7 +23,7 @@ from presync.render.sources import PathSource, TextSource
 from presync.state.base import State
 from presync.store.records import Kept
 from presync.web.access import Caller
-from presync.web.bodies import parse_json, read_body, read_parts, validated
+from presync.web.bodies import arriving, parse_json, read_body, spooled_parts, validated
 from presync.web.problems import Problem
 from presync.web.scope import Confined
 from presync.web.service import Service
@@ -31,6 +32,8 @@ from presync.web.verdicts import as_json
 ENGINE = "api"
 
 _MOST_VALUES = 100_000
+#: How often an unpacked source is in memory at once, in presync and in its renderers.
+_SOURCE_COPIES = 4
 
 OneLine = Annotated[str, Field(max_length=512, pattern=r"^[^\x00-\x1f]*$")]
 
@@ -76,14 +79,14 @@ class SourceCheck(CheckOptions):
 class Upload:
     """A tar.gz, unpacked only for as long as it renders."""
 
-    archive: bytes
+    archive: bytes | IO[bytes]
     options: SourceCheck
 
     def render(self, target: Target) -> Render:
         options = self.options
         with sandbox(target.settings) as box:
             root = box.directory / "source"
-            unpack(self.archive, root, target.settings)
+            footprint.claim(_SOURCE_COPIES * unpack(self.archive, root, target.settings))
             path = root / options.path if options.path else only_directory(root)
             values = tuple(path / name for name in options.values)
             release = options.release or options.app
@@ -95,8 +98,8 @@ def mount(app: Flask, service: Service) -> None:
     def create_check() -> Response:
         caller = service.authorize("checks")
         # The slot comes before the body, so that it also bounds the memory that uploads take.
-        with service.slot(ENGINE):
-            options, source = _read_request(service)
+        with service.slot(ENGINE), contextlib.ExitStack() as files:
+            options, source = _read_request(service, files)
             with deadline.within(service.config.check_seconds):
                 verdict = _check(service, caller, options, source)
         if verdict.error and verdict.error.over_limit:
@@ -110,7 +113,7 @@ def mount(app: Flask, service: Service) -> None:
         return response
 
 
-def _read_request(service: Service) -> tuple[CheckOptions, Source]:
+def _read_request(service: Service, files: contextlib.ExitStack) -> tuple[CheckOptions, Source]:
     if request.content_encoding not in (None, "identity"):
         raise Problem(415, "The body may not have a Content-Encoding.")
     if request.is_json:
@@ -118,10 +121,10 @@ def _read_request(service: Service) -> tuple[CheckOptions, Source]:
         return options, TextSource(options.manifests, "manifests")
     if request.mimetype != "multipart/form-data":
         raise Problem(415, "Send application/json, or multipart/form-data with the parts request and source.")
-    parts = read_parts(read_body(service.config.service))
+    parts = files.enter_context(spooled_parts(arriving(service.config.service)))
     if parts.keys() != {"request", "source"}:
         raise Problem(422, "A multipart body has two parts: request, the JSON, and source, a tar.gz file.")
-    upload = validated(SourceCheck, parse_json(parts["request"], _MOST_VALUES))
+    upload = validated(SourceCheck, parse_json(parts["request"].read(), _MOST_VALUES))
     return upload, Upload(parts["source"], upload)
 
 

@@ -62,6 +62,7 @@ paths:
         "415": {$ref: "#/components/responses/Problem", description: The body is neither JSON nor multipart.}
         "422": {$ref: "#/components/responses/Problem", description: "A field is wrong, or the source is past a limit."}
         "429": {$ref: "#/components/responses/Busy"}
+        "507": {$ref: "#/components/responses/Problem", description: There is no scratch space for the upload.}
   /v1/verdicts:
     get:
       operationId: listVerdicts

@@ -1,12 +1,13 @@
 """gunicorn around the application: one worker with threads, and a parent that restarts it."""
 
-import ctypes
 import gc
 import logging
 import os
+import resource
 import socket
 import struct
 import sys
+from functools import partial
 from typing import Any
 
 from flask import Flask
@@ -18,27 +19,33 @@ from presync import __version__
 from presync.config.service import ServiceSettings
 from presync.errors import ConfigError, PresyncError
 from presync.runtime.logs import log_as_json
+from presync.runtime.memory import release_memory
 from presync.web.app import create_app
 from presync.web.service import Service
 from presync.web.worker import Worker
 
-#: Threads beyond those that checks may occupy, for probes, pages and refusals.
+#: Threads beyond those that checks may occupy, for pages and refusals.
 _SPARE_THREADS = 24
 #: A check builds some hundred thousand containers and keeps them to its end. At Python's default of
 #: 700, the collector walks them again and again.
 _YOUNG_OBJECTS = 200_000
 #: So the cycles that checks leave are collected by the clock instead.
 _COLLECT_SECONDS = 10
+#: gunicorn's thousand connections alone would use up the usual soft limit.
+_OPEN_FILES = 8192
 
 log = logging.getLogger(__name__)
 
 
 def listen(bind: str, settings: ServiceSettings) -> socket.socket:
-    """A socket on `HOST:PORT`, where an empty host is every address and port 0 any free one."""
+    """A socket on `HOST:PORT`, where an empty host is every address and port 0 any free one.
+
+    Every address means IPv6 too, on a machine that has it.
+    """
     host, colon, port = bind.rpartition(":")
     if not (colon and port.isdecimal() and int(port) < 65536):
         raise ConfigError(f"cannot listen on {bind!r}: give HOST:PORT, such as 127.0.0.1:8080")
-    host = host.strip("[]")
+    host = host.strip("[]") or ("::" if socket.has_dualstack_ipv6() else "")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, int(port)), family=family, dualstack_ipv6=host == "::")
@@ -62,6 +69,11 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def run(self) -> None:
         log_as_json()
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < _OPEN_FILES:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (hard if 0 < hard < _OPEN_FILES else _OPEN_FILES, hard)
+            )
         Arbiter(self).run()
 
     def load_config(self) -> None:
@@ -90,6 +102,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             log.error("cannot start: %s", error)
             sys.exit(Arbiter.APP_LOAD_ERROR)
         self.service.spawn("housekeeping", self._keep_house)
+        self.service.spawn("memory", partial(self.service.memory.watch, self.service.stopping))
         gc.collect()
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
@@ -98,11 +111,8 @@ class Server(BaseApplication):  # type: ignore[misc]
         return app
 
     def _keep_house(self) -> None:
-        # glibc keeps what each thread has freed, unless it is asked to give it back.
-        give_back = getattr(ctypes.CDLL(None), "malloc_trim", lambda keep: 0)
         while not self.service.stopping.wait(_COLLECT_SECONDS):
-            gc.collect()
-            give_back(0)
+            release_memory()
         # Not logged by the signal's handler, which may have interrupted a write to the log.
         log.info("stopping")
 

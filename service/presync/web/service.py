@@ -46,6 +46,6 @@ class Service(Runtime):
         except BusyError:
             raise Problem(
                 429,
-                "presync is running as many checks as it may. Try again shortly.",
+                "presync is running as many checks as it may, or as fit in its memory. Try again shortly.",
                 headers={"Retry-After": str(_RETRY_AFTER_SECONDS)},
             ) from None

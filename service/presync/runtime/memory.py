@@ -1,0 +1,112 @@
+"""Keeps a replica, with its renderers, under its memory limit.
+
+An upload's size is known before it is parsed, so it is admitted by an estimate. What a template prints and
+what a cluster holds are not known, so the memory in use is measured too, and the largest check makes way.
+"""
+
+import contextlib
+import ctypes
+import gc
+import logging
+import mmap
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from presync import deadline
+from presync.config.render import MIB
+from presync.deadline import Deadline
+from presync.footprint import Footprint, counted_in
+
+#: A check below this is always admitted and never cancelled. The count of slots bounds them.
+_SMALL_BYTES = 16 * MIB
+# These are shares of the limit.
+_ADMITTED_SHARE = 1 / 2
+#: No estimate counts for more at admission, so that a stream of middling checks cannot starve a large one.
+_LARGEST_SHARE = 3 / 8
+#: From here on one check at a time is cancelled. The rest is for what grows before it has stopped.
+_HIGH_SHARE = 3 / 4
+_CRITICAL_SHARE = 7 / 8
+#: With the other checks below this, a check that is cancelled would not fit at another time either.
+_ALONE_SHARE = 1 / 8
+_BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.2
+
+CROWDED = "presync had no memory left for this check beside the others that were running. Try again"
+
+log = logging.getLogger(__name__)
+
+
+class MemoryGuard:
+    """Knows the running checks, and cancels one through its deadline."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._checks: dict[Footprint, Deadline] = {}
+        self._lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[Deadline]:
+        """Count the block as one check."""
+        footprint = Footprint(self._admit)
+        with deadline.cancellable() as due, counted_in(footprint):
+            self._checks[footprint] = due
+            try:
+                yield due
+            finally:
+                if _resident("self") > self._limit / 3:
+                    release_memory()
+                del self._checks[footprint]
+
+    def watch(self, stopping: threading.Event) -> None:
+        while not stopping.wait(_BUSY_SECONDS if self._checks else _IDLE_SECONDS):
+            if self._checks:
+                self._relieve()
+
+    def _admit(self, footprint: Footprint) -> None:
+        due = self._checks[footprint]
+        with self._lock:
+            others = sum(
+                each.estimate
+                for each, its in self._checks.copy().items()
+                if each is not footprint and each.estimate > _SMALL_BYTES and not its.cancelled
+            )
+            own = min(footprint.estimate, self._limit * _LARGEST_SHARE)
+            if own > _SMALL_BYTES and own + others > self._limit * _ADMITTED_SHARE:
+                due.cancelled = CROWDED
+        due.check()
+
+    def _relieve(self) -> None:
+        checks = self._checks.copy()
+        renderers = {each: sum(_resident(run.pid) for run in each.renderers.copy()) for each in checks}
+        used = _resident("self") + sum(renderers.values())
+        if used < self._limit * _HIGH_SHARE:
+            return
+        sizes = {each: each.estimate + renderers[each] for each in checks}
+        sizes = {each: size for each, size in sizes.items() if size > _SMALL_BYTES}
+        running = [each for each in sizes if not checks[each].cancelled]
+        if not running or (len(running) < len(sizes) and used < self._limit * _CRITICAL_SHARE):
+            return
+        largest = max(running, key=sizes.__getitem__)
+        is_alone = sum(sizes.values()) - sizes[largest] < self._limit * _ALONE_SHARE
+        too_large = (
+            f"the check needs more memory than presync has: {self._limit:,} bytes (service.maxMemoryBytes)"
+        )
+        checks[largest].cancelled = too_large if is_alone else CROWDED
+        for renderer in largest.renderers.copy():
+            renderer.kill()
+        log.warning("a check is cancelled for lack of memory", extra={"used": used, "limit": self._limit})
+
+
+def release_memory() -> None:
+    """Collect the cycles that checks have left. glibc keeps what is freed, unless it is asked not to."""
+    gc.collect()
+    getattr(ctypes.CDLL(None), "malloc_trim", lambda keep: 0)(0)
+
+
+def _resident(process: int | str) -> int:
+    """The bytes that the kernel cannot reclaim. Nothing for a process that has ended, or without /proc."""
+    try:
+        _, resident, of_files = Path(f"/proc/{process}/statm").read_bytes().split()[:3]
+    except (OSError, ValueError):
+        return 0
+    return (int(resident) - int(of_files)) * mmap.PAGESIZE
