@@ -69,6 +69,11 @@ class Schema:
         return None if raw is None or raw is False else self._child(raw)
 
     @cached_property
+    def holds_strings(self) -> bool:
+        """Whether it is a map of strings, such as labels."""
+        return self.values is not None and self.values.type == "string"
+
+    @cached_property
     def items(self) -> "Schema":
         return self._child(self.raw["items"]) if "items" in self.raw else ANY
 
@@ -107,7 +112,11 @@ class Schema:
     def identity(self, item: Any) -> Any:
         """What tells one item of a set or map-type list from the others."""
         if self.list_type == "map" and isinstance(item, dict):
-            return tuple([_hashable(item.get(name, default)) for name, default in self.list_keys])
+            identity: tuple[Any, ...] = ()
+            for name, default in self.list_keys:
+                value = item.get(name, default)
+                identity += (value if type(value) is str else _hashable(value),)
+            return identity
         return _hashable(item)
 
     def _child(self, raw: Any) -> "Schema":

@@ -58,12 +58,17 @@ class Inventory:
         self._reader = reader
         self._rendered = rendered
         self._prune = prune
-        self._names = {app, *map(_instance, rendered)} - {""}
+        self._app = app
         self._namespaces = {destination, *map(namespace_of, rendered)} - {""}
 
     @cached_property
     def keys(self) -> list[Key]:
-        return [key for key, obj in self._candidates.items() if self._is_own(key, obj)]
+        rendered = set(map(key_of, self._rendered))
+        return [key for key, obj in self._candidates.items() if key in rendered or self._is_own(key, obj)]
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {self._app, *map(_instance, self._rendered)} - {""}
 
     def doubts(self, prunes: Callable[[Obj], bool]) -> list[Unchecked]:
         """Objects with data that are no longer rendered, and that may be the app's under another name."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from presync.engines.inventory import Inventory
 from presync.manifests.source import Manifest, Target
@@ -43,10 +44,11 @@ class KubectlApplier(Applier):
         self._prune = prune
         self._destination = ""
         self._doubts: list[Unchecked] = []
-        self._ordinary = ApplyRequest(
-            {},
-            method,
-            manager or ("kubectl" if method is Method.SERVER else "kubectl-client-side-apply"),
+        self._manager = manager or ("kubectl" if method is Method.SERVER else "kubectl-client-side-apply")
+        self._ordinary = partial(
+            ApplyRequest,
+            method=method,
+            manager=self._manager,
             recreate=Recreate.ON_REFUSAL if force else Recreate.NEVER,
             force_conflicts=force_conflicts,
             strict=True,
@@ -57,7 +59,7 @@ class KubectlApplier(Applier):
         return target
 
     def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
-        treatment = replace(self._ordinary, manifest=manifest.object)
+        treatment = self._ordinary(manifest.object)
         hook = argocd_hook(manifest.object)
         if hook is None:
             recreates = live is not None and self._argocd_recreates(manifest.object, live)
@@ -83,12 +85,13 @@ class KubectlApplier(Applier):
         return self._prune and not (kept_by_argocd or (_FLUX in engines and flux_keeps(live)))
 
     def _engines_of(self, live: Obj) -> set[str]:
-        if engine := _MANAGERS.get(self._ordinary.manager):
+        if engine := _MANAGERS.get(self._manager):
             return {engine}
         return {owner.kind for owner in owners_of(live)} & {_ARGOCD, _FLUX} or {_ARGOCD, _FLUX}
 
     def _argocd_recreates(self, obj: Obj, live: Obj) -> bool:
         """Of Argo CD's sync options, only the pair that deletes data in every sync is followed here."""
+        if group_kind_of(obj) not in (kinds.CLAIM, kinds.VOLUME):
+            return False
         options = {*sync_options(obj), *sync_options(live)}
-        holds_data = group_kind_of(obj) in (kinds.CLAIM, kinds.VOLUME)
-        return holds_data and {"Force=true", "Replace=true"} <= options and _ARGOCD in self._engines_of(live)
+        return {"Force=true", "Replace=true"} <= options and _ARGOCD in self._engines_of(live)

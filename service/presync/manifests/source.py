@@ -1,13 +1,14 @@
 """Sources, and the manifests that they render to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from presync.config.render import RenderSettings
 from presync.model.findings import Unchecked
-from presync.model.objects import Obj, Ref
+from presync.model.objects import Key, Obj, Ref
 from presync.model.paths import Path
+from presync.model.values import value_class
 from presync.model.version import KubeVersion
 
 #: Stands in for a value that presync cannot know. It is valid as a name, as a label and as base64.
@@ -48,6 +49,8 @@ class Target:
     saved: bool = False
     #: The chart that was applied last, if that is known.
     previous: AppliedChart | None = None
+    #: Hears of objects that the render will probably hold, so that large ones can be read meanwhile.
+    expect: Callable[[Iterable[Key]], None] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +65,7 @@ class Unknown:
     digest: str = field(default="", kw_only=True)
 
 
-@dataclass(frozen=True, slots=True)
+@value_class
 class Manifest:
     """One rendered object, with its place in the source and the values that presync cannot know."""
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from presync.model.objects import Obj
 from presync.model.paths import Path
+from presync.model.values import value_class
 
 
 class Method(StrEnum):
@@ -42,7 +43,7 @@ class Role(StrEnum):
     TEST = "test"
 
 
-@dataclass(frozen=True, slots=True)
+@value_class
 class ApplyRequest:
     """One manifest as an engine sends it: by which method, as which field manager, and with what force."""
 
@@ -96,7 +97,7 @@ class Refusal:
     status: int = 422
 
 
-@dataclass(frozen=True, slots=True)
+@value_class
 class Prediction:
     """The API server's predicted answer to one `ApplyRequest`."""
 

@@ -3,10 +3,10 @@
 import difflib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 
 from presync.model.findings import Change
 from presync.model.objects import Ref
+from presync.model.values import value_class
 
 #: In characters of JSON: of one value, and of all the values of one verdict.
 LONGEST_VALUE = 8_000
@@ -18,10 +18,12 @@ _CONTEXT_LINES = 3
 #: Comparing line by line takes quadratic time at worst.
 _MOST_LINES_TO_COMPARE = 4_000
 
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
 Opcode = tuple[str, int, int, int, int]
 
 
-@dataclass(frozen=True, slots=True)
+@value_class
 class ObjectChange:
     """What the sync does to one object."""
 
@@ -36,7 +38,7 @@ class ObjectChange:
 
 
 def size_of(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False, default=str))
+    return len(_encode(value))
 
 
 def hunks(old: list[str], new: list[str]) -> list[list[Opcode]]:
@@ -63,7 +65,7 @@ def within_limits(entries: Iterable[ObjectChange]) -> tuple[ObjectChange, ...]:
             if (room := room - size_of([change.field, change.old, change.new])) >= 0:
                 kept.append(change)
         omitted = entry.omitted + len(entry.changes) - len(kept)
-        result.append(replace(entry, changes=tuple(kept), omitted=omitted))
+        result.append(ObjectChange(entry.object, entry.action, tuple(kept), entry.restarts, omitted))
     return tuple(result)
 
 

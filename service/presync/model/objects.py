@@ -21,6 +21,10 @@ class GroupKind(NamedTuple):
         return f"{self.kind}.{self.group}" if self.group else self.kind
 
 
+#: Rules ask for each object's kind thirty times, and a named tuple is slow to make.
+_kind_in = lru_cache(maxsize=1024)(GroupKind)
+
+
 class Key(NamedTuple):
     """What makes two objects the same one. `namespace` is empty at cluster scope."""
 
@@ -31,7 +35,7 @@ class Key(NamedTuple):
 
     @property
     def group_kind(self) -> GroupKind:
-        return GroupKind(self.group, self.kind)
+        return _kind_in(self.group, self.kind)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
@@ -59,7 +63,8 @@ def dig(value: Any, *path: str | int) -> Any:
     """The value at `path`, or None where it is absent or a parent has another shape."""
     for part in path:
         if isinstance(value, dict):
-            value = value.get(part)
+            if (value := value.get(part)) is None:
+                break
         elif isinstance(value, list) and isinstance(part, int) and part < len(value):
             value = value[part]
         else:
@@ -68,14 +73,14 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def dig_map(value: Any, *path: str | int) -> Obj:
-    found = dig(value, *path)
+    found = value.get(path[0]) if len(path) == 1 and type(value) is dict else dig(value, *path)
     return found if isinstance(found, dict) else {}
 
 
 def dig_maps(value: Any, *path: str | int) -> list[Obj]:
     """The mappings in the list at `path`."""
-    found = dig(value, *path)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+    found = value.get(path[0]) if len(path) == 1 and type(value) is dict else dig(value, *path)
+    return [item for item in found if isinstance(item, dict)] if found and isinstance(found, list) else []
 
 
 def strings(value: Any) -> tuple[str, ...]:
@@ -104,6 +109,7 @@ def merged(base: Obj, top: Obj) -> Obj:
     return result
 
 
+@lru_cache(maxsize=1024)
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
@@ -114,24 +120,31 @@ def group_kind_of(obj: Obj) -> GroupKind:
 
 @lru_cache(maxsize=1024)
 def _group_kind(api_version: str, kind: str) -> GroupKind:
-    """Rules ask twenty times for each object, and a named tuple is slow to make."""
     return GroupKind(group_of(api_version), kind)
 
 
+def _metadata(obj: Obj, field: str) -> Any:
+    """`dig(obj, "metadata", field)`, in a third of the time."""
+    try:
+        return obj["metadata"].get(field)
+    except (AttributeError, KeyError, TypeError):
+        return None
+
+
 def name_of(obj: Obj) -> str:
-    return str(dig(obj, "metadata", "name") or "")
+    return str(_metadata(obj, "name") or "")
 
 
 def namespace_of(obj: Obj) -> str:
-    return str(dig(obj, "metadata", "namespace") or "")
+    return str(_metadata(obj, "namespace") or "")
 
 
 def labels_of(obj: Obj) -> Obj:
-    return dig_map(obj, "metadata", "labels")
+    return labels if isinstance(labels := _metadata(obj, "labels"), dict) else {}
 
 
 def annotations_of(obj: Obj) -> Obj:
-    return dig_map(obj, "metadata", "annotations")
+    return annotations if isinstance(annotations := _metadata(obj, "annotations"), dict) else {}
 
 
 def key_of(obj: Obj) -> Key:
@@ -155,7 +168,8 @@ def with_metadata(obj: Obj, *, labels: Obj | None = None, annotations: Obj | Non
 
 def in_namespace(obj: Obj, namespace: str) -> Obj:
     """`obj` moved to `namespace`, or to cluster scope if that is empty."""
-    metadata = {key: value for key, value in dig_map(obj, "metadata").items() if key != "namespace"}
+    metadata = dict(dig_map(obj, "metadata"))
+    metadata.pop("namespace", None)
     if namespace:
         metadata["namespace"] = namespace
     return obj | {"metadata": metadata}

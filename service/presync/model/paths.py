@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 Path = tuple[str | int, ...]
@@ -12,6 +13,7 @@ _FREE_KEYED = frozenset(
 )
 
 
+@lru_cache(maxsize=4096)
 def spell(path: Path) -> str:
     """The path as the API server writes it: `spec.containers[0].image`, `metadata.labels[a.b/c]`."""
     text = ""
@@ -33,7 +35,8 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[tuple[Path, Any
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            yield from differences(old.get(key), new.get(key), (*path, key))
+            if (before := old.get(key)) is not (after := new.get(key)):
+                yield from differences(before, after, (*path, key))
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from differences(*pair, (*path, index))
@@ -49,7 +52,7 @@ def replaced(root: Any, path: Path, value: Any) -> Any:
     if isinstance(head, int):
         if not isinstance(root, list) or head >= len(root):
             return root
-        return [replaced(item, rest, value) if index == head else item for index, item in enumerate(root)]
+        return [*root[:head], replaced(root[head], rest, value), *root[head + 1 :]]
     parent = root if isinstance(root, dict) else {}
     if value is None and head not in parent:
         return root

@@ -13,7 +13,8 @@ Labels = Mapping[str, str]
 
 def string_labels(value: Any) -> dict[str, str]:
     """The entries of a label map that the API server would accept as strings."""
-    return {key: item for key, item in dig_map(value).items() if isinstance(item, str)}
+    entries = value.items() if isinstance(value, dict) else ()
+    return {key: item for key, item in entries if isinstance(item, str)}
 
 
 class Requirement(NamedTuple):

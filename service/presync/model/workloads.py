@@ -1,19 +1,21 @@
 """Where each kind of workload keeps its Pod template and selector, and what its Pods look like."""
 
+from functools import lru_cache
+
 from presync.model import kinds
 from presync.model.objects import (
     GroupKind,
     Key,
     Obj,
     dig,
-    dig_map,
     dig_maps,
     group_kind_of,
+    group_of,
     labels_of,
     name_of,
     namespace_of,
 )
-from presync.model.paths import Path
+from presync.model.paths import Path, differences
 from presync.model.selectors import Selector, string_labels
 
 #: Stands for a label value that a controller works out, such as a hash. No real value equals it.
@@ -23,6 +25,7 @@ _TEMPLATE_PATHS: dict[GroupKind, Path] = dict.fromkeys(kinds.WORKLOADS, ("spec",
     kinds.CRON_JOB: ("spec", "jobTemplate", "spec", "template"),
     kinds.POD: (),
 }
+_CONTAINERS = ("initContainers", "containers")
 _JOB_NAME_LABELS = ("batch.kubernetes.io/job-name", "job-name")
 _JOB_LABELS = (*_JOB_NAME_LABELS, "batch.kubernetes.io/controller-uid", "controller-uid")
 _GENERATED_LABELS = {
@@ -43,23 +46,39 @@ _MOST_ORDINALS = 500
 
 def pod_template_path(obj: Obj) -> Path | None:
     """Where `obj` keeps its Pods' `metadata` and `spec`: empty for a Pod, None if it is no workload."""
-    return _TEMPLATE_PATHS.get(group_kind_of(obj)) if obj else None
+    return _template_path(obj["apiVersion"], obj["kind"]) if obj else None
+
+
+@lru_cache(maxsize=1024)
+def _template_path(api_version: str, kind: str) -> Path | None:
+    return _TEMPLATE_PATHS.get(GroupKind(group_of(api_version), kind))
 
 
 def pod_template(obj: Obj) -> Obj:
     """A Pod is its own template. Empty if there is none, as in a Rollout with a `workloadRef`."""
     path = pod_template_path(obj)
-    return {} if path is None else dig_map(obj, *path)
+    template = None if path is None else dig(obj, *path)
+    return template if isinstance(template, dict) else {}
 
 
 def pod_spec(obj: Obj) -> Obj:
-    return dig_map(pod_template(obj), "spec")
+    return spec if isinstance(spec := pod_template(obj).get("spec"), dict) else {}
 
 
 def containers(obj: Obj) -> list[Obj]:
     """Init containers first."""
     spec = pod_spec(obj)
-    return dig_maps(spec, "initContainers") + dig_maps(spec, "containers")
+    lasting = dig_maps(spec, "containers")
+    return dig_maps(spec, "initContainers") + lasting if "initContainers" in spec else lasting
+
+
+def differs_only_in_images(old: Obj, new: Obj) -> bool:
+    """Whether two versions of a workload are the same but for their containers' images."""
+    template = pod_template_path(new)
+    return template is not None and all(
+        path[-1:] == ("image",) and path[:-3] == (*template, "spec") and path[-3] in _CONTAINERS
+        for path, _, _ in differences(old, new)
+    )
 
 
 def template_labels(obj: Obj) -> dict[str, str]:

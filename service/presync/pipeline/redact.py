@@ -85,8 +85,14 @@ def _other_versions(plan: Plan, masker: Masker) -> Iterator[str]:
     for step in plan.steps:
         if step.action is not Action.LEAVE and step.key.group_kind != SECRET and step.live and step.manifest:
             sides = (step.live, step.predicted or step.manifest.object)
+            if step.key in plan.image_bumps and not masker.finds(_images(sides)):
+                continue
             references = {f"$({name})" for side in sides for name in _variables_from_secrets(side)}
             yield from _opposite(*sides, partial(_hidden, masker, references))
+
+
+def _images(workloads: Iterable[Obj]) -> list[Any]:
+    return [container.get("image") for workload in workloads for container in containers(workload)]
 
 
 def _variables_from_secrets(obj: Obj) -> Iterator[str]:
@@ -107,8 +113,9 @@ def _opposite(old: Any, new: Any, hide: Callable[[str], str]) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         if dig(old, "valueFrom", "secretKeyRef") or dig(new, "valueFrom", "secretKeyRef"):
             yield from (str(side["value"]) for side in (old, new) if side.get("value"))
-        for key in (old.keys() & new.keys()).difference(_BOOKKEEPING):
-            yield from _opposite(old[key], new[key], hide)
+        for key, before in old.items():
+            if (after := new.get(key)) is not before and key not in _BOOKKEEPING:
+                yield from _opposite(before, after, hide)
     elif (by_name := _by_name(old)) and (other := _by_name(new)):
         yield from _opposite(by_name, other, hide)
     else:

@@ -29,6 +29,8 @@ class Item(NamedTuple):
 #: An index stands for an item of an atomic list.
 Place = tuple[str | int | Item, ...]
 
+_ABSENT = {type(None)}
+
 REPLICAS: Place = ("spec", "replicas")
 
 
@@ -53,11 +55,11 @@ def content(obj: Obj) -> Obj:
 
 def differences(old: Any, new: Any, schema: Schema, place: Place = ()) -> Iterator[Difference]:
     """Each differing scalar or atomic list, and each whole list item that only one side has."""
-    types = {type(side) for side in (old, new) if side is not None}
+    types = {type(old), type(new)} - _ABSENT
     if types == {dict} and (old or new):
         old, new = old or {}, new or {}
         for name in old | new:
-            if (before := old.get(name)) != (after := new.get(name)):
+            if (before := old.get(name)) is not (after := new.get(name)) and before != after:
                 yield from differences(before, after, schema.field(name), (*place, name))
     elif types == {list} and schema.list_type != "atomic":
         olds, news = ({schema.identity(item): item for item in side or ()} for side in (old, new))

@@ -14,7 +14,10 @@ from presync.manifests.source import Manifest, Render
 from presync.model.apply import ApplyRequest, Refusal, Role
 from presync.model.catalog import Catalog
 from presync.model.findings import Unchecked
+from presync.model.kinds import WORKLOADS
 from presync.model.objects import GroupKind, Key, Obj, Ref, ref_of
+from presync.model.values import value_class
+from presync.model.workloads import differs_only_in_images
 from presync.plan.applier import Applier
 from presync.plan.view import ClusterView
 from presync.state.reader import Reader
@@ -33,7 +36,7 @@ class Action(StrEnum):
     LEAVE = "leave"
 
 
-@dataclass(frozen=True, slots=True)
+@value_class
 class Step:
     """One object of the app: its manifest, its live state, and what the sync makes of it."""
 
@@ -98,6 +101,12 @@ class Plan:
     @cached_property
     def by_key(self) -> dict[Key, Step]:
         return {step.key: step for step in self.steps}
+
+    @cached_property
+    def image_bumps(self) -> set[Key]:
+        """The workloads in which nothing changes but images. Several rules need not look at them."""
+        updates = (step for step in self.of_kind(*WORKLOADS) if step.action is Action.UPDATE)
+        return {step.key for step in updates if differs_only_in_images(step.live or {}, step.predicted or {})}
 
     @cached_property
     def _by_kind(self) -> dict[GroupKind, list[Step]]:

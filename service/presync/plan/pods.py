@@ -17,6 +17,7 @@ _CONTROLLERS = {
     kinds.CRON_JOB: ("job-controller", kinds.JOB),
 }
 POD_MAKERS = tuple(_CONTROLLERS)
+_USERS = {kind: UserInfo.service_account("kube-system", name) for kind, (name, _) in _CONTROLLERS.items()}
 EPHEMERAL_USER = UserInfo.service_account("kube-system", "ephemeral-volume-controller")
 
 #: A template's hash has nine or ten characters, and seldom fewer.
@@ -35,7 +36,7 @@ _DAEMON_TAINTS = {
 
 
 def controller_user(workload: Obj) -> UserInfo:
-    return UserInfo.service_account("kube-system", _CONTROLLERS[group_kind_of(workload)][0])
+    return _USERS[group_kind_of(workload)]
 
 
 def pod_of(workload: Obj) -> Obj | None:

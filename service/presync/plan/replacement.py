@@ -1,7 +1,5 @@
 """How many Pods a workload's controller creates and removes because of one step, and in which order."""
 
-import math
-from fractions import Fraction
 from typing import NamedTuple
 
 from presync.model import kinds
@@ -55,14 +53,15 @@ def replacement(step: Step, running: int) -> Replacement:
         return Replacement(removed=running)
     wanted = wanted_pods(new)
     is_fresh = old is None or step.action is Action.RECREATE
-    is_resumed = dig(old, "spec", "paused") and not dig(new, "spec", "paused")
+    is_paused = dig(new, "spec", "paused")
+    is_resumed = not is_paused and dig(old, "spec", "paused")
     if old and not (is_fresh or is_resumed) and pod_template(old) == pod_template(new):
         return _scaled(old, wanted, running)
     if not wanted:
         is_daemon_set = step.key.group_kind == kinds.DAEMON_SET
         why = "no node is due to run one" if is_daemon_set else "it is suspended or scaled to zero"
         return Replacement(removed=running, deferred=why)
-    if dig(new, "spec", "paused"):
+    if is_paused:
         return _scaled(old or new, wanted, running)._replace(deferred="its rollout is paused")
     if old is None or is_fresh:
         return Replacement(wanted, running, unavailable=running if old else 0)
@@ -94,17 +93,17 @@ def _rolled(old: Obj, new: Obj, wanted: int, running: int) -> Replacement:
     is_daemon_set = kind == kinds.DAEMON_SET
     if is_daemon_set and any(pod_spec(old).get(field) != pod_spec(new).get(field) for field in _PLACEMENT):
         wanted = 1
-    surge = math.ceil(_share(rolling.get("maxSurge", 0 if is_daemon_set else _QUARTER), wanted))
-    share = _share(rolling.get("maxUnavailable", _QUARTER), wanted)
+    surge = _share(rolling.get("maxSurge", 0 if is_daemon_set else _QUARTER), wanted, round_up=True)
+    spared = _share(rolling.get("maxUnavailable", _QUARTER), wanted, round_up=is_daemon_set)
     # As `ResolveFenceposts`: with neither a surge nor a Pod to spare, one is spared.
-    unavailable = (math.ceil(share) if is_daemon_set else math.floor(share)) or int(not surge)
-    return Replacement(wanted, running, surge, unavailable)
+    return Replacement(wanted, running, surge, spared or int(not surge))
 
 
-def _share(value: object, whole: int) -> Fraction:
-    if isinstance(value, str) and value.removesuffix("%").isdecimal():
-        return Fraction(int(value.removesuffix("%")) * whole, 100)
-    return Fraction(_integer(value, 0))
+def _share(value: object, whole: int, *, round_up: bool) -> int:
+    """As `GetScaledValueFromIntOrPercent`."""
+    if isinstance(value, str) and (percent := value.removesuffix("%")).isdecimal():
+        return (int(percent) * whole + 99 * round_up) // 100
+    return _integer(value, 0)
 
 
 def _integer(value: object, otherwise: int) -> int:

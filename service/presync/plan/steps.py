@@ -89,8 +89,8 @@ class StepMaker:
         if pair.treatment.recreate is Recreate.ON_REFUSAL and any(map(_sets_off_force, refusals)):
             return self._recreate(pair, refusals)
         action = Action.UPDATE if refusals or updated.object != live else Action.LEAVE
-        step = self._step(pair, action, updated.object, refusals, takeovers=updated.takeovers)
-        return replace(step, resent=True) if action is Action.LEAVE and updated.sent else step
+        resent = action is Action.LEAVE and updated.sent
+        return self._step(pair, action, updated.object, refusals, updated.takeovers, resent=resent)
 
     def _recreate(self, pair: Counterparts, refusals: tuple[Refusal, ...]) -> Step:
         created = self._predict(pair._replace(live=None), confirm=False)
@@ -105,11 +105,13 @@ class StepMaker:
         predicted: Obj | None,
         refusals: tuple[Refusal, ...] = (),
         takeovers: tuple[Refusal, ...] = (),
+        *,
+        resent: bool = False,
     ) -> Step:
         key, manifest, treatment, live = pair
         unread = self._is_unread(pair)
         return Step(
-            key, action, manifest, treatment, live, predicted, refusals, takeovers=takeovers, unread=unread
+            key, action, manifest, treatment, live, predicted, refusals, (), takeovers, unread, resent
         )
 
     def _predict(self, pair: Counterparts, *, confirm: bool = True) -> Prediction:

@@ -1,6 +1,5 @@
 """The admission plugins, in the order of `AllOrderedPlugins` in Kubernetes' pkg/kubeapiserver/options."""
 
-from dataclasses import replace
 from typing import TypeGuard
 
 from presync.apiserver.admission.default_storage_class import DefaultStorageClass
@@ -35,19 +34,28 @@ class Chain:
 
     def __init__(self, state: AdmissionState) -> None:
         self.state = state
-        self._plugins = [plugin(state) for plugin in PLUGINS]
+        plugins = [plugin(state) for plugin in PLUGINS]
+        self._for_any_kind = [each for each in plugins if each.handles is None]
+        self._by_kind = {
+            kind: [each for each in plugins if each.handles is None or kind in each.handles]
+            for plugin in plugins
+            for kind in plugin.handles or ()
+        }
         self._webhooks = Webhooks(state)
 
     def mutate(self, request: Attributes) -> Attributes:
-        for plugin in self._plugins:
+        for plugin in self._plugins(request):
             if (mutated := plugin.mutate(request)) is not request.object:
-                request = replace(request, object=mutated)
+                request = request._replace(object=mutated)
         return request
 
     def validate(self, request: Attributes) -> list[Denial | Unchecked]:
         """Every plugin's answers, although the server stops at the first denial."""
-        answers = [answer for plugin in self._plugins for answer in plugin.validate(request)]
-        return [self._weighed(each, request) for each in answers]
+        answers = [answer for plugin in self._plugins(request) for answer in plugin.validate(request)]
+        return answers and [self._weighed(each, request) for each in answers]
+
+    def _plugins(self, request: Attributes) -> list[Plugin]:
+        return self._by_kind.get(request.key.group_kind, self._for_any_kind)
 
     def _weighed(self, answer: Denial | Unchecked, request: Attributes) -> Denial | Unchecked:
         if isinstance(answer, Denial) and answer.source and self.state.stand_ins(answer.source):

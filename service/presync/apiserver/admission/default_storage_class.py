@@ -14,6 +14,8 @@ _NOT_YET = "~"
 
 
 class DefaultStorageClass(Plugin):
+    handles = (CLAIM,)
+
     def mutate(self, request: Attributes) -> Obj | None:
         claim = created(request, CLAIM)
         if claim is None or class_of(claim) is not None:

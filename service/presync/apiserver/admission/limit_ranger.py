@@ -28,6 +28,8 @@ class _Bounded(NamedTuple):
 
 
 class LimitRanger(Plugin):
+    handles = (POD, CLAIM)
+
     def mutate(self, request: Attributes) -> Obj | None:
         pod = created(request, POD)
         return with_defaults(pod, self._ranges(request)) if pod else request.object

@@ -1,8 +1,7 @@
 """What an admission plugin is given, and what it answers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 from presync.model.catalog import Catalog, Resource
 from presync.model.findings import Unchecked
@@ -15,8 +14,7 @@ from presync.state.reader import NEEDED, Purpose
 Operation = Literal["CREATE", "UPDATE", "DELETE"]
 
 
-@dataclass(frozen=True, slots=True)
-class Attributes:
+class Attributes(NamedTuple):
     """One request, as `admission.Attributes` in k8s.io/apiserver."""
 
     operation: Operation
@@ -74,6 +72,9 @@ class AdmissionState(Protocol):
 
 class Plugin:
     """One admission plugin. It serves one verdict, so it may keep what it works out."""
+
+    #: The only kinds that it looks at. None for all.
+    handles: ClassVar[tuple[GroupKind, ...] | None] = None
 
     def __init__(self, state: AdmissionState) -> None:
         self.state = state

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from presync.apiserver.admission.plugin import Attributes, Denial, Plugin
 from presync.apiserver.admission.requests import created
+from presync.lazy import cached_property
 from presync.model.kinds import POD, PRIORITY_CLASS
 from presync.model.objects import Key, Obj, dig, dig_map, name_of
 from presync.state.reader import optional
@@ -16,6 +17,8 @@ _SYSTEM = {"system-node-critical": 2_000_001_000, "system-cluster-critical": 2_0
 
 class Priority(Plugin):
     """A Pod that comes out with no `priority` has one that presync cannot know."""
+
+    handles = (POD,)
 
     def mutate(self, request: Attributes) -> Obj | None:
         pod = created(request, POD)
@@ -56,6 +59,10 @@ class Priority(Plugin):
         if name:
             found = self.state.get(Key(*PRIORITY_CLASS, "", name), _PURPOSE)
             return _fields(found) if found else {}
+        return self._default
+
+    @cached_property
+    def _default(self) -> Obj:
         classes = self.state.find(PRIORITY_CLASS, "", _PURPOSE)
         if defaults := [each for each in classes if each.get("globalDefault")]:
             lowest = min(defaults, key=lambda each: int(each.get("value", 0)))

@@ -13,6 +13,8 @@ _PURPOSE = optional("the RuntimeClass of new Pods was not checked")
 
 
 class RuntimeClass(Plugin):
+    handles = (POD,)
+
     def mutate(self, request: Attributes) -> Obj | None:
         pod = created(request, POD)
         if pod is None or not (runtime := self._class_of(pod)[1]):
@@ -32,6 +34,8 @@ class RuntimeClass(Plugin):
         if pod is None:
             return
         key, runtime = self._class_of(pod)
+        if key is None and not dig(pod, "spec", "overhead"):
+            return
         if key and not runtime:
             if self.state.lacks(key):
                 yield Denial(

@@ -28,6 +28,8 @@ _TOKEN_SOURCES = [
 
 
 class ServiceAccount(Plugin):
+    handles = (POD,)
+
     def mutate(self, request: Attributes) -> Obj | None:
         pod = created(request, POD)
         if pod is None or _MIRROR in annotations_of(pod):
@@ -75,15 +77,15 @@ def _with_token(pod: Obj) -> Obj:
     volumes = dig_maps(pod, "spec", "volumes")
     own = [name for volume in volumes if (name := str(volume.get("name"))).startswith(_TOKEN_PREFIX)]
     mount = {"name": own[0] if own else f"{_TOKEN_PREFIX}bcdfg", "readOnly": True, "mountPath": _TOKEN_PATH}
-    mounted = pod
+    spec = mounted = pod["spec"]
     for container, path in containers_of(pod):
         mounts = dig_maps(container, "volumeMounts")
         if all(each.get("mountPath") != _TOKEN_PATH for each in mounts):
-            mounted = replaced(mounted, (*path, "volumeMounts"), [*mounts, mount])
-    if mounted is not pod and not own:
+            mounted = replaced(mounted, path[1:], container | {"volumeMounts": [*mounts, mount]})
+    if mounted is not spec and not own:
         volume = {"name": mount["name"], "projected": {"sources": _TOKEN_SOURCES, "defaultMode": 0o644}}
-        mounted = replaced(mounted, ("spec", "volumes"), [*volumes, volume])
-    return mounted
+        mounted = mounted | {"volumes": [*volumes, volume]}
+    return pod | {"spec": mounted}
 
 
 def _secret_references(pod: Obj) -> Iterator[tuple[str, str, Path]]:

@@ -68,7 +68,6 @@ class BuiltinHandler(Handler):
 
     def _is_ignored(self, type_name: str, path: Path) -> bool:
         """A write cannot set the status, and the server takes a metric's selector as it comes."""
-        """A write cannot set the status, and the server takes a metric's selector as it comes."""
         is_metric_selector = self._kind == kinds.AUTOSCALER and type_name.startswith("meta.v1.LabelSelector")
         return is_metric_selector or path[:1] == ("status",)
 

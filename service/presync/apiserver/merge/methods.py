@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 from presync.apiserver.handler import Handler
 from presync.apiserver.merge import jsonmerge, serverside, strategic
-from presync.apiserver.merge.fields import Manager, changed_within, managers_of, owned_by_writer
+from presync.apiserver.merge.fields import changed_within, managers_of, owned_by_writer
 from presync.apiserver.merge.last_applied import as_text, last_applied, recorded
 from presync.apiserver.merge.serverside import Ownership
 from presync.apiserver.refusals import UnmergeableError, unindexed
 from presync.model.apply import ApplyRequest, Cause, Method, Refusal
-from presync.model.objects import LAST_APPLIED, GroupKind, Obj, annotations_of, dig, group_kind_of
+from presync.model.objects import LAST_APPLIED, GroupKind, Obj, annotations_of, dig, dig_maps, group_kind_of
 from presync.model.paths import replaced
 
 #: The field manager for which server and client keep up the last-applied annotation.
 _KUBECTL = "kubectl"
 
 _ANNOTATION = ("metadata", "annotations", LAST_APPLIED)
+_OWNED_ANNOTATION = tuple(f"f:{name}" for name in _ANNOTATION)
 #: The built-in kind that Helm's client has no Go type for.
 _UNTYPED_IN_HELM = GroupKind("apiregistration.k8s.io", "APIService")
 
@@ -80,7 +81,7 @@ def _server_side(treatment: ApplyRequest, live: Obj, handler: Handler) -> Merged
         manifest = {name: value for name, value in manifest.items() if name != "status"}
     ownership = Ownership.of(managers_of(live), treatment.manager, treatment.absorbs)
     merged = serverside.apply(manifest, live, schema, ownership)
-    conflicts = tuple(serverside.conflicts(live, merged, schema, ownership.others))
+    conflicts = () if merged is live else tuple(serverside.conflicts(live, merged, schema, ownership.others))
     if treatment.manager == _KUBECTL and annotations_of(live).get(LAST_APPLIED):
         allowed = _still_as_last_applied(live, merged, handler) if conflicts else set()
         conflicts = tuple(each for each in conflicts if each.path not in allowed)
@@ -113,9 +114,8 @@ def _still_as_last_applied(live: Obj, merged: Obj, handler: Handler) -> set[obje
 
 def client_side_managers(live: Obj) -> tuple[str, ...]:
     """The managers that wrote the last-applied annotation. `kubectl apply --server-side` absorbs them."""
-    return tuple(manager.name for manager in managers_of(live) if _wrote_record(manager))
-
-
-def _wrote_record(manager: Manager) -> bool:
-    steps = (f"f:{name}" for name in _ANNOTATION)
-    return manager.operation == "Update" and dig(manager.fields, *steps) is not None
+    return tuple(
+        str(entry.get("manager", ""))
+        for entry in dig_maps(live, "metadata", "managedFields")
+        if entry.get("operation") == "Update" and dig(entry, "fieldsV1", *_OWNED_ANNOTATION) is not None
+    )

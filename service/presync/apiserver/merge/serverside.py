@@ -21,6 +21,7 @@ from presync.model.apply import Cause, Refusal
 from presync.model.objects import Obj
 from presync.model.paths import Path
 
+_SCALARS = frozenset({str, int, bool})
 _RULES = Schema({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["rule"]})
 
 
@@ -132,14 +133,15 @@ def _merged(live: Any, sent: Any, schema: Schema, path: Path) -> Any:
     if type(sent) is list:
         merged = _merged_list(live, sent, schema, path)
         return live if merged == live else merged
-    if schema.values and schema.values.type == "string" and live == sent:
-        return live
     updates = {}
     for name, value in sent.items():
-        now = live.get(name, ABSENT)
-        if type(value) is type(now) and type(value) in (str, int, bool) and value == now:
+        now, kind = live.get(name, ABSENT), type(value)
+        if kind is type(now) and kind in _SCALARS and value == now:
             continue
-        if (value := _merged(now, value, schema.field(name), (*path, name))) is not now:
+        child = schema.field(name)
+        if kind is dict and child.holds_strings and value == now:
+            continue
+        if (value := _merged(now, value, child, (*path, name))) is not now:
             updates[name] = value
     return live | updates if updates else live
 
@@ -147,6 +149,9 @@ def _merged(live: Any, sent: Any, schema: Schema, path: Path) -> Any:
 def _merged_list(live: list[Any], sent: list[Any], schema: Schema, path: Path) -> list[Any]:
     """The manifest's items in its own order. Each of the others stays ahead of what followed it."""
     wanted = _indexed(sent, schema, path)
+    if list(wanted) == list(map(schema.identity, live)):
+        pairs = enumerate(zip(live, sent, strict=True))
+        return [_merged(now, item, schema.items, (*path, index)) for index, (now, item) in pairs]
     remaining = deque((schema.identity(item), item) for item in live)
     present = live_items(live, schema)
     shared = deque(identity for identity in wanted if identity in present)
@@ -174,11 +179,13 @@ def _sends_again(ours: Any, sent: Any, schema: Schema) -> bool:
             identity in wanted and _sends_again(inner, wanted[identity], schema.items)
             for identity, inner in items_by_identity(ours, schema).items()
         )
+    fields = sent if type(sent) is dict else {}
     for step, inner in ours.items():
-        value = sent.get(step[2:]) if type(sent) is dict else None
-        if inner and not (value and _sends_again(inner, value, schema.field(step[2:]))):
-            return False
-        if step != "." and (value is None or value == []):
+        value = fields.get(step[2:])
+        if inner:
+            if not (value and _sends_again(inner, value, schema.field(step[2:]))):
+                return False
+        elif not value and step != "." and (value is None or value == []):
             return False
     return True
 

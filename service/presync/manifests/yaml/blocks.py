@@ -71,10 +71,13 @@ class BlockReader:
         start, waits = 0, False
         index, end = 0, len(lines)
         while index < end:
-            wanted, is_item, column, key, holds, value = known.get(lines[index]) or self._analyse(
-                lines[index]
-            )
+            text = lines[index]
+            wanted, is_item, column, key, holds, value = known.get(text) or self._analyse(text)
             index += 1
+            if holds == _SCALAR and wanted == level and not is_item:
+                node[slot := key] = value
+                start, waits = index - 1, False
+                continue
             if holds == _BLANK:
                 continue
             if wanted > level and slot is not None:

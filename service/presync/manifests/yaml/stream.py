@@ -19,7 +19,7 @@ from presync.manifests.yaml.blocks import BlockReader, UnusualError, has_unusual
 from presync.manifests.yaml.budget import Budget
 from presync.manifests.yaml.scalars import ScalarError, as_value
 
-_SEPARATOR = re.compile(r"\n---(.*)")
+_SEPARATOR = "\n---"
 _PREAMBLE = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
@@ -59,20 +59,21 @@ def decode(data: bytes | str) -> str:
     if isinstance(data, str):
         data = data.encode(errors="replace")
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace").replace("\r\n", "\n")
+    text = data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
+    return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 def split(text: str) -> Iterator[Chunk]:
     text = "\n" + text.removesuffix("\n") + "\n"
     line, start = 1, 1
-    for separator in _SEPARATOR.finditer(text):
-        body = text[start : separator.start() + 1]
+    while (separator := text.find(_SEPARATOR, start - 1)) >= 0:
+        body, end = text[start : separator + 1], text.index("\n", separator + 1)
         if body:
             yield Chunk(line, body)
         line += body.count("\n")
-        if separator[1].strip()[:1] not in ("", "#"):
+        if text[separator + len(_SEPARATOR) : end].strip()[:1] not in ("", "#"):
             raise RenderError("only a comment may follow `---` on its line", line=line)
-        line, start = line + 1, separator.end() + 1
+        line, start = line + 1, end + 1
     if start < len(text):
         yield Chunk(line, text[start:])
 
@@ -93,7 +94,7 @@ class YamlReader:
         text = decode(data)
         if "\0" in text[:4]:
             raise RenderError("this looks like UTF-16 with no byte order mark; save it as UTF-8", line=1)
-        if "\r---" in text:
+        if "\r" in text and "\r---" in text:
             reason = "lines end in a bare CR, so kubectl would read only the first document; save with LF"
             raise RenderError(reason, line=1)
         if text.lstrip().startswith("{") and (documents := self._json(text)):

@@ -1,14 +1,15 @@
 """From a loaded chart to a `Render`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from presync.errors import RenderError
 from presync.manifests.source import AppliedChart, Manifest, Render, Target
 from presync.model.findings import Unchecked
-from presync.model.objects import name_of
+from presync.model.kinds import CRD
+from presync.model.objects import Key, name_of
 from presync.model.secrets import is_secret
 from presync.render.chart.command import Helm
 from presync.render.chart.inspection import Inspector
@@ -21,6 +22,8 @@ from presync.render.chart.values import Values
 from presync.render.templates.features import TemplateFeatures, features_of
 
 _SIDE_BY_SIDE = 4
+_CRD_NAME = re.compile(rb"\n  name: ([a-z0-9-]+\.[a-z0-9.-]+)\r?\n")
+_HEAD_BYTES = 4096
 
 
 def render_chart(chart: Chart, values: Values, helm: Helm, target: Target, flags: Sequence[str]) -> Render:
@@ -75,6 +78,8 @@ def _render(renders: Renders, values: Values) -> Render:
     reasons = Reasons.of(features, chart, values)
     inspector = Inspector(renders, reasons) if target.inspect else None
     live = LiveInputs(renders, reasons)
+    if target.expect and renders.includes_crds:
+        target.expect(_likely_crds(chart))
     renders.finish_main()
     size = release_size(chart, values, renders.printed, target.settings) if target.helm_applies else None
     inspection, unstable = inspector.finish() if inspector else (None, {})
@@ -91,6 +96,14 @@ def _render(renders: Renders, values: Values) -> Render:
     )
     applied = _as_applied(chart, values, manifests) if target.saved else None
     return Render(manifests, tuple(live.unchecked()), size, inspection, applied=applied)
+
+
+def _likely_crds(chart: Chart) -> Iterator[Key]:
+    """The first CRD of each file in crds/, going by its text."""
+    for each in chart.family():
+        for name, text in each.files.items():
+            if name.startswith("crds/") and (found := _CRD_NAME.search(text, 0, _HEAD_BYTES)):
+                yield Key(*CRD, "", found[1].decode())
 
 
 def _as_applied(chart: Chart, values: Values, manifests: Sequence[Manifest]) -> AppliedChart:

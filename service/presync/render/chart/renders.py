@@ -53,6 +53,10 @@ class Renders:
         return self._pool.submit(self._run, chart, [partial(_as_helm_would_see, target=self.target)], values)
 
     @property
+    def includes_crds(self) -> bool:
+        return "--include-crds" in self._flags
+
+    @property
     def has_values(self) -> bool:
         return self._helm.has_values
 

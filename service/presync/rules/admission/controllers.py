@@ -1,7 +1,6 @@
 """What admission and validation make of the Pods and claims that controllers create."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from presync.apiserver.admission import limit_ranger, policy_bindings
@@ -48,9 +47,17 @@ class Controllers:
         self.state = state
         self._chain = Chain(state)
         self._server = plan.derived(_server)
+        self._pods: dict[object, tuple[Creation | None, Obj, Obj | None]] = {}
 
     def pod(self, workload: Obj, unknown: tuple[Path, ...] = (), live: Obj | None = None) -> Creation | None:
         """`live` is the workload as it is now, whose Pods show that this one is valid if it is like them."""
+        asked = (id(workload), unknown, id(live))
+        if asked not in self._pods:
+            # The objects are kept with the answer, so that no other can come to have their ids.
+            self._pods[asked] = self._pod(workload, unknown, live), workload, live
+        return self._pods[asked][0]
+
+    def _pod(self, workload: Obj, unknown: tuple[Path, ...], live: Obj | None) -> Creation | None:
         pod, template = pod_of(workload), pod_template_path(workload)
         if pod is None or template is None:
             return None
@@ -95,11 +102,11 @@ class Controllers:
                     "volumeClaimTemplate",
                 )
                 if request := self._request(workload, self._server.decoded(claim), template, unknown):
-                    yield _moved(self._create(replace(request, user=EPHEMERAL_USER)), template.__add__)
+                    yield _moved(self._create(request._replace(user=EPHEMERAL_USER)), template.__add__)
 
     def _request(self, workload: Obj, obj: Obj, at: Path, unknown: tuple[Path, ...]) -> Attributes | None:
         resource = self.state.catalog.exact(obj["apiVersion"], obj["kind"])
-        within = tuple(path[len(at) :] for path in unknown if overlaps(path, at))
+        within = unknown and tuple(path[len(at) :] for path in unknown if overlaps(path, at))
         user = controller_user(workload)
         return Attributes("CREATE", resource, key_of(obj), obj, None, user, within) if resource else None
 
@@ -117,7 +124,7 @@ class Controllers:
         prepared = prediction.object
         if dig(mutated, "spec", "priority") is None:
             prepared = replaced(prepared, ("spec", "priority"), None)
-        return self._validated(replace(request, object=prepared))
+        return self._validated(request._replace(object=prepared))
 
     def _validated(self, request: Attributes) -> Creation:
         answers = self._chain.validate(request)
@@ -151,6 +158,8 @@ def _server(plan: Plan) -> ApiServer:
 
 
 def _moved(creation: Creation, origin: Callable[[Path], Path]) -> Creation:
+    if not creation.refusals:
+        return creation
     return creation._replace(refusals=[each._replace(path=origin(each.path)) for each in creation.refusals])
 
 

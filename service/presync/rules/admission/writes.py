@@ -4,13 +4,16 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from presync.apiserver.admission.chain import Chain
-from presync.apiserver.admission.plugin import Attributes, Denial, Operation
+from presync.apiserver.admission.plugin import Attributes, Denial
 from presync.model import kinds
 from presync.model.findings import Unchecked
 from presync.model.objects import Obj, dig, name_of
 from presync.model.paths import replaced
 from presync.plan.plan import Action, Plan, Step
 from presync.rules.admission.findings import unknown_paths
+
+_DELETES = (Action.PRUNE, Action.RECREATE)
+_CREATES = (Action.CREATE, Action.RECREATE)
 
 
 class Answered(NamedTuple):
@@ -38,18 +41,14 @@ def _requests(plan: Plan, step: Step) -> Iterator[Attributes]:
     resource = plan.catalog.exact(obj["apiVersion"], obj["kind"])
     if resource is None:
         return
-    key = step.key if name_of(obj) else step.key._replace(name="")
-    unknown = unknown_paths(step)
-
-    def request(operation: Operation, new: Obj | None, old: Obj | None) -> Attributes:
-        return Attributes(operation, resource, key, new, old, plan.applier.user, unknown if new else ())
-
-    if step.action in (Action.PRUNE, Action.RECREATE):
-        yield request("DELETE", None, step.live)
-    if step.action in (Action.CREATE, Action.RECREATE):
-        yield request("CREATE", _as_sent(step, obj), None)
-    elif step.action is not Action.PRUNE:
-        yield request("UPDATE", obj, step.live)
+    key = step.key if step.live or name_of(obj) else step.key._replace(name="")
+    action, user = step.action, plan.applier.user
+    if action in _DELETES:
+        yield Attributes("DELETE", resource, key, None, step.live, user)
+    if action in _CREATES:
+        yield Attributes("CREATE", resource, key, _as_sent(step, obj), None, user, unknown_paths(step))
+    elif action not in _DELETES:
+        yield Attributes("UPDATE", resource, key, obj, step.live, user, unknown_paths(step))
 
 
 def _as_sent(step: Step, obj: Obj) -> Obj:

@@ -64,8 +64,8 @@ class History:
     @cached_property
     def attempts(self) -> list[Obj]:
         """The manifests of the upgrades that failed."""
-        key = self.step.key
-        return [objects[key] for objects in self.plan.derived(Revisions).failed if key in objects]
+        key, failed = self.step.key, self.plan.derived(Revisions).failed
+        return [objects[key] for objects in failed if key in objects] if failed else []
 
     @cached_property
     def applied(self) -> list[Obj]:

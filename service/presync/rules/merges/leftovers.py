@@ -63,10 +63,11 @@ def _may_leave_any(history: History) -> bool:
 
 
 def _keeps_account(history: History) -> bool:
-    if history.step.action is not Action.UPDATE or not pod_spec(history.predicted).get("serviceAccountName"):
+    if history.step.action is not Action.UPDATE:
         return False
     sent = pod_spec(history.request.manifest)
-    return not (sent.get("serviceAccountName") or sent.get("serviceAccount"))
+    is_named = sent.get("serviceAccountName") or sent.get("serviceAccount")
+    return not is_named and bool(pod_spec(history.predicted).get("serviceAccountName"))
 
 
 def _is_exempt(place: Place) -> bool:

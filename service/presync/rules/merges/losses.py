@@ -47,13 +47,28 @@ def losses(history: History) -> list[Loss]:
     reason = Reason.TWO_WAY if is_two_way else Reason.DROPPED
     # The marks that the engine adds are no part of what the manifest says.
     metadata = dig(history.step.manifest and history.step.manifest.object, "metadata")
+    sent = content(request.manifest | {"metadata": metadata})
+    if request.method is Method.SERVER and _is_within(sent, history.predicted):
+        return []
     found = _missing(
-        content(request.manifest | {"metadata": metadata}),
+        sent,
         history.predicted,
         history.schema,
         Loss((), reason),
     )
     return [loss for loss in found if loss.place not in _NOT_STORED and _counts(history, loss)]
+
+
+def _is_within(sent: Any, stored: Any) -> bool:
+    """Whether the server has only added to what was sent. It mostly has, and that is quick to see."""
+    if type(sent) is dict and type(stored) is dict:
+        return all(
+            value is None or value == (kept := stored.get(name)) or _is_within(value, kept)
+            for name, value in sent.items()
+        )
+    if type(sent) is list and type(stored) is list:
+        return len(sent) == len(stored) and all(map(_is_within, sent, stored))
+    return bool(sent == stored)
 
 
 def _missing(sent: Any, stored: Any, schema: Schema, at: Loss) -> Iterator[Loss]:

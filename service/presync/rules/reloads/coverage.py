@@ -59,7 +59,9 @@ def _disturbed(plan: Plan) -> Iterator[Key]:
             continue
         if step.key.group_kind == kinds.DEPLOYMENT and any(reloaders_in(step.live, ClusterView.before(plan))):
             yield from map(namespace_key, plan.namespaces(SERVERS))
-        elif step.predicted and _retagged(step, step.live, step.predicted):
+        elif (
+            step.predicted and step.key not in plan.image_bumps and _retagged(step, step.live, step.predicted)
+        ):
             product = product_of(step.live)
             yield product.key if product else step.key
 

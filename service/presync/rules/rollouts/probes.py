@@ -8,7 +8,7 @@ from presync.rules.rollouts.rollout import Rollout
 def never_ready(rollout: Rollout) -> Finding | None:
     """A port that only the merge loses is `lossy-merge`'s, and nothing waits for a Job's probe."""
     manifest = rollout.step.manifest
-    if manifest is None or rollout.runs_to_completion:
+    if manifest is None or rollout.runs_to_completion or rollout.step.key in rollout.plan.image_bumps:
         return None
     if probes := failing_probes(rollout.workload):
         probes = (probes & failing_probes(manifest.object)) - failing_probes(rollout.step.live or {})

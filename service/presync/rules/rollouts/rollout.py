@@ -65,7 +65,7 @@ class Rollout:
     def asks_for_more(self) -> bool:
         """Whether it wants more Pods than the live workload, or other places for them."""
         live = self.step.live
-        return (
+        return self.step.key not in self.plan.image_bumps and (
             live is None
             or wanted_pods(self.workload) > wanted_pods(live)
             or _footprint(live) != _footprint(self.workload)

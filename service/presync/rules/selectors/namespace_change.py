@@ -80,7 +80,7 @@ class NamespaceChange:
     def after_with(self, instead: Mapping[Key, Obj | None]) -> WorkloadIndex:
         """The namespace after the sync, but with these objects in place of the predicted ones."""
         objects = {**self._objects(ClusterView.after(self.plan)), **instead}
-        gone = {step.key for step in self.plan.steps if step.action is Action.PRUNE}
+        gone = self.plan.derived(_pruned)
         return WorkloadIndex({key: obj for key, obj in objects.items() if obj}, self.live, gone)
 
     def pods(self, selector: Selector | None) -> list[tuple[Workload, int]]:
@@ -142,6 +142,10 @@ class NamespaceChange:
 
 
 Finder = Callable[[NamespaceChange], Iterable[Finding]]
+
+
+def _pruned(plan: Plan) -> set[Key]:
+    return {step.key for step in plan.steps if step.action is Action.PRUNE}
 
 
 def namespace_changes(plan: Plan) -> dict[str, NamespaceChange]:

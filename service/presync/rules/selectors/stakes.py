@@ -27,7 +27,7 @@ def may_have_run(plan: Plan, step: Step) -> bool:
 
 
 def _reselects(plan: Plan, step: Step) -> bool:
-    if step.action is Action.LEAVE or may_have_run(plan, step):
+    if step.action is Action.LEAVE or step.key in plan.image_bumps or may_have_run(plan, step):
         return False
     return step.live is None or step.predicted is None or _selection(step.live) != _selection(step.predicted)
 

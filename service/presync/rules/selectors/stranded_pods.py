@@ -1,6 +1,7 @@
 """`stranded-pods`: a workload was orphaned, and its successor will not take its Pods over."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from presync.model import kinds, workloads
 from presync.model.findings import Disruption, Finding, Remedy, Severity
@@ -16,10 +17,13 @@ from presync.state.base import Query
 
 
 def check(plan: Plan) -> Iterator[Finding]:
+    @cache
+    def sees_orphans(namespace: str) -> bool:
+        return all(plan.reader.may_read(Query(kind, namespace)) for kind in (kinds.REPLICA_SET, kinds.POD))
+
     for step in plan.of_kind(*ROLLING):
         # Only a workload that is created can leave orphans newly stranded.
-        queries = (Query(kind, step.key.namespace) for kind in (kinds.REPLICA_SET, kinds.POD))
-        if step.live and not all(map(plan.reader.may_read, queries)):
+        if step.live and not sees_orphans(step.key.namespace):
             continue
         around = NamespaceWorkloads.of(plan, step.key.namespace)
         if step.key in around.orphans and step.manifest and not step.refusals:

@@ -23,6 +23,8 @@ class PodSecurity(Plugin):
     The server's own defaults and exemptions are in a file that no API serves, so none are assumed.
     """
 
+    handles = (kinds.POD, kinds.NAMESPACE)
+
     def validate(self, request: Attributes) -> Iterator[Denial]:
         if request.object and request.key.group_kind == kinds.NAMESPACE:
             faults = list(_label_faults(request.object))
@@ -35,6 +37,8 @@ class PodSecurity(Plugin):
         namespace = Key(*kinds.NAMESPACE, "", request.key.namespace)
         labels = labels_of(self.state.get(namespace, _PURPOSE) or {})
         level = labels.get(f"{_PREFIX}enforce", "privileged")
+        if level == "privileged":
+            return
         level = level if level in _LEVELS else "restricted"
         stated = _VERSION.fullmatch(str(labels.get(f"{_PREFIX}enforce-version")))
         served = self.state.version.minor
@@ -60,8 +64,10 @@ class PodSecurity(Plugin):
 
 def _is_significant(request: Attributes) -> bool:
     """As `isSignificantPodUpdate`: a running Pod is judged again only when one of its images changes."""
+    if request.old is None:
+        return True
     old, new = (
-        [each.get("image") for each in workloads.containers(pod)] if pod else None
+        [each.get("image") for each in workloads.containers(pod or {})]
         for pod in (request.old, request.object)
     )
     return old != new

@@ -24,6 +24,8 @@ _REQUIRED = {
 
 
 class ResourceQuota(Plugin):
+    handles = (POD,)
+
     def validate(self, request: Attributes) -> Iterator[Denial]:
         """As `podEvaluator.Constraints`, which lets off a Pod that has resources of its own."""
         pod = created(request, POD)
