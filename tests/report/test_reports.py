@@ -62,9 +62,12 @@ block[immutable-field] Job prod/migrate  (job.yaml:3)
     spec.completions: (absent) -> 2
   note: It is still running.
   remedy (downtime): Delete it.
+  {
     kubectl delete job 'a b'
+  } && {
     # Let the sync go ahead, and run:
     kubectl wait
+  }
 
 unchecked
   - Secret in prod: not readable

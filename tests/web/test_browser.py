@@ -1,7 +1,6 @@
 """The pages in Chromium. With SCREENSHOTS naming a directory, each page is also saved there."""
 
 import os
-import shlex
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ from presync.model.findings import Disruption, Remedy, Unchecked
 from presync.model.objects import Ref
 from presync.model.verdict import Override
 from tests.support.browser import chromium
+from tests.support.pasting import printed_commands
 from tests.support.programs import eventually
 from tests.support.service import TOKEN, open_service, serve
 from tests.support.verdicts import finding, verdict
@@ -107,7 +107,7 @@ def test_the_blocked_story_shows_old_beside_new_and_copies_its_command(browser, 
     browser.click(".commands button")
     copied = eventually(lambda: browser.evaluate("navigator.clipboard.readText()"), "the clipboard")
 
-    assert [shlex.split(line) for line in copied.split("\n")] == story["findings"][0]["remedy"]["commands"]
+    assert printed_commands(copied)[0] == story["findings"][0]["remedy"]["commands"]
 
 
 def test_markup_in_a_finding_is_shown_and_not_run(browser, service):

@@ -1,6 +1,5 @@
 import html
 import re
-import shlex
 
 import pytest
 
@@ -8,6 +7,7 @@ from presync.model.findings import Change, Disruption, Remedy, Unchecked
 from presync.model.verdict import Failure, Override
 from presync.web.app import create_app
 from presync.web.pages import sides
+from tests.support.pasting import printed_commands
 from tests.support.service import TOKEN, open_service
 from tests.support.verdicts import finding, verdict
 from tests.web.samples import PATIENT
@@ -65,7 +65,7 @@ def test_commands_are_quoted_for_a_shell(show):
         r"<pre[^>]*><code>(.*?)</code>", show(f"/verdicts/{blocked.id}", blocked).text, re.S
     )
 
-    assert tuple(tuple(shlex.split(line)) for line in html.unescape(block).split("\n")) == commands
+    assert printed_commands(html.unescape(block)) == [list(map(list, commands)), []]
 
 
 def test_only_the_lines_that_differ_are_marked():

@@ -2,15 +2,14 @@
 
 import html
 import re
-import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from presync.model.change_set import ObjectChange
 from presync.model.findings import Change, Command, Finding
 from presync.model.verdict import Verdict
 from presync.model.verdicts import Verdicts
-from presync.report import changes, wording
+from presync.report import changes, shell, wording
 
 #: GitHub refuses a longer comment.
 COMMENT_BYTES = 64_000
@@ -146,7 +145,7 @@ def _finding(finding: Finding) -> str:
         if remedy.commands:
             blocks.append(_shell(remedy.commands))
         if remedy.after:
-            blocks += ["Let the sync go ahead, and run:\n", _shell(remedy.after)]
+            blocks += [f"{shell.LET_IT_SYNC}\n", _shell(remedy.after)]
     return "\n".join(blocks)
 
 
@@ -160,8 +159,8 @@ def _objects(finding: Finding) -> Iterator[str]:
         yield f"* {rest}\n"
 
 
-def _shell(commands: Iterable[Command]) -> str:
-    return _fenced("sh", map(shlex.join, commands))
+def _shell(commands: Sequence[Command]) -> str:
+    return _fenced("sh", shell.script(commands).splitlines())
 
 
 def _fenced(language: str, lines: Iterable[str]) -> str:

@@ -1,13 +1,12 @@
 """A verdict for a terminal or a log."""
 
-import shlex
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from presync.model.findings import Command, Finding, Remedy
+from presync.model.findings import Finding, Remedy
 from presync.model.verdict import Verdict
 from presync.model.verdicts import Verdicts
-from presync.report import changes, wording
+from presync.report import changes, shell, wording
 
 #: Pieces of text, each with a style in rich's notation.
 StyledLine = list[tuple[str, str]]
@@ -104,15 +103,10 @@ def _objects(finding: Finding, width: int) -> Iterator[StyledLine]:
 
 def _remedy(remedy: Remedy, width: int) -> Iterator[StyledLine]:
     yield from _paragraph(f"remedy ({wording.DISRUPTIONS[remedy.disruption]}): ", remedy.summary, width)
-    yield from map(_command, remedy.commands)
-    if remedy.after:
-        yield [("    # Let the sync go ahead, and run:", "dim")]
-        yield from map(_command, remedy.after)
-
-
-def _command(command: Command) -> StyledLine:
-    """Never wrapped and with no prompt, so that it can be pasted."""
-    return [(f"    {shlex.join(command)}", "bold cyan")]
+    # Never wrapped, so that it can be pasted. With or without braces, the commands line up.
+    indent = "  " if remedy.commands and remedy.after else "    "
+    for line in shell.script(remedy.commands, remedy.after).splitlines():
+        yield [(indent + line, "dim" if line.lstrip().startswith(("#", "{", "}")) else "bold cyan")]
 
 
 def _paragraph(label: str, text: str, width: int) -> Iterator[StyledLine]:

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import shlex
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from markupsafe import Markup, escape
 
 from presync.model.findings import Change
 from presync.report.changes import diff_lines, heading
+from presync.report.shell import script
 from presync.rules.index import RULES
 from presync.store.records import storable
 from presync.web.problems import Problem
@@ -31,7 +31,7 @@ class DiffLine(NamedTuple):
 
 def mount(app: Flask, service: Service) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(abbreviated=abbreviated, age=age, prose=prose, shell=shlex.join, sides=sides)
+    app.jinja_env.filters.update(abbreviated=abbreviated, age=age, prose=prose, script=script, sides=sides)
     app.jinja_env.filters.update(heading=heading, diff_lines=diff_lines)
 
     @app.get("/")
