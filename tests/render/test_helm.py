@@ -126,8 +126,8 @@ def test_the_text_is_what_helm_prints_for_the_directory(tmp_path, major, rules):
         ('\n{{ required "set the host" .Values.host }}', 2, "set the host"),
         ("\n{{ mustSet }}", 2, "not defined"),
         ("{{ deepCopy .Values.missing }}", 1, "deepCopy"),
-        ("a: b: c", None, "not valid"),
-        ("apiVersion: v1", None, "`kind`"),
+        ("a: b: c", 1, "not valid"),
+        ("apiVersion: v1", 1, "`kind`"),
     ],
 )
 def test_a_failing_template_is_named(tmp_path, major, template, line, said):

@@ -32,6 +32,15 @@ def load_values(data: bytes | str, name: str, settings: RenderSettings) -> list[
         return [document.value for document in YamlReader(settings).documents(data)]
 
 
+def yaml_fault(data: bytes | str, name: str, settings: RenderSettings) -> RenderError | None:
+    """Why a file is not valid YAML, with the line in the file. Go's parsers often name another line."""
+    try:
+        load_values(data, name, settings)
+    except RenderError as error:
+        return error
+    return None
+
+
 def load_mapping(data: bytes | str, name: str, settings: RenderSettings) -> Obj:
     """The first document of a file such as Chart.yaml or a kustomization. An empty file is an empty map."""
     with in_file(name):

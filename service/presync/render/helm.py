@@ -17,8 +17,10 @@ from presync.render.chart.command import Helm
 from presync.render.chart.dependencies import with_dependencies
 from presync.render.chart.load import load_chart
 from presync.render.chart.model import Chart
+from presync.render.chart.output import InvalidOutputError
 from presync.render.chart.render import render_chart
 from presync.render.chart.schemas import refers_outside, unvalidated, without_schemas
+from presync.render.chart.source_lines import located
 from presync.render.chart.values import Values
 from presync.render.files import SourceTree, enclosing_repository, os_errors, printable, read_named
 from presync.render.sandbox import find_program, sandbox
@@ -74,7 +76,7 @@ class HelmSource:
     def text(self, target: Target) -> bytes:
         """What Helm prints."""
         with self._prepared(target) as (chart, _, helm, _):
-            return helm.template(chart, [*self._flags(), *(["--is-upgrade"] if target.upgrade else [])])
+            return helm.template(chart, self._flags(upgrade=target.upgrade))
 
     @contextlib.contextmanager
     def _prepared(self, target: Target) -> Iterator[_Prepared]:
@@ -87,13 +89,18 @@ class HelmSource:
             chart = with_dependencies(load_chart(tree, self.chart), self.chart, tree, box, roaming=not root)
             chart, unchecked = self._with_safe_schemas(self._versioned(chart))
             values = self._values(settings)
-            yield _Prepared(chart, values, Helm(box, target, self.release or chart.name, values), unchecked)
+            helm = Helm(box, target, self.release or chart.name, values)
+            try:
+                yield _Prepared(chart, values, helm, unchecked)
+            except InvalidOutputError as error:
+                raise located(error, chart, helm, self._flags(upgrade=target.upgrade), settings) from None
 
-    def _flags(self) -> list[str]:
+    def _flags(self, *, upgrade: bool = False) -> list[str]:
         flags = {
             "--include-crds": self.include_crds,
             "--skip-tests": self.skip_tests,
             "--no-hooks": self.skip_hooks,
+            "--is-upgrade": upgrade,
         }
         return [flag for flag, wanted in flags.items() if wanted]
 

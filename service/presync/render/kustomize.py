@@ -1,22 +1,18 @@
 """A kustomization, built by the real Kustomize."""
 
-import re
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from presync.errors import RenderError
 from presync.manifests.documents import load_documents
 from presync.manifests.source import Render, Target
-from presync.model.masking.messages import redact
 from presync.render.files import SourceTree, os_errors
+from presync.render.kustomize_errors import failure
 from presync.render.layout import kustomization_file
 from presync.render.references import References
 from presync.render.sandbox import Sandbox, find_program, sandbox
 
 __all__ = ["KustomizeSource", "kustomization_file"]
-
-_MALFORMED = re.compile(r"yaml: line (?P<line>\d+):.* in File: (?P<file>[^\s']+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +48,7 @@ class KustomizeSource:
             def run(*arguments: str) -> bytes:
                 outcome = box.run(target.settings.kustomize, arguments, cwd=directory)
                 if outcome.status != 0:
-                    raise _failure(outcome.errors, directory, tree, references)
+                    raise failure(outcome.errors, directory, tree, references, edited=bool(self.edits))
                 return outcome.output
 
             for edit in self.edits:
@@ -77,15 +73,3 @@ def _private_copy(tree: SourceTree, directory: Path, box: Sandbox) -> tuple[Sour
     # An edit writes through a link.
     copy.confine(kustomization_file(directory) or directory)
     return copy, directory
-
-
-def _failure(errors: str, directory: Path, tree: SourceTree, references: References) -> RenderError:
-    message = errors.partition("Error: ")[2] or "it gave no reason"
-    message = message.replace(f"{directory}/", "").replace(str(directory), ".")
-    if tree.root.parent != tree.root:
-        message = message.replace(str(tree.root), tree.name(tree.root))
-    message = f"kustomize failed: {redact(message, references.secret_values())}"
-    if malformed := _MALFORMED.search(message):
-        return RenderError(message, file=references.locate(malformed["file"]), line=int(malformed["line"]))
-    file = kustomization_file(directory)
-    return RenderError(message, file=file.name if file else None)

@@ -14,6 +14,14 @@ _SOURCE = re.compile(r"# Source: [^/\n]+/(.+)\n")
 _CRD_FILE = re.compile(r"(?:charts/[^/]+/)*crds/")
 
 
+class InvalidOutputError(RenderError):
+    """What a chart's file printed is not valid. `reason` is how presync's own reader begins to say why."""
+
+    def __init__(self, message: str, file: str, reason: str) -> None:
+        super().__init__(message, file=file)
+        self.reason = reason
+
+
 @dataclass(frozen=True, slots=True)
 class Printed:
     """One document, and the chart's file that it came from."""
@@ -33,7 +41,7 @@ class Printed:
             raise LimitError(error.message, file=self.file) from None
         except RenderError as error:
             where = f" (line {error.line} of the rendered document)" if error.line else ""
-            raise RenderError(error.message + where, file=self.file) from None
+            raise InvalidOutputError(error.message + where, self.file, error.message) from None
 
 
 def printed_documents(output: bytes, chart: Chart) -> Iterator[Printed]:

@@ -1,0 +1,78 @@
+"""Turns Kustomize's complaint into an error at the file and line that the author must edit."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from presync.errors import RenderError
+from presync.manifests.documents import load_documents, yaml_fault
+from presync.manifests.yaml.stream import decode
+from presync.model.masking.messages import redact
+from presync.model.objects import name_of
+from presync.render.files import SourceTree
+from presync.render.layout import kustomization_file
+from presync.render.references import References
+
+_ENTERED = re.compile(r"(?:recursed accumulation of|couldn't make target for) path '([^']+)'")
+_NAMED = re.compile(r"in File: ([^\s']+)|resources from '([^']+)'|\[path: \"([^\"]+)\"\]")
+_MISSING = re.compile(r"lstat (/[^\s:]+): no such file")
+_UNKNOWN_FIELD = re.compile(r'invalid Kustomization: json: unknown field "([^"]+)"')
+_UNREADABLE = re.compile(r"MalformedYAMLError|unable to parse SM or JSON patch")
+_INCOMPLETE = re.compile(r"missing (?:kind|metadata\.name) in object")
+#: Kustomize counts from the start of a document, and often names the line at which a mapping opens.
+_ITS_OWN_LINE = re.compile(r"(?<=yaml: )line \d+: ")
+
+
+def failure(
+    errors: str, directory: Path, tree: SourceTree, references: References, *, edited: bool
+) -> RenderError:
+    """With `edited`, the kustomization in `directory` no longer has the lines that its author wrote."""
+    complaint = errors.partition("Error: ")[2] or "it gave no reason"
+    message = _ITS_OWN_LINE.sub("", complaint).replace(f"{directory}/", "").replace(str(directory), ".")
+    if tree.root.parent != tree.root:
+        message = message.replace(str(tree.root), tree.name(tree.root))
+    top = kustomization_file(directory)
+    error = RenderError(
+        f"kustomize failed: {redact(message, references.secret_values())}", file=top and top.name
+    )
+    # What a remote base holds is outside the tree.
+    with contextlib.suppress(RenderError):
+        *_, entered, innermost = [str(directory), *_ENTERED.split(complaint)]
+        inner = tree.confine(Path(entered))
+        named = [name for names in _NAMED.findall(innermost) for name in names if name]
+        if named and (file := Path(os.path.normpath(inner / named[-1]))).is_file():
+            return _in_named_file(error.message, innermost, file, tree)
+        if kustomization := kustomization_file(inner):
+            text = "" if edited and inner == directory else decode(tree.read(kustomization))
+            line = _line_of_entry(text, innermost, inner)
+            return RenderError(error.message, file=tree.name(kustomization), line=line)
+    return error
+
+
+def _in_named_file(message: str, complaint: str, file: Path, tree: SourceTree) -> RenderError:
+    name, data = tree.name(file), tree.read(file)
+    if _UNREADABLE.search(complaint) and (fault := yaml_fault(data, name, tree.settings)):
+        return RenderError(f"kustomize failed: {fault.message}", file=name, line=fault.line)
+    line = None
+    if _INCOMPLETE.search(complaint):
+        try:
+            nameless = (each for each in load_documents(data, "", tree.settings) if not name_of(each.object))
+            line = next((int(each.location.rpartition(":")[2]) for each in nameless), None)
+        except RenderError as fault:
+            line = fault.line
+    return RenderError(message, file=name, line=line)
+
+
+def _line_of_entry(kustomization: str, complaint: str, directory: Path) -> int | None:
+    """The line with an unknown field, or with a path that leads nowhere."""
+    field, missing = _UNKNOWN_FIELD.search(complaint), _MISSING.search(complaint)
+    for number, line in enumerate(kustomization.split("\n"), 1):
+        entry = line.partition(" #")[0].strip().removeprefix("- ")
+        if field and entry.startswith(f"{field[1]}:"):
+            return number
+        # Kustomize names the first part of a path that is missing.
+        path = Path(os.path.normpath(directory / re.split(r": |=", entry)[-1].strip("\"' ")))
+        if missing and path.is_relative_to(missing[1]):
+            return number
+    return None
