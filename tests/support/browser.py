@@ -39,8 +39,19 @@ class Browser:
         )
 
     def click(self, selector):
+        _call("POST", f"{self._element(selector)}/click")
+
+    def type(self, selector, text):
+        _call("POST", f"{self._element(selector)}/value", text=text)
+
+    def boxes(self, selector):
+        """Where each matching element is drawn. Those that are hidden are left out."""
+        shown = f"[...document.querySelectorAll({selector!r})].filter(each => each.checkVisibility())"
+        return self.evaluate(f"{shown}.map(each => each.getBoundingClientRect())")
+
+    def _element(self, selector):
         (element,) = _call("POST", f"{self._url}/element", using="css selector", value=selector).values()
-        _call("POST", f"{self._url}/element/{element}/click")
+        return f"{self._url}/element/{element}"
 
     def devtools(self, command, **parameters):
         return _call("POST", f"{self._url}/goog/cdp/execute", cmd=command, params=parameters)

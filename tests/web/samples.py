@@ -1,6 +1,6 @@
 """Sources that the service's tests send."""
 
-from tests.support.objects import deployment
+from tests.support.objects import deployment, job
 from tests.support.programs import EXAMPLES
 
 RELEASE_1 = EXAMPLES / "selector-change" / "release-1"
@@ -26,6 +26,15 @@ def chart(template, values=""):
 def narrowed_deployment(name="web", **labels):
     """It selects by `labels` as well as by its name."""
     return deployment(name, selects={"app": name} | labels)
+
+
+def migration(table, indent="\t"):
+    """A Job with a script of 150 lines, of which one names `table`."""
+    lines = (
+        f"{indent}psql -c 'ALTER TABLE {table if number == 75 else 'items'} ADD COLUMN c{number} text' \n"
+        for number in range(150)
+    )
+    return job(container={"command": ["sh", "-c", "".join(lines)]})
 
 
 def severities(verdict):

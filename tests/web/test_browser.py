@@ -1,6 +1,9 @@
 """The pages in Chromium. With SCREENSHOTS naming a directory, each page is also saved there."""
 
+import contextlib
+import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,11 +12,14 @@ from presync.model.findings import Disruption, Remedy, Unchecked
 from presync.model.objects import Ref
 from presync.model.verdict import Override
 from tests.support.browser import chromium
+from tests.support.checks import offline
+from tests.support.objects import config_map, workload
 from tests.support.pasting import printed_commands
+from tests.support.postgres import postgres
 from tests.support.programs import eventually
 from tests.support.service import TOKEN, open_service, serve
 from tests.support.verdicts import finding, verdict
-from tests.web.samples import RELEASE_1, RELEASE_2
+from tests.web.samples import PATIENT, RELEASE_1, RELEASE_2, migration
 
 pytestmark = pytest.mark.browser
 
@@ -49,16 +55,52 @@ VARIED = verdict(
     age=12,
 )
 FAILED = verdict("error", "flux-system/fleet", engine="flux", namespace="flux-system", age=190)
+PAST = verdict("block", "search", age=3300, revision="0c9d1e2")
+MANY = verdict(
+    app="harbor",
+    age=2,
+    findings=(
+        *(finding(name=f"harbor-{name}") for name in ("core", "portal")),
+        *(finding("warn", "service-overlap", name=f"harbor-worker-{n}", changes=()) for n in range(8)),
+        finding("note", name="harbor-trivy", waived="It is replaced in March."),
+    ),
+)
+PHONE = 360
+
+each_width = pytest.mark.parametrize("width", [1160, PHONE])
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
+def edited():
+    """A real verdict on a new image, a changed script and a changed long line."""
+
+    def app(table, version):
+        flags = json.dumps({f"feature{number}": number == version for number in range(60)})
+        web = workload("web", {"app": "web"}, image=f"registry.test/shop/web:1.{version}.0", replicas=3)
+        return [migration(table), config_map(data={"flags.json": flags}), web]
+
+    made = offline([*app("orders_v2", 31), config_map("added")], app("orders", 30), app="orders")
+    return replace(made, engine="argocd", cluster="in-cluster", revision="7d41f0b")
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def service(request, tmp_path_factory, edited):
     state = tmp_path_factory.mktemp("state")
-    with open_service(state) as opened:
-        for each in (VARIED, FAILED, verdict("allow", "search", age=3000), verdict("block", "cart", age=45)):
-            opened.record(each, latest=True)
-    with serve(f"--against={RELEASE_1}", state=state) as served:
-        yield served
+    with contextlib.ExitStack() as stack:
+        url = stack.enter_context(postgres()).url() if request.param == "postgresql" else ""
+        with open_service(state, {"service": PATIENT}, database_url=url) as opened:
+            for each in (
+                VARIED,
+                FAILED,
+                PAST,
+                verdict("allow", "search", age=2820),
+                verdict("block", "cart", age=45),
+            ):
+                opened.record(each, latest=True)
+            for each in (MANY, edited):
+                opened.record(each, latest=False)
+        options = {"state": state, "config": {"service": PATIENT}, "env": {"PRESYNC_DATABASE_URL": url}}
+        yield stack.enter_context(serve(f"--against={RELEASE_1}", **options))
 
 
 @pytest.fixture(scope="module")
@@ -93,9 +135,7 @@ def test_the_list_has_held_apps_first_and_leads_to_their_verdicts(browser, servi
 
 def test_the_blocked_story_shows_old_beside_new_and_copies_its_command(browser, service, story):
     browser.open(f"{service.url}/verdicts/{story['id']}")
-    old, new = browser.evaluate(
-        "[...document.querySelectorAll('.changes td')].map(td => td.getBoundingClientRect())"
-    )
+    old, new = browser.boxes(".changes td")
 
     assert old["top"] == new["top"]
     assert old["right"] <= new["left"]
@@ -117,13 +157,81 @@ def test_markup_in_a_finding_is_shown_and_not_run(browser, service):
     assert browser.evaluate("document.images.length") == 0
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1160), ("dark", 1160), ("light", 360)])
-def test_every_page_is_legible_and_needs_nothing_from_outside(browser, service, story, scheme, width):
+@each_width
+def test_a_search_keeps_the_other_filters_and_can_be_removed(browser, service, width):
+    browser.emulate(width=width)
+    browser.open(f"{service.url}/verdicts?decision=block")
+
+    browser.type("[type=search]", "SEAR\n")
+
+    eventually(lambda: browser.texts(".chip") == ["search: SEAR"], "the search")
+    assert browser.texts("tbody a") == ["search"]
+    browser.click(".chip")
+    assert {"search", "cart"} <= set(browser.texts("tbody a"))
+    assert set(browser.texts("tbody .badge")) == {"block"}
+
+
+@each_width
+def test_an_old_block_hides_its_commands_and_leads_to_the_newer_verdict(browser, service, width):
+    browser.emulate(width=width)
+    browser.open(f"{service.url}/verdicts/{PAST.id}")
+    assert browser.boxes(".commands") == []
+    browser.click(".outdated summary")
+    assert len(browser.boxes(".commands")) == 1
+
+    browser.click(".newer a")
+
+    assert browser.texts("h1") == ["search allow"]
+
+
+@each_width
+def test_a_list_shows_why_and_since_when(browser, service, width):
+    browser.emulate(width=width)
+    browser.open(f"{service.url}/?search=cart")
+
+    boxes = browser.boxes("#apps :is(.badge, .why code, .held, time)")
+
+    assert len(boxes) == 4
+    assert all(0 <= box["left"] < box["right"] <= width and box["height"] < 30 for box in boxes)
+
+
+@each_width
+def test_the_index_leads_to_a_finding(browser, service, width):
+    browser.emulate(width=width)
+    browser.open(f"{service.url}/verdicts/{MANY.id}")
+
+    browser.click(".index div:nth-child(2) li:nth-child(3) a")
+
+    assert browser.texts(":target h3") == ["Deployment prod/harbor-worker-2"]
+    assert abs(browser.boxes(":target")[0]["top"]) < 2
+
+
+def test_on_a_phone_a_scripts_old_line_is_above_its_new_one(browser, service, edited):
+    browser.emulate(width=PHONE)
+    browser.open(f"{service.url}/verdicts/{edited.id}")
+
+    old, new = browser.boxes(".changes td")
+
+    assert old["bottom"] <= new["top"]
+    assert min(old["width"], new["width"]) > 0.8 * PHONE
+    assert browser.texts(".changes :is(del, ins)") == [
+        f"psql -c 'ALTER TABLE {table} ADD COLUMN c75 text'" for table in ("orders", "orders_v2")
+    ]
+    assert browser.texts(".changes mark") == ["orders", "orders_v2"]
+    assert browser.texts(".change-set mark")[:2] == ["30", "31"]
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1160), ("dark", 1160), ("light", PHONE)])
+def test_every_page_is_legible_and_needs_nothing_from_outside(browser, service, story, edited, scheme, width):
     pages = {
         "apps": "/",
         "history": "/verdicts",
         "verdict": f"/verdicts/{story['id']}",
         "varied": f"/verdicts/{VARIED.id}",
+        "search": "/verdicts?search=ar&namespace=prod",
+        "past": f"/verdicts/{PAST.id}",
+        "many": f"/verdicts/{MANY.id}",
+        "edited": f"/verdicts/{edited.id}",
         "error": f"/verdicts/{FAILED.id}",
     }
     browser.emulate(scheme=scheme, width=width, scale=1.5)

@@ -2,7 +2,8 @@
 
 import difflib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from presync.model.findings import Change
 from presync.model.objects import Ref
@@ -15,6 +16,7 @@ LONGEST_CHANGE_SET = 250_000
 LINES_LEFT_OUT = "(...)"
 
 _CONTEXT_LINES = 3
+_CONTEXT_CHARACTERS = 60
 #: Comparing line by line takes quadratic time at worst.
 _MOST_LINES_TO_COMPARE = 4_000
 
@@ -41,14 +43,22 @@ def size_of(value: object) -> int:
     return len(_encode(value))
 
 
-def hunks(old: list[str], new: list[str]) -> list[list[Opcode]]:
-    """Each run of differing lines with a few lines around it, as difflib's grouped opcodes."""
+def shared_start(old: Sequence[str], new: Sequence[str]) -> int:
+    """How many characters or lines the two have in common before they first differ."""
     shortest = min(len(old), len(new))
-    same = next((at for at in range(shortest) if old[at] != new[at]), shortest)
-    tail = next((at for at in range(shortest - same) if old[~at] != new[~at]), shortest - same)
+    return next((at for at in range(shortest) if old[at] != new[at]), shortest)
+
+
+def hunks(old: list[str], new: list[str], most: int = _MOST_LINES_TO_COMPARE) -> list[list[Opcode]]:
+    """Each run of differing lines with a few lines around it, as difflib's grouped opcodes.
+
+    Where more than `most` lines lie between the first difference and the last, they are one run.
+    """
+    same = shared_start(old, new)
+    tail = shared_start(old[same:][::-1], new[same:][::-1])
     start, tail = max(same - _CONTEXT_LINES, 0), max(tail - _CONTEXT_LINES, 0)
     olds, news = old[start : len(old) - tail], new[start : len(new) - tail]
-    if max(len(olds), len(news)) > _MOST_LINES_TO_COMPARE:
+    if max(len(olds), len(news)) > most:
         return [[("replace", start, start + len(olds), start, start + len(news))]]
     return [
         [(tag, start + a, start + b, start + c, start + d) for tag, a, b, c, d in group]
@@ -78,7 +88,18 @@ def _shortened(change: Change) -> Change:
         groups, between = hunks(olds, news), f"\n{LINES_LEFT_OUT}\n"
         old = between.join("\n".join(olds[group[0][1] : group[-1][2]]) for group in groups)
         new = between.join("\n".join(news[group[0][3] : group[-1][4]]) for group in groups)
+        if max(len(old), len(new)) > LONGEST_VALUE:
+            old, new = _around_the_change(old, new)
     return Change(change.field, _cut(old), _cut(new))
+
+
+def _around_the_change(old: str, new: str) -> tuple[str, str]:
+    """For one long line, such as minified JSON, in which a plain cut could come before the change."""
+    same = shared_start(old, new)
+    shared_end = shared_start(old[same:][::-1], new[same:][::-1])
+    head, tail = (max(size - _CONTEXT_CHARACTERS, 0) for size in (same, shared_end))
+    before, after = LINES_LEFT_OUT * bool(head), LINES_LEFT_OUT * bool(tail)
+    return before + old[head : len(old) - tail] + after, before + new[head : len(new) - tail] + after
 
 
 def _cut(value: object) -> object:

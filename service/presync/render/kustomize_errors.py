@@ -34,7 +34,7 @@ def failure(
         message = message.replace(str(tree.root), tree.name(tree.root))
     top = kustomization_file(directory)
     error = RenderError(
-        f"kustomize failed: {redact(message, references.secret_values())}", file=top and top.name
+        f"kustomize failed: {redact(message, references.secret_values())}", file=top.name if top else None
     )
     # What a remote base holds is outside the tree.
     with contextlib.suppress(RenderError):

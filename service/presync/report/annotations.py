@@ -91,9 +91,7 @@ def _of_finding(app: str, finding: Finding, occurrence: Occurrence | None) -> _A
     own = occurrence or finding
     about = f"{app}: {own.object}" if own.object else app
     lines = [f"{about}: {own.message}"]
-    lines += (
-        f"{each.field}: {wording.value(each.old)} -> {wording.value(each.new)}" for each in finding.changes
-    )
+    lines += (f"{each.field}: {' -> '.join(wording.values(each))}" for each in finding.changes)
     if finding.remedy and not finding.waived:
         lines.append(f"Remedy ({wording.DISRUPTIONS[finding.remedy.disruption]}): {finding.remedy.summary}")
     place = _LOCATION.fullmatch(own.location)

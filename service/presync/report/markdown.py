@@ -176,7 +176,7 @@ def _code(text: str) -> str:
 
 
 def _row(change: Change) -> str:
-    cells = (change.field, wording.value(change.old), wording.value(change.new))
+    cells = (change.field, *wording.values(change))
     return "| " + " | ".join(map(_cell, cells)) + " |\n"
 
 

@@ -80,7 +80,7 @@ def _finding(finding: Finding, width: int) -> Iterator[StyledLine]:
     yield from _paragraph("", finding.message, width)
     yield from _objects(finding, width)
     for change in finding.changes:
-        old, new = wording.value(change.old), wording.value(change.new)
+        old, new = wording.values(change)
         yield [(f"    {change.field}: ", ""), (old, "red"), (" -> ", "dim"), (new, "green")]
     if finding.field and not (finding.changes or finding.objects):
         yield from _paragraph("field: ", finding.field, width)

@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from presync.config.clusters import LOCAL_NAME
-from presync.model.findings import Disruption, Finding, Occurrence, Severity
+from presync.model.change_set import shared_start
+from presync.model.findings import Change, Disruption, Finding, Occurrence, Severity
 from presync.model.secrets import HIDDEN
 from presync.model.verdict import Verdict
 from presync.model.verdicts import Verdicts
@@ -63,15 +65,20 @@ def unread(verdicts: Verdicts) -> str:
     return f"Changed, and read by no app: {some_of(list(verdicts.unread), 5)}"
 
 
-def tally(verdict: Verdict) -> str:
-    """Such as `1 block, 2 warnings; 3 to update, 9 unchanged`."""
-    severities = Counter(finding.severity for finding in verdict.findings)
+def counts(findings: Iterable[Finding]) -> list[str]:
+    """Such as `1 block` and `2 warnings`."""
+    severities = Counter(finding.severity for finding in findings)
     nouns = {Severity.BLOCK: "block", Severity.WARN: "warning", Severity.NOTE: "note"}
-    found = [
+    return [
         f"{count} {noun}{'' if count == 1 else 's'}"
         for severity, noun in nouns.items()
         if (count := severities[severity])
-    ] or ["no findings"]
+    ]
+
+
+def tally(verdict: Verdict) -> str:
+    """Such as `1 block, 2 warnings; 3 to update, 9 unchanged`."""
+    found = counts(verdict.findings) or ["no findings"]
     if verdict.unchecked:
         found.append(f"{len(verdict.unchecked)} unchecked")
     planned = [
@@ -109,7 +116,19 @@ def whole_value(data: Any) -> str:
 
 def value(data: Any) -> str:
     """The same, cut to fit a line."""
-    text = whole_value(data)
+    return _cut(whole_value(data))
+
+
+def values(change: Change) -> tuple[str, str]:
+    """The old and the new value, each cut to fit a line, and so that their first difference shows."""
+    old, new = whole_value(change.old), whole_value(change.new)
+    start = shared_start(old, new) - _LONGEST_VALUE // 3
+    if start > 0 and old != new and max(len(old), len(new)) > _LONGEST_VALUE:
+        old, new = f"...{old[start:]}", f"...{new[start:]}"
+    return _cut(old), _cut(new)
+
+
+def _cut(text: str) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 3]}..."
 
 

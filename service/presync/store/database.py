@@ -1,8 +1,9 @@
 """The history's queries, on one database."""
 
 import contextlib
+import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
@@ -15,6 +16,7 @@ from presync.store.engines import make_engine
 from presync.store.records import (
     PAGE_BYTES,
     AppStatus,
+    DamagedRecordError,
     HistoryError,
     Record,
     Search,
@@ -25,12 +27,18 @@ from presync.store.records import (
 from presync.store.tables import apps, verdicts
 
 _SUMMARY = [field.name for field in fields(Summary)]
+_SUMMARY_TYPES = {field.name: field.type for field in fields(Summary) if isinstance(field.type, type)}
 _SUMMARY_COLUMNS = [verdicts.c[name] for name in _SUMMARY]
 _NEWEST_FIRST = (verdicts.c.created_at.desc(), verdicts.c.id.desc())
 _SIZE = sa.func.length(verdicts.c.document)
 _POSITION = sa.tuple_(verdicts.c.created_at, verdicts.c.id)
 #: Deleting more at once would keep SQLite's one writer from new verdicts.
 _PRUNE_BATCH = 500
+_MOST_REREADS = 20
+
+_Condition = sa.ColumnElement[bool]
+
+log = logging.getLogger(__name__)
 
 
 class Database:
@@ -65,32 +73,39 @@ class Database:
 
     def get(self, verdict_id: str) -> Record | None:
         rows = self._read(sa.select(verdicts).where(verdicts.c.id == storable(verdict_id)))
-        return _record(rows[0]) if rows else None
+        return _record(rows[0]) if rows and _has_summary(rows[0]) else None
 
     def records(self, search: Search) -> list[Record]:
-        ids, total = [], 0
-        for row_id, size in self._read(_searching(sa.select(verdicts.c.id, _SIZE), search)):
-            if total <= PAGE_BYTES:
-                ids.append(row_id)
-            total += size
-        rows = self._read(sa.select(verdicts).where(verdicts.c.id.in_(ids)).order_by(*_NEWEST_FIRST))
-        return [_record(row) for row in rows]
+        def read(intact: _Condition) -> Sequence[Any]:
+            ids, total = [], 0
+            for row_id, size in self._read(_searching(sa.select(verdicts.c.id, _SIZE).where(intact), search)):
+                if total <= PAGE_BYTES:
+                    ids.append(row_id)
+                total += size
+            return self._read(sa.select(verdicts).where(verdicts.c.id.in_(ids)).order_by(*_NEWEST_FIRST))
+
+        return list(map(_record, _undamaged(read, _has_verdict)))
 
     def summaries(self, search: Search) -> list[Summary]:
-        return [_summary(row) for row in self._read(_searching(sa.select(*_SUMMARY_COLUMNS), search))]
+        query = _searching(sa.select(*_SUMMARY_COLUMNS), search)
+        return list(map(_summary, _undamaged(lambda intact: self._read(query.where(intact)), _has_summary)))
 
     def oldest(self, limit: int) -> list[Record]:
-        rows = self._read(sa.select(verdicts).order_by(verdicts.c.created_at, verdicts.c.id).limit(limit))
-        return [_record(row) for row in rows]
+        query = sa.select(verdicts).order_by(verdicts.c.created_at, verdicts.c.id).limit(limit)
+        return list(map(_record, _undamaged(lambda intact: self._read(query.where(intact)), _has_summary)))
 
     def count(self) -> int:
         return int(self._read(sa.select(sa.func.count()).select_from(verdicts))[0][0])
 
     def apps(self) -> list[AppStatus]:
-        query = sa.select(*_SUMMARY_COLUMNS, apps.c.held_since).join_from(
+        query = sa.select(*_SUMMARY_COLUMNS, verdicts.c.held, apps.c.held_since).join_from(
             apps, verdicts, apps.c.verdict_id == verdicts.c.id
         )
-        return [AppStatus(_summary(row), row.held_since) for row in self._read(query)]
+        return [
+            AppStatus(_summary(row), (row.held_since or row.created_at) if row.held else None)
+            for row in self._read(query)
+            if _has_summary(row)
+        ]
 
     def forget(self, engine: str, app: str) -> None:
         with self._write() as connection:
@@ -151,6 +166,8 @@ def _searching(query: sa.Select[Any], search: Search) -> sa.Select[Any]:
     for name in ("engine", "cluster", "namespace", "app", "revision", "decision"):
         if (value := getattr(search, name)) is not None:
             query = query.where(verdicts.c[name] == storable(value))
+    if search.app_part:
+        query = query.where(verdicts.c.app.icontains(storable(search.app_part), autoescape=True))
     if search.before:
         query = query.where(search.before > _POSITION)
     scope = (_matches(verdicts.c.cluster, search.clusters), _matches(verdicts.c.namespace, search.namespaces))
@@ -183,10 +200,34 @@ def _app_row(record: Record) -> dict[str, Any]:
     }
 
 
+def _undamaged(read: Callable[[_Condition], Sequence[Any]], is_whole: Callable[[Any], bool]) -> Sequence[Any]:
+    """A page of rows, read again without those that are damaged, so that it is still full."""
+    damaged: list[str] = []
+    for _ in range(_MOST_REREADS):
+        rows = read(verdicts.c.id.not_in(damaged) if damaged else sa.true())
+        whole = [row for row in rows if is_whole(row)]
+        if len(whole) == len(rows):
+            break
+        damaged += {row.id for row in rows} - {row.id for row in whole}
+    if damaged:
+        log.warning("damaged verdicts are left out of a list", extra={"verdicts": list(map(str, damaged))})
+    return whole
+
+
+def _has_summary(row: Any) -> bool:
+    """SQLite lets a column hold a value of any type."""
+    return all(isinstance(getattr(row, name), expected) for name, expected in _SUMMARY_TYPES.items())
+
+
+def _has_verdict(row: Any) -> bool:
+    with contextlib.suppress(DamagedRecordError):
+        return _has_summary(row) and bool(_record(row).verdict())
+    return False
+
+
 def _summary(row: Any) -> Summary:
-    return Summary(
-        **{name: getattr(row, name) for name in _SUMMARY if name != "rules"}, rules=tuple(row.rules)
-    )
+    rules = tuple(map(str, row.rules)) if isinstance(row.rules, list) else ()
+    return Summary(**{name: getattr(row, name) for name in _SUMMARY_TYPES}, rules=rules)
 
 
 def _record(row: Any) -> Record:

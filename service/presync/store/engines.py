@@ -48,8 +48,10 @@ def _sqlite(url: sa.URL) -> sa.Engine:
     engine = sa.create_engine(url, hide_parameters=True)
 
     @sa.event.listens_for(engine, "connect")
-    def make_durable(connection: sqlite3.Connection, _: Any) -> None:
+    def prepare(connection: sqlite3.Connection, _: Any) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
+        # A damaged text would fail the query for every other row.
+        connection.text_factory = lambda data: data.decode(errors="replace")
 
     return engine

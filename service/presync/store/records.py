@@ -20,6 +20,10 @@ class HistoryError(PresyncError):
     """The database gave no answer. What was asked for may or may not exist."""
 
 
+class DamagedRecordError(PresyncError):
+    """The history has this verdict, and it cannot be read."""
+
+
 class Kept(StrEnum):
     """Where a verdict was when its caller got the answer."""
 
@@ -44,6 +48,13 @@ class Summary:
     rules: tuple[str, ...]
     unchecked: int
     overridden: bool
+    #: Whether it set the app's latest decision when it was given.
+    latest: bool = False
+
+    @property
+    def is_preview(self) -> bool:
+        """Whether an engine's app was judged outside a sync."""
+        return self.engine != "api" and not self.latest
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,11 +87,15 @@ class Record:
             rules=tuple(sorted(deciding)),
             unchecked=len(verdict.unchecked),
             overridden=verdict.override is not None,
+            latest=latest,
         )
         return cls(summary, json.dumps(verdict.to_json(), separators=(",", ":")), caller, latest, held)
 
     def verdict(self) -> Verdict:
-        return Verdict.from_json(json.loads(self.document))
+        try:
+            return Verdict.from_json(json.loads(self.document))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise DamagedRecordError("the verdict is damaged in the history") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +120,8 @@ class Search:
     clusters: tuple[str, ...] = ("*",)
     namespaces: tuple[str, ...] = ("*",)
     limit: int = 50
+    #: A part of the app's name, in any case.
+    app_part: str = ""
 
 
 def storable(name: str) -> str:

@@ -1,11 +1,35 @@
 """The schema as it is today. A change here needs a migration, which may only add."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
+T = TypeVar("T")
 
-class UtcTime(sa.TypeDecorator[datetime]):
+
+class _Lenient(sa.TypeDecorator[T]):
+    """A damaged value is read as None, so that it does not fail the query for every other row."""
+
+    def result_processor(self, dialect: sa.Dialect, coltype: Any) -> Callable[[Any], T | None]:
+        convert = super().result_processor(dialect, coltype)
+
+        def read(value: Any) -> T | None:
+            try:
+                return convert(value) if convert else cast(T, value)
+            except (ValueError, TypeError, OverflowError):
+                return None
+
+        return read
+
+
+class _Json(_Lenient[Any]):
+    impl = sa.JSON
+    cache_ok = True
+
+
+class UtcTime(_Lenient[datetime]):
     """SQLite keeps no time zone, so every time goes in and comes out as UTC."""
 
     impl = sa.DateTime(timezone=True)
@@ -31,7 +55,7 @@ verdicts = sa.Table(
     sa.Column("app", sa.Text, nullable=False),
     sa.Column("revision", sa.Text, nullable=False),
     sa.Column("decision", sa.Text, nullable=False),
-    sa.Column("rules", sa.JSON, nullable=False),
+    sa.Column("rules", _Json, nullable=False),
     sa.Column("unchecked", sa.Integer, nullable=False),
     sa.Column("overridden", sa.Boolean, nullable=False),
     sa.Column("caller", sa.Text, nullable=False),

@@ -19,6 +19,8 @@ from presync.web.problems import Problem
 
 _ALL_ROUTES = frozenset(get_args(Route))
 _NAMESPACE = re.compile(r"[a-z0-9-]+")
+_NO_TOKEN = "This needs a valid token, as `Authorization: Bearer TOKEN`."
+_WRONG_TOKEN = "The token is wrong: presync does not know it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +71,8 @@ class Access:
             return Caller()
         caller = self.identify(request)
         if caller is None:
-            raise Problem(
-                401,
-                "This needs a valid token, as `Authorization: Bearer TOKEN`.",
-                headers={"WWW-Authenticate": 'Bearer realm="presync"'},
-            )
+            detail = _WRONG_TOKEN if _presented(request) else _NO_TOKEN
+            raise Problem(401, detail, headers={"WWW-Authenticate": 'Bearer realm="presync"'})
         if route not in caller.routes:
             raise Problem(403, f"This token does not cover the route {route!r}.")
         return caller

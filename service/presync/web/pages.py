@@ -1,27 +1,26 @@
 """Pages for people. Jinja escapes every value, and the content security policy allows no inline code."""
 
-import difflib
 import re
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import yaml
 from flask import Flask, Response, render_template, request
 from markupsafe import Markup, escape
 
-from presync.model.findings import Change
-from presync.report.changes import diff_lines, heading
+from presync.model.findings import Change, Finding
+from presync.report import wording
+from presync.report.changes import NO_ROOM, compared, heading
 from presync.report.shell import script
 from presync.rules.index import RULES
-from presync.store.records import storable
+from presync.web.diffs import marked
 from presync.web.problems import Problem
 from presync.web.service import Service
-from presync.web.verdicts import Filters, find_apps, find_verdict
+from presync.web.standing import Standing
+from presync.web.verdicts import Filters, find_apps, find_record, next_cursor, readable
 
 _ENDPOINTS = frozenset({"apps_page", "history_page", "verdict_page"})
-#: Comparing line by line takes quadratic time at worst.
-_MOST_LINES_TO_COMPARE = 400
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+_RECENT = 10
 
 
 class DiffLine(NamedTuple):
@@ -31,36 +30,48 @@ class DiffLine(NamedTuple):
 
 def mount(app: Flask, service: Service) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(abbreviated=abbreviated, age=age, prose=prose, script=script, sides=sides)
-    app.jinja_env.filters.update(heading=heading, diff_lines=diff_lines)
+    filters = (abbreviated, age, by_rule, compared, heading, marked, prose, script, sides, wording.counts)
+    app.jinja_env.filters.update({each.__name__: each for each in filters})
 
     @app.get("/")
     def apps_page() -> Response:
         caller = service.authorize("verdicts")
-        apps = find_apps(service, caller)
+        part = request.args.get("search", "").strip()
+        apps = [each for each in find_apps(service, caller) if part.lower() in each.latest.app.lower()]
         up = service.history.up
-        recent = service.history.summaries(Filters(limit=10).search(caller)) if up else []
-        return _page("apps.html", apps=apps, recent=recent, outage=not up)
+        recent = service.history.summaries(Filters(limit=_RECENT, search=part).search(caller)) if up else []
+        return _page("apps.html", apps=apps, recent=recent, search=part, outage=not up)
 
-    @app.get("/verdicts")
+    @app.get("/verdicts", strict_slashes=False)
     def history_page() -> Response:
         caller = service.authorize("verdicts")
-        filters = Filters.requested()
+        filters = Filters.of_page()
         found = service.history.summaries(filters.search(caller))
-        chosen = filters.model_dump(exclude_defaults=True, exclude={"cursor"})
-        return _page("history.html", verdicts=found, chosen=chosen, cursor=filters.next(found))
+        return _page(
+            "history.html",
+            verdicts=found,
+            chosen=filters.model_dump(by_alias=True, exclude_defaults=True, exclude={"cursor"}),
+            is_first=not filters.cursor,
+            cursor=next_cursor(service, caller, filters, found),
+        )
 
-    @app.get("/verdicts/<id>")
+    @app.get("/verdicts/<id>", strict_slashes=False)
     def verdict_page(id: str) -> Response:
-        verdict = find_verdict(service, service.authorize("verdicts"), id)
-        return _page("verdict.html", verdict=verdict, app=storable(verdict.app), rules=RULES)
+        caller = service.authorize("verdicts")
+        record = find_record(service, caller, id)
+        verdict, standing = readable(caller, record), Standing.of(record, service, caller)
+        return _page("verdict.html", verdict=verdict, standing=standing, rules=RULES, no_room=NO_ROOM)
 
 
 def explain(problem: Problem) -> Response:
     """A browser that asked for a page gets a page, and is asked for the token as a password."""
-    if request.endpoint not in _ENDPOINTS or "text/html" not in request.accept_mimetypes.values():
+    is_stray = request.endpoint is None and not request.path.startswith("/v1/")
+    if (
+        not (request.endpoint in _ENDPOINTS or is_stray)
+        or "text/html" not in request.accept_mimetypes.values()
+    ):
         return problem.response()
-    response = _page("problem.html", problem=problem)
+    response = _page("problem.html", problem=problem, is_stray=is_stray)
     response.status_code = problem.status
     response.headers.update(problem.headers)
     if problem.status == 401:
@@ -78,8 +89,14 @@ def abbreviated(revision: str) -> str:
 
 
 def age(time: datetime) -> str:
-    seconds = (datetime.now(UTC) - time).total_seconds()
-    return next((f"{seconds // size:.0f} {unit}" for unit, size in _UNITS if seconds >= size), "<1 min")
+    """In its two largest units, such as `1 d 23 h`."""
+    seconds = max(int((datetime.now(UTC) - time).total_seconds()), 0)
+    parts: list[str] = []
+    for unit, size in _UNITS:
+        count, seconds = divmod(seconds, size)
+        if count or parts:
+            parts.append(f"{count} {unit}" if count else "")
+    return " ".join(parts[:2]).strip() or "<1 min"
 
 
 def prose(text: str) -> Markup:
@@ -88,22 +105,17 @@ def prose(text: str) -> Markup:
 
 
 def sides(change: Change) -> tuple[list[DiffLine], list[DiffLine]]:
-    """The old and the new value as YAML, with the lines that differ marked."""
-    old, new = _lines(change.old), _lines(change.new)
-    same_old: set[int] = set()
-    same_new: set[int] = set()
-    if len(old) + len(new) <= _MOST_LINES_TO_COMPARE:
-        for in_old, in_new, size in difflib.SequenceMatcher(None, old, new).get_matching_blocks():
-            same_old.update(range(in_old, in_old + size))
-            same_new.update(range(in_new, in_new + size))
+    """The lines of the old and of the new value that differ, with those around them."""
+    lines = marked(compared(change))
     return (
-        [DiffLine(text, number not in same_old) for number, text in enumerate(old)],
-        [DiffLine(text, number not in same_new) for number, text in enumerate(new)],
+        [DiffLine(text, sign == "-") for sign, text in lines if sign != "+"],
+        [DiffLine(text, sign == "+") for sign, text in lines if sign != "-"],
     )
 
 
-def _lines(value: Any) -> list[str]:
-    if value is None:
-        return []
-    text = yaml.safe_dump(value, allow_unicode=True, width=10_000)
-    return text.removesuffix("...\n").removesuffix("\n").split("\n")
+def by_rule(findings: tuple[Finding, ...]) -> dict[tuple[str, str], list[tuple[int, Finding]]]:
+    """The findings with their numbers on the page, by severity and rule."""
+    groups: dict[tuple[str, str], list[tuple[int, Finding]]] = {}
+    for number, finding in enumerate(findings, 1):
+        groups.setdefault((finding.severity, finding.rule), []).append((number, finding))
+    return groups

@@ -6,10 +6,11 @@ from typing import Literal
 
 from flask import Flask, Response, jsonify, request
 from pydantic import BaseModel, ConfigDict, Field
+from werkzeug.datastructures import MultiDict
 
 from presync.model.objects import Obj
 from presync.model.verdict import Verdict
-from presync.store.records import PAGE_BYTES, AppStatus, Search, Summary, storable
+from presync.store.records import PAGE_BYTES, AppStatus, DamagedRecordError, Record, Search, Summary, storable
 from presync.web.access import Caller
 from presync.web.bodies import only_once, validated
 from presync.web.problems import Problem
@@ -32,14 +33,23 @@ class Filters(BaseModel):
     decision: Literal["allow", "warn", "block", "error"] | None = None
     limit: int = Field(default=50, ge=1, le=200)
     cursor: str | None = Field(default=None, description="The `next` of the page before.")
+    part: str = Field(default="", alias="search", description="A part of the app's name, in any case.")
 
     @classmethod
     def requested(cls) -> "Filters":
         return validated(cls, only_once(request.args, "parameter"))
 
+    @classmethod
+    def of_page(cls) -> "Filters":
+        """Chat and mail programs add parameters of their own to a link, so a page ignores unknown ones."""
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        given = MultiDict((name, value) for name, value in request.args.items(multi=True) if name in known)
+        return validated(cls, only_once(given, "parameter"))
+
     def search(self, caller: Caller) -> Search:
         return Search(
-            **self.model_dump(exclude={"cursor"}),
+            **self.model_dump(exclude={"cursor", "part"}),
+            app_part=self.part.strip(),
             before=_position(self.cursor) if self.cursor else None,
             clusters=caller.clusters,
             namespaces=caller.namespaces,
@@ -59,7 +69,8 @@ def mount(app: Flask, service: Service) -> None:
         records = service.history.records(filters.search(caller))
         items = [as_seen_by(caller, record).to_json() for record in records]
         size = sum(len(record.document) for record in records)
-        return as_json({"items": items, "next": filters.next([record.summary for record in records], size)})
+        cursor = next_cursor(service, caller, filters, [record.summary for record in records], size)
+        return as_json({"items": items, "next": cursor})
 
     @app.get("/v1/verdicts/<id>")
     def get_verdict(id: str) -> Response:
@@ -80,12 +91,36 @@ def mount(app: Flask, service: Service) -> None:
         return Response(status=204)
 
 
-def find_verdict(service: Service, caller: Caller, verdict_id: str) -> Verdict:
+def next_cursor(
+    service: Service, caller: Caller, filters: Filters, page: list[Summary], size: int = 0
+) -> str | None:
+    """None unless a verdict follows `page`."""
+    if not (cursor := filters.next(page, size)):
+        return None
+    rest = filters.model_copy(update={"cursor": cursor, "limit": 1})
+    return cursor if service.history.summaries(rest.search(caller)) else None
+
+
+def find_record(service: Service, caller: Caller, verdict_id: str) -> Record:
     """Another team's verdict gets the same answer as one that does not exist."""
     record = service.history.get(verdict_id)
     if record is None or not caller.reaches(record.summary.cluster, record.summary.namespace):
         raise Problem(404, "There is no such verdict. It may be past the retention limit.")
-    return as_seen_by(caller, record)
+    return record
+
+
+def find_verdict(service: Service, caller: Caller, verdict_id: str) -> Verdict:
+    return readable(caller, find_record(service, caller, verdict_id))
+
+
+def readable(caller: Caller, record: Record) -> Verdict:
+    try:
+        return as_seen_by(caller, record)
+    except DamagedRecordError:
+        decision = record.summary.decision
+        raise Problem(
+            500, f"This verdict is damaged in the history. Its decision was `{decision}`."
+        ) from None
 
 
 def find_apps(service: Service, caller: Caller) -> list[AppStatus]:
