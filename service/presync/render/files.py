@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from presync import deadline
 from presync.config.render import RenderSettings
 from presync.errors import LimitError, RenderError
 
@@ -19,6 +20,7 @@ class Quota:
         self._bytes = 0
 
     def add_file(self) -> None:
+        deadline.tick()
         self._files += 1
         if self._files > self.settings.max_files:
             raise LimitError(f"the source has more than {self.settings.max_files:,} files (render.maxFiles)")

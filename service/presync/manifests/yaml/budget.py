@@ -1,7 +1,10 @@
 """The limits on one file or render, counted across its documents."""
 
+from presync import deadline
 from presync.config.render import RenderSettings
 from presync.errors import LimitError
+
+_VALUES_BETWEEN_TICKS = 2_000
 
 
 class Budget:
@@ -9,6 +12,7 @@ class Budget:
         self.settings = settings
         self.values = 0
         self.aliased = 0
+        self._since_tick = 0
 
     @property
     def values_left(self) -> int:
@@ -18,6 +22,10 @@ class Budget:
         self.values += values
         if self.values_left < 0:
             raise LimitError(f"more than {self.settings.max_values:,} values (render.maxValues)")
+        self._since_tick += values
+        if self._since_tick >= _VALUES_BETWEEN_TICKS:
+            self._since_tick = 0
+            deadline.tick()
 
     def spend_on_alias(self, values: int) -> None:
         self.aliased += values

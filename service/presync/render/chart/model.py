@@ -1,12 +1,15 @@
 """A chart as Helm loads it."""
 
 import gzip
+import io
 import tarfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from presync.model.objects import Obj
+
+_WRITE_BYTES = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +56,11 @@ class Chart:
             header = tarfile.TarInfo(name)
             header.size = len(data)
             blocks += [header.tobuf(tarfile.GNU_FORMAT), data, bytes(-len(data) % tarfile.BLOCKSIZE)]
-        # In one write: after each, this thread would queue again behind those that prepare variants.
-        path.write_bytes(gzip.compress(b"".join([*blocks, bytes(2 * tarfile.BLOCKSIZE)]), compresslevel=0))
+        # In few writes: after each, this thread would queue again behind those that prepare variants.
+        with gzip.GzipFile(path, "wb", 0) as packed, io.BufferedWriter(packed, _WRITE_BYTES) as archive:
+            for block in (*blocks, bytes(2 * tarfile.BLOCKSIZE)):
+                view = memoryview(block)
+                archive.writelines(view[at : at + _WRITE_BYTES] for at in range(0, len(view), _WRITE_BYTES))
 
     def entries(self, prefix: str = "") -> Iterator[tuple[str, bytes]]:
         """Its files and those of its subcharts, by their names in one directory."""
