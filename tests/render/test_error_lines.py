@@ -129,6 +129,12 @@ def test_a_fault_in_a_kustomization(tmp_path, directory, kustomization, text, ex
     assert "line" not in error.message
 
 
+def test_a_file_that_may_not_be_loaded_is_the_fault_of_its_entry(tmp_path):
+    write(tmp_path, {"app/kustomization.yaml": "resources:\n- ../a.yaml\n", "a.yaml": FIRST})
+
+    assert place(failure(KustomizeSource(tmp_path / "app", tmp_path))) == ("kustomization.yaml", 2)
+
+
 def test_an_edited_kustomization_has_no_lines(tmp_path):
     write(tmp_path, {"kustomization.yaml": "resources:\n- gone.yaml\n"})
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from presync import check
 from presync.model.findings import Disruption, Remedy, Unchecked
 from presync.model.objects import Ref
 from presync.model.verdict import Override
@@ -18,7 +19,7 @@ from tests.support.pasting import printed_commands
 from tests.support.postgres import postgres
 from tests.support.programs import eventually
 from tests.support.service import TOKEN, open_service, serve
-from tests.support.verdicts import finding, verdict
+from tests.support.verdicts import finding, minutes_ago, verdict
 from tests.web.samples import PATIENT, RELEASE_1, RELEASE_2, migration
 
 pytestmark = pytest.mark.browser
@@ -83,8 +84,15 @@ def edited():
     return replace(made, engine="argocd", cluster="in-cluster", revision="7d41f0b")
 
 
+@pytest.fixture(scope="module")
+def held():
+    """A real verdict that holds its app. Its page is docs/images/verdict.png."""
+    made = check(RELEASE_2, app="shop", namespace="prod", revision="9f2c41d", against=RELEASE_1)
+    return replace(made, engine="argocd", cluster="in-cluster", created_at=minutes_ago(45))
+
+
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def service(request, tmp_path_factory, edited):
+def service(request, tmp_path_factory, edited, held):
     state = tmp_path_factory.mktemp("state")
     with contextlib.ExitStack() as stack:
         url = stack.enter_context(postgres()).url() if request.param == "postgresql" else ""
@@ -94,7 +102,7 @@ def service(request, tmp_path_factory, edited):
                 FAILED,
                 PAST,
                 verdict("allow", "search", age=2820),
-                verdict("block", "cart", age=45),
+                held,
             ):
                 opened.record(each, latest=True)
             for each in (MANY, edited):
@@ -124,9 +132,14 @@ def browser(signed_in):
     assert signed_in.complaints() == []
 
 
+def save(browser, name):
+    if directory := os.environ.get("SCREENSHOTS"):
+        Path(directory, f"{name}.png").write_bytes(browser.screenshot())
+
+
 def test_the_list_has_held_apps_first_and_leads_to_their_verdicts(browser, service):
     browser.open(service.url)
-    assert browser.texts("#apps tbody a") == ["flux-system/fleet", "cart", "payments", "search"]
+    assert browser.texts("#apps tbody a") == ["flux-system/fleet", "shop", "payments", "search"]
 
     browser.click("#apps tbody a")
 
@@ -167,7 +180,7 @@ def test_a_search_keeps_the_other_filters_and_can_be_removed(browser, service, w
     eventually(lambda: browser.texts(".chip") == ["search: SEAR"], "the search")
     assert browser.texts("tbody a") == ["search"]
     browser.click(".chip")
-    assert {"search", "cart"} <= set(browser.texts("tbody a"))
+    assert {"search", "shop"} <= set(browser.texts("tbody a"))
     assert set(browser.texts("tbody .badge")) == {"block"}
 
 
@@ -187,7 +200,7 @@ def test_an_old_block_hides_its_commands_and_leads_to_the_newer_verdict(browser,
 @each_width
 def test_a_list_shows_why_and_since_when(browser, service, width):
     browser.emulate(width=width)
-    browser.open(f"{service.url}/?search=cart")
+    browser.open(f"{service.url}/?search=shop")
 
     boxes = browser.boxes("#apps :is(.badge, .why code, .held, time)")
 
@@ -206,6 +219,19 @@ def test_the_index_leads_to_a_finding(browser, service, width):
     assert abs(browser.boxes(":target")[0]["top"]) < 2
 
 
+@each_width
+def test_a_stray_address_gives_a_page_with_a_way_back(browser, service, width):
+    browser.emulate(width=width)
+    browser.open(f"{service.url}/verdict")
+    save(browser, f"stray-{width}")
+    assert browser.texts(".lead") == ["There is no page at this address."]
+    assert all("404" in each for each in browser.complaints())
+
+    browser.click("nav a")
+
+    assert browser.texts("h1") == ["Apps"]
+
+
 def test_on_a_phone_a_scripts_old_line_is_above_its_new_one(browser, service, edited):
     browser.emulate(width=PHONE)
     browser.open(f"{service.url}/verdicts/{edited.id}")
@@ -222,11 +248,11 @@ def test_on_a_phone_a_scripts_old_line_is_above_its_new_one(browser, service, ed
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1160), ("dark", 1160), ("light", PHONE)])
-def test_every_page_is_legible_and_needs_nothing_from_outside(browser, service, story, edited, scheme, width):
+def test_every_page_is_legible_and_needs_nothing_from_outside(browser, service, held, edited, scheme, width):
     pages = {
         "apps": "/",
         "history": "/verdicts",
-        "verdict": f"/verdicts/{story['id']}",
+        "verdict": f"/verdicts/{held.id}",
         "varied": f"/verdicts/{VARIED.id}",
         "search": "/verdicts?search=ar&namespace=prod",
         "past": f"/verdicts/{PAST.id}",
@@ -237,8 +263,7 @@ def test_every_page_is_legible_and_needs_nothing_from_outside(browser, service, 
     browser.emulate(scheme=scheme, width=width, scale=1.5)
     for name, path in pages.items():
         browser.open(service.url + path)
-        if directory := os.environ.get("SCREENSHOTS"):
-            Path(directory, f"{name}-{scheme}-{width}.png").write_bytes(browser.screenshot())
+        save(browser, f"{name}-{scheme}-{width}")
         loaded = browser.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
         nodes = browser.devtools("Accessibility.getFullAXTree")["nodes"]
         controls = [

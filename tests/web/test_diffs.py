@@ -71,7 +71,7 @@ def test_a_text_inside_a_map_is_as_it_was_written():
         ("run --a=1 --b=2 --c=3", "run --a=9 --b=2 --c=8", ["-1|3", "+9|8"]),
         ("keep\nset a to 1\n", "keep\nsomething else\nset a to 2\n", [" ", "-1", "+", "+2"]),
         ("a=on b=off c=off d=off", "a=off b=on c=off d=off", ["-on|off", "+off|on"]),
-        ("run --a=1 --c=3", "run --a=1 --b --c=3", ["-", "+b --"]),
+        ("run --a=1 --c=3", "run --a=1 --b --c=3", ["-", "+ --b"]),
         ("ClusterIP", "NodePort", ["-", "+"]),
         ("one two\r\nb\n", "one two\nb\n", ["-\\r", "+", " "]),
         ("a\nb", "a\nb\n", [" ", " ", "+"]),

@@ -263,6 +263,18 @@ def test_a_team_learns_nothing_of_an_app_that_has_moved_out_of_its_reach(show):
     assert linked(show("/verdicts?search=shop", password="of-a-team")) == [own.id]
 
 
+@pytest.mark.parametrize("url", ["postgresql"], indirect=True)
+def test_in_an_outage_a_verdict_is_not_surely_current(show, server):
+    server.stop()
+    try:
+        held = verdict("block")
+        page = show(f"/verdicts/{held.id}", held)
+    finally:
+        server.start()
+
+    assert re.search("The app is held now.*there may be a newer verdict", words(page))
+
+
 def test_dates_need_no_hovering(show):
     old = verdict("block", age=47 * 60)
 

@@ -3,7 +3,6 @@
 import difflib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from presync.model.findings import Change
 from presync.model.objects import Ref

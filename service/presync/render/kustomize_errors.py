@@ -20,6 +20,7 @@ _MISSING = re.compile(r"lstat (/[^\s:]+): no such file")
 _UNKNOWN_FIELD = re.compile(r'invalid Kustomization: json: unknown field "([^"]+)"')
 _UNREADABLE = re.compile(r"MalformedYAMLError|unable to parse SM or JSON patch")
 _INCOMPLETE = re.compile(r"missing (?:kind|metadata\.name) in object")
+_OF_ITS_CONTENT = re.compile(f"{_UNREADABLE.pattern}|{_INCOMPLETE.pattern}|already registered id")
 #: Kustomize counts from the start of a document, and often names the line at which a mapping opens.
 _ITS_OWN_LINE = re.compile(r"(?<=yaml: )line \d+: ")
 
@@ -41,11 +42,12 @@ def failure(
         *_, entered, innermost = [str(directory), *_ENTERED.split(complaint)]
         inner = tree.confine(Path(entered))
         named = [name for names in _NAMED.findall(innermost) for name in names if name]
-        if named and (file := Path(os.path.normpath(inner / named[-1]))).is_file():
+        file = Path(os.path.normpath(inner / named[-1])) if named else None
+        if file and _OF_ITS_CONTENT.search(innermost):
             return _in_named_file(error.message, innermost, file, tree)
         if kustomization := kustomization_file(inner):
             text = "" if edited and inner == directory else decode(tree.read(kustomization))
-            line = _line_of_entry(text, innermost, inner)
+            line = _line_of_entry(text, innermost, inner, file)
             return RenderError(error.message, file=tree.name(kustomization), line=line)
     return error
 
@@ -64,8 +66,8 @@ def _in_named_file(message: str, complaint: str, file: Path, tree: SourceTree) -
     return RenderError(message, file=name, line=line)
 
 
-def _line_of_entry(kustomization: str, complaint: str, directory: Path) -> int | None:
-    """The line with an unknown field, or with a path that leads nowhere."""
+def _line_of_entry(kustomization: str, complaint: str, directory: Path, file: Path | None) -> int | None:
+    """The line with an unknown field, with a path that leads nowhere, or with the `file` that was refused."""
     field, missing = _UNKNOWN_FIELD.search(complaint), _MISSING.search(complaint)
     for number, line in enumerate(kustomization.split("\n"), 1):
         entry = line.partition(" #")[0].strip().removeprefix("- ")
@@ -73,6 +75,6 @@ def _line_of_entry(kustomization: str, complaint: str, directory: Path) -> int |
             return number
         # Kustomize names the first part of a path that is missing.
         path = Path(os.path.normpath(directory / re.split(r": |=", entry)[-1].strip("\"' ")))
-        if missing and path.is_relative_to(missing[1]):
+        if path.is_relative_to(missing[1]) if missing else path == file:
             return number
     return None
