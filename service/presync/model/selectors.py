@@ -1,7 +1,8 @@
 """Label selectors, and an index that finds what one selects without trying every candidate."""
 
+import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -144,6 +145,12 @@ class SelectorIndex(Generic[T]):
                 self._filed[rarest.key, value].append(position)
 
     def matching(self, labels: Labels) -> list[T]:
-        positions = (position for label in (None, *labels.items()) for position in self._filed.get(label, ()))
-        entries = (self._entries[position] for position in sorted(positions))
-        return [item for selector, item in entries if selector.matches(labels)]
+        return list(self.each_matching(labels))
+
+    def each_matching(self, labels: Labels) -> Iterator[T]:
+        """In the order given. A caller that stops early does not pay for the rest."""
+        filed = [self._filed[label] for label in (None, *labels.items()) if label in self._filed]
+        for position in filed[0] if len(filed) == 1 else heapq.merge(*filed):
+            selector, item = self._entries[position]
+            if selector.matches(labels):
+                yield item

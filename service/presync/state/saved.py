@@ -36,6 +36,7 @@ class SavedState(State):
         for obj in objects:
             key = key_of(obj)
             self._objects[key.group_kind][key.namespace][key.name] = obj
+        self._lists: dict[tuple[GroupKind, str], list[Obj]] = {}
         self._empty = not self._objects
         # With no conversion webhook, a custom resource's versions differ in nothing but their name.
         self._convertible = {
@@ -83,8 +84,14 @@ class SavedState(State):
         if query.name:
             named = namespaces.get(query.namespace, {}).get(query.name)
             return [named] if named else []
-        groups = [namespaces.get(query.namespace, {})] if query.namespace else namespaces.values()
-        return [obj for group in groups for obj in group.values() if has_labels(obj, query.labels)]
+        if not namespaces or (query.namespace and query.namespace not in namespaces):
+            return []
+        # Rules ask for the same list once for each object.
+        if (scope := (query.kind, query.namespace)) not in self._lists:
+            groups = [namespaces[query.namespace]] if query.namespace else namespaces.values()
+            self._lists[scope] = [obj for group in groups for obj in group.values()]
+        listed = self._lists[scope]
+        return [obj for obj in listed if has_labels(obj, query.labels)] if query.labels else listed
 
 
 def has_labels(obj: Obj, wanted: str) -> bool:

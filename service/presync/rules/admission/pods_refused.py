@@ -69,6 +69,8 @@ class _Review:
         self.denied: list[Denied] = []
         self.unchecked: list[Unchecked] = []
         self.demands: dict[str, list[Demand]] = defaultdict(list)
+        #: The names of each namespace's claims after the sync.
+        self._claims: dict[str, set[str]] = {}
 
     def add_unchanged(self, step: Step, workload: Obj) -> None:
         if pod := self._phases.synced.pod(workload):
@@ -101,7 +103,10 @@ class _Review:
         wanted, synced = _claim_names(workload), self._phases.synced
         if all(map(had.issuperset, wanted)):
             return []
-        had.update(map(name_of, synced.state.find(kinds.CLAIM, step.key.namespace)))
+        if step.key.namespace not in self._claims:
+            found = synced.state.find(kinds.CLAIM, step.key.namespace)
+            self._claims[step.key.namespace] = set(map(name_of, found))
+        had |= {name for names in wanted for name in names} & self._claims[step.key.namespace]
         if self._plan.reader.was_forbidden(kinds.CLAIM, step.key.namespace):
             return []
         creations = list(synced.claims(workload, ordinals(workload)[-1], unknown_paths(step)))

@@ -55,9 +55,16 @@ class Makers:
         obj = step.predicted if step else None
         if step and obj and any(map(_FILLED.search, [*annotations_of(obj), *labels_of(obj)])):
             yield Maker(step, names_it=True)
-        for step in self._plan.of_kind(kinds.SERVICE, _INGRESS) if source.group_kind == kinds.SECRET else ():
-            if step.key.namespace == source.namespace and source.name in _certificates(step.predicted or {}):
-                yield Maker(step, names_it=True)
+        yield from (Maker(step, names_it=True) for step in self._certified.get(source, ()))
+
+    @cached_property
+    def _certified(self) -> dict[Key, list[Step]]:
+        """The Services and Ingresses that ask for a certificate, by its Secret."""
+        found: dict[Key, list[Step]] = {}
+        for step in self._plan.of_kind(kinds.SERVICE, _INGRESS):
+            for name in _certificates(step.predicted or {}):
+                found.setdefault(Key(*kinds.SECRET, step.key.namespace, str(name)), []).append(step)
+        return found
 
     def _operated(self, source: Key) -> Iterator[Maker]:
         """Operators name what they make after their resource, or as it says."""
@@ -111,20 +118,22 @@ class Makers:
 
     @cached_property
     def _active(self) -> list[Step]:
-        """The workloads that run something new: had the others made the object, it would be there."""
+        """The workloads with rights that run something new: had the others made it, it would be there."""
         return [
             step
             for step in self._plan.of_kind(*kinds.WORKLOADS)
-            if step.predicted and step.role is not Role.TEST and _runs_anew(step, step.predicted)
+            if step.predicted
+            and step.role is not Role.TEST
+            and self._grants.get(_account(step))
+            and _runs_anew(step, step.predicted)
         ]
 
     def _rules(self, workload: Step, source: Key) -> list[Obj]:
         """What the app's own roles let its account do to objects like `source`."""
-        spec, plural = pod_spec(workload.predicted or {}), f"{source.kind.lower()}s"
-        account = (workload.key.namespace, str(spec.get("serviceAccountName") or "default"))
+        plural = f"{source.kind.lower()}s"
         return [
             rule
-            for namespace, rule in self._grants.get(account, ())
+            for namespace, rule in self._grants.get(_account(workload), ())
             if namespace in ("", source.namespace) and _lists(rule, "resources", plural)
         ]
 
@@ -160,6 +169,11 @@ class Makers:
                     texts += [container.get("command"), container.get("args"), values]
             self._words[step.key] = _words(texts)
         return self._words[step.key]
+
+
+def _account(workload: Step) -> tuple[str, str]:
+    name = pod_spec(workload.predicted or {}).get("serviceAccountName")
+    return workload.key.namespace, str(name or "default")
 
 
 def _runs_anew(step: Step, predicted: Obj) -> bool:

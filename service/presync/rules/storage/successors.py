@@ -1,9 +1,12 @@
 """Which live workload each workload of the sync takes over from."""
 
-from collections.abc import Iterator
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from presync.lazy import cached_property
 from presync.model import kinds, workloads
 from presync.model.apply import Role
 from presync.model.environment import settings_of
@@ -15,6 +18,10 @@ from presync.remedy.namespace import NamespaceWorkloads
 
 #: How much of two names must be the same for one to pass as the other's new form.
 _ALIKE = 0.6
+#: Up to so many new workloads, each is compared with each that departs.
+_ALL_COMPARED = 32
+#: Beyond that, so many for each thing in common, and on each side of the name.
+_SHORTLISTED = 2
 
 
 class Succession(NamedTuple):
@@ -34,9 +41,48 @@ class _Likeness(NamedTuple):
     names: float
 
 
+class _Created:
+    """The workloads that start with this sync."""
+
+    def __init__(self, steps: list[Step]) -> None:
+        self._steps = steps
+
+    def like(self, old: Obj) -> list[Step]:
+        """Those that are worth comparing with `old`, in their order."""
+        if len(self._steps) <= _ALL_COMPARED:
+            return self._steps
+        found = {each for trait in _traits(old) for each in self._by_trait.get(trait, [])[:_SHORTLISTED]}
+        for direction, names in self._by_name.items():
+            place = bisect(names, (name_of(old)[::direction], 0))
+            found.update(each for _, each in names[max(place - _SHORTLISTED, 0) : place + _SHORTLISTED])
+        return [self._steps[position] for position in sorted(found)]
+
+    @cached_property
+    def _by_trait(self) -> dict[Hashable, list[int]]:
+        positions = defaultdict(list)
+        for position, step in enumerate(self._steps):
+            for trait in _traits(step.predicted or {}):
+                positions[trait].append(position)
+        return positions
+
+    @cached_property
+    def _by_name(self) -> dict[int, list[tuple[str, int]]]:
+        """Sorted forwards and backwards, since a new name mostly keeps its start or its end."""
+        names = [step.key.name for step in self._steps]
+        return {
+            way: sorted((name[::way], position) for position, name in enumerate(names)) for way in (1, -1)
+        }
+
+
+def _traits(workload: Obj) -> set[Hashable]:
+    containers = lasting_containers(workload)
+    storage = {(image_name(each), mount.path) for each in containers for mount in mounts_of(workload)}
+    return {workloads.selector_of(workload), repr(list(map(settings_of, containers))), *storage}
+
+
 def successions(plan: Plan) -> Iterator[Succession]:
     steps = [step for step in plan.of_kind(*LASTING) if step.role is Role.RESOURCE and not step.unread]
-    created = [step for step in steps if _starts(step)]
+    created = _Created([step for step in steps if _starts(step)])
     reconfigures = any(step.action is not Action.LEAVE for step in plan.of_kind(kinds.CONFIG_MAP))
     for step in steps:
         if step.action is Action.CREATE:
@@ -56,11 +102,12 @@ def _starts(step: Step) -> bool:
     return step.action is Action.CREATE
 
 
-def _renamed(departed: Step, old: Obj, created: list[Step]) -> Iterator[Succession]:
-    if not created or not any(volume.is_lasting for volume in volumes_of(old).values()):
+def _renamed(departed: Step, old: Obj, created: _Created) -> Iterator[Succession]:
+    has_storage = any(volume.is_lasting for volume in volumes_of(old).values())
+    if not (has_storage and (candidates := created.like(old))):
         return
     likeness, step = max(
-        ((_likeness(old, each.predicted or {}), each) for each in created), key=lambda pair: pair[0]
+        ((_likeness(old, each.predicted or {}), each) for each in candidates), key=lambda pair: pair[0]
     )
     shorter, longer = sorted((name_of(old), step.key.name), key=len)
     is_named_alike = likeness.names >= _ALIKE or shorter in longer
