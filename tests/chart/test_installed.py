@@ -1,65 +1,17 @@
 """The chart on a real API server, and the service under the chart's own account."""
 
-import contextlib
 import json
-import subprocess
 
 import pytest
 import yaml
 
 from presync.state.client import ApiError, Client
-from tests.support.chart import CHART, EVERYTHING, run_helm
+from tests.support.chart import CHART, EVERYTHING, installed, run_helm
 from tests.support.checks import run_cli
-from tests.support.programs import EXAMPLES, eventually, helm
+from tests.support.programs import EXAMPLES
 from tests.support.service import serve
 
 SOURCES = "source.toolkit.fluxcd.io"
-
-
-class Release:
-    def __init__(self, plane, namespace):
-        self.plane, self.namespace = plane, namespace
-
-    def upgrade(self, values=None):
-        done = run_helm("upgrade", "--install", "presync", CHART, *self.flags, values=values)
-        assert done.returncode == 0, done.stderr
-
-    @property
-    def flags(self):
-        return f"--kubeconfig={self.plane.kubeconfig}", f"--namespace={self.namespace}"
-
-    @property
-    def kubeconfig(self):
-        token = self.plane.service_account_token(self.namespace, "presync")
-        return self.plane.write_kubeconfig(self.namespace, token)
-
-    def get(self, path):
-        return self.plane.client.get(f"/api/v1/namespaces/{self.namespace}/{path}")
-
-    def may(self, verb, resource, group="", **where):
-        attributes = {"verb": verb, "resource": resource, "group": group, **where}
-        review = {"user": f"system:serviceaccount:{self.namespace}:presync", "resourceAttributes": attributes}
-        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        return self.plane.client.request("POST", path, body={"spec": review})["status"]["allowed"]
-
-    def pods(self, count):
-        def made():
-            pods = self.get("pods")["items"]
-            return len(pods) == count and pods
-
-        return eventually(made, f"{count} Pods to pass admission")
-
-
-@contextlib.contextmanager
-def installed(plane, values=None):
-    release = Release(plane, plane.new_namespace())
-    plane.kubectl("label", "namespace", release.namespace, "pod-security.kubernetes.io/enforce=restricted")
-    release.upgrade(values)
-    try:
-        eventually(lambda: release.may("list", "pods"), "the ClusterRole to take effect")
-        yield release
-    finally:
-        subprocess.run([helm(4), "uninstall", "presync", *release.flags], check=True, capture_output=True)
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ import click
 from presync import __version__
 from presync.errors import explained
 
-_COMMANDS = ("plan", "check", "report", "audit", "snapshot", "explain", "serve", "argocd")
+_COMMANDS = ("plan", "check", "report", "audit", "snapshot", "explain", "doctor", "serve", "argocd")
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 

@@ -78,6 +78,17 @@ def open_cluster(kubeconfig: Path | None, context: str | None, config: Config) -
     return Cluster(ClusterSettings(name=LOCAL_NAME, kubeconfig=kubeconfig, context=context), config.state)
 
 
+def with_local_cluster(config: Config, kubeconfig: Path | None, context: str | None) -> Config:
+    """`config`, with the flags in place of what it says about the cluster `in-cluster`."""
+    if not (kubeconfig or context):
+        return config
+    clusters = {cluster.name: cluster for cluster in config.clusters}
+    local = clusters.get(LOCAL_NAME, ClusterSettings(name=LOCAL_NAME))
+    others = (cluster for cluster in config.clusters if cluster is not local)
+    local = local.model_copy(update={"kubeconfig": kubeconfig or local.kubeconfig, "context": context})
+    return config.model_copy(update={"clusters": (local, *others)})
+
+
 def source_at(path: Path, release: str = "", values: Sequence[Path] = (), sets: Sequence[str] = ()) -> Source:
     if str(path) == "-":
         return TextSource(sys.stdin.buffer.read())

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from presync.cli import options
-from presync.config.clusters import LOCAL_NAME, ClusterSettings
 from presync.config.root import Config
 from presync.engines.offline import OfflineApply, assumed_destination
 from presync.render.sources import PathSource
@@ -43,9 +42,7 @@ def command(
     from presync.web.server import Server, listen
     from presync.web.service import Service
 
-    config = options.open_config(config_file)
-    if kubeconfig or context:
-        config = _with_local_cluster(config, kubeconfig, context)
+    config = options.with_local_cluster(options.open_config(config_file), kubeconfig, context)
     saved = _Against(against, config) if against else None
     clusters = Clusters(config, saved.destination if saved else None)
     with listen(bind, config.service) as listener:
@@ -71,11 +68,3 @@ class _Against:
             replace(each, release=release) if isinstance(each, PathSource) else each for each in self._sources
         ]
         return assumed_destination(sources, self._config, assumption).read()
-
-
-def _with_local_cluster(config: Config, kubeconfig: Path | None, context: str | None) -> Config:
-    clusters = {cluster.name: cluster for cluster in config.clusters}
-    local = clusters.get(LOCAL_NAME, ClusterSettings(name=LOCAL_NAME))
-    others = (cluster for cluster in config.clusters if cluster is not local)
-    local = local.model_copy(update={"kubeconfig": kubeconfig or local.kubeconfig, "context": context})
-    return config.model_copy(update={"clusters": (local, *others)})
