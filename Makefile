@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/render/bin:$(PATH)
 
-.PHONY: demo test test-browser test-engines lint tools docs
+.PHONY: demo test test-browser test-engines lint tools docs schema
 
 demo: .venv/.installed
 	@$(BIN)/python scripts/install_tools.py render
@@ -24,7 +24,10 @@ lint: .venv/.installed
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-cache
 
-docs: .venv/.installed
+schema: .venv/.installed
+	$(BIN)/python -m scripts.chart_schema
+
+docs: schema
 	$(BIN)/presync explain --reference > docs/rules.md
 
 tools: .venv/.installed

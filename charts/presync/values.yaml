@@ -1,5 +1,8 @@
 # docs/install.md explains these by task. An unknown key is an error.
 
+# Only for the `condition` of a parent chart, as `presync.enabled`.
+enabled: true
+
 image:
   # Build the Dockerfile, push it, and name it here.
   repository: presync
@@ -77,6 +80,7 @@ flux:
   #   - {kind: GitRepository, namespace: flux-system, name: apps}
   gatedSources: []
   # Where presync may create and delete the scratch sources through which it fetches a revision or chart.
+  # Empty means every namespace.
   scratchNamespaces: []
 
 # Other destinations, each with a kubeconfig in a Secret that you create.
@@ -143,7 +147,7 @@ reloader:
   # For the Deployment. Replaces the default, `reloader.stakater.com/auto: "true"`, whole.
   annotations: {}
 
-# Renders run in this container too, each within config.render.maxMemoryBytes.
+# Renders run in this container too. presync is told the memory limit, and admits only what fits.
 resources:
   requests:
     cpu: 250m
@@ -153,6 +157,8 @@ resources:
 # The most that sources may take up in /tmp while they are checked.
 scratchSize: 4Gi
 
+# On OpenShift, the user and groups below are left to the cluster. `auto` goes by the APIs that it serves.
+openshift: auto
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532

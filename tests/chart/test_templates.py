@@ -1,17 +1,20 @@
 import json
 import re
+import shutil
 
 import pytest
 import yaml
 
 from presync import __version__
-from presync.config.root import load_config
+from presync.config.root import Config, load_config
 from presync.model.selectors import Selector
+from scripts import chart_schema
 from tests.support.chart import CHART, EVERYTHING, render, run_helm
 from tests.support.programs import ROOT
 from tests.support.reloading import AUTO, SEARCH
 
 MONITORED = {"serviceMonitor": {"enabled": True}, "prometheusRule": {"enabled": True}}
+OPENSHIFT = "security.openshift.io/v1"
 DEPLOYMENT = ("Deployment", "presync")
 
 
@@ -46,6 +49,11 @@ def test_one_replica_with_a_volume_by_default_and_a_budget_only_with_more():
     [
         ({"replicas": 2}, "database: postgresql"),
         ({"replicaCount": 2}, "replicaCount"),
+        ({"config": {"checkSecond": 60}}, "checkSecond"),
+        ({"config": {"service": {"retention": {"day": 1}}}}, "day"),
+        ({"config": {"state": {"pageSize": "many"}}}, "pageSize"),
+        ({"config": {"gate": {"onError": "ignore"}}}, "onError"),
+        ({"config": {"waivers": [{"rule": "immutable-field", "reason": "for now"}]}}, "expires"),
         ({"flux": {"scratchNamespaces": ["flux-system"]}}, "flux.enabled"),
         ({"rbac": {"extraReads": [{"apiGroups": ["*"], "resources": ["*"]}]}}, "apiGroups"),
         ({"reloader": {"annotations": {"reloader.stakater.com/auto": True}}}, "string"),
@@ -78,6 +86,67 @@ def test_the_switches_and_the_given_config_make_one_valid_file(tmp_path):
     assert mounted[str(config.clusters[0].kubeconfig.parent)]["secret"]["secretName"] == "staging"
     assert mounted[str(config.argocd.ca_file.parent)]["configMap"] == {"name": "presync"}
     assert config.argocd.ca_file.name in objects["ConfigMap", "presync"]["data"]
+
+
+def test_the_schema_of_config_is_that_of_the_models():
+    assert chart_schema.FILE.read_text() == chart_schema.current(), "run `make schema`"
+
+
+@pytest.mark.parametrize("major", [3, 4])
+def test_the_schema_takes_what_the_service_takes(major, tmp_path):
+    waiver = {"rule": "immutable-field", "reason": "for now", "expires": "2030-01-01"}
+    sample = yaml.safe_load((ROOT / "config/presync.yaml").read_text())
+    for config in (
+        sample,
+        Config().model_dump(mode="json", by_alias=True),
+        {"waivers": [waiver], "checkSeconds": "0.5", "service": None},
+    ):
+        config_of(render({"config": config}, major=major), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("values", "apis", "ids"),
+    [
+        ({}, [], [65532] * 3),
+        ({}, [OPENSHIFT], [None] * 3),
+        ({"openshift": True, "podSecurityContext": {"fsGroup": 7}}, [], [None, None, 7]),
+        ({"openshift": False}, [OPENSHIFT], [65532] * 3),
+    ],
+)
+def test_openshift_chooses_the_ids_and_its_dns_is_in_reach(values, apis, ids):
+    objects = render(values, apis=apis)
+    context = pod(objects)["spec"]["securityContext"]
+    assert [context.get(name) for name in ("runAsUser", "runAsGroup", "fsGroup")] == ids
+    assert context["runAsNonRoot"]
+    (rule,) = (
+        each
+        for each in objects["NetworkPolicy", "presync"]["spec"]["egress"]
+        if each["ports"][0]["port"] == 5353
+    )
+    assert {port["protocol"] for port in rule["ports"]} == {"TCP", "UDP"}
+    assert Selector.parse(rule["to"][0]["namespaceSelector"]).matches(
+        {"kubernetes.io/metadata.name": "openshift-dns"}
+    )
+
+
+def test_the_service_listens_on_both_families_and_knows_its_memory_limit():
+    (container,) = pod(render())["spec"]["containers"]
+    variables = {each["name"]: each for each in container["env"]}
+    assert "--bind=:8080" in container["args"]
+    assert variables["PRESYNC_MEMORY_LIMIT"]["valueFrom"]["resourceFieldRef"]["resource"] == "limits.memory"
+
+
+@pytest.mark.parametrize("major", [3, 4])
+def test_a_parent_chart_switches_it_on_and_off(major, tmp_path):
+    shutil.copytree(CHART, tmp_path / "charts" / "presync")
+    dependency = {"name": "presync", "version": __version__, "condition": "presync.enabled"}
+    parent = {"apiVersion": "v2", "name": "platform", "version": "1.0.0", "dependencies": [dependency]}
+    (tmp_path / "Chart.yaml").write_text(json.dumps(parent))
+
+    for enabled in (True, False):
+        values = {"global": {"team": "a"}, "presync": {"enabled": enabled, "dashboard": {"enabled": True}}}
+        done = run_helm("template", tmp_path, "--kube-version=1.29.0", values=values, major=major)
+        assert (done.returncode, "kind: Deployment" in done.stdout) == (0, enabled), done.stderr
 
 
 def test_a_config_change_restarts_the_pods():

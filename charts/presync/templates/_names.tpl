@@ -46,6 +46,27 @@ annotations:
 {{- end }}
 {{- end -}}
 
+{{/* "true" on OpenShift, and else empty. */}}
+{{- define "presync.onOpenshift" -}}
+{{- $choice := toString .Values.openshift -}}
+{{- if or (eq $choice "true") (and (ne $choice "false") (.Capabilities.APIVersions.Has "security.openshift.io/v1")) -}}
+true
+{{- end -}}
+{{- end -}}
+
+{{/* OpenShift gives each namespace a range of ids, and refuses the image's own. One that was chosen stays. */}}
+{{- define "presync.podSecurityContext" -}}
+{{- $context := .Values.podSecurityContext | default dict -}}
+{{- if include "presync.onOpenshift" . -}}
+{{- range $id := list "runAsUser" "runAsGroup" "fsGroup" -}}
+{{- if eq (get $context $id | int) 65532 -}}
+{{- $context = omit $context $id -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $context -}}
+{{- end -}}
+
 {{- define "presync.subjects" -}}
 - kind: ServiceAccount
   name: {{ include "presync.accountName" . | quote }}

@@ -42,7 +42,7 @@ spec:
       automountServiceAccountToken: true
       # The Service's links would be PRESYNC_* variables.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: {{ dig "service" "shutdownSeconds" 25 (.Values.config | default dict) | int | add 15 }}
+      terminationGracePeriodSeconds: {{ ((.Values.config).service).shutdownSeconds | default 25 | int | add 15 }}
       {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with index $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
@@ -58,15 +58,21 @@ spec:
               {{- include "presync.selectorLabels" . | nindent 14 }}
       {{- end }}
       securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+        {{- include "presync.podSecurityContext" . | nindent 8 }}
       containers:
         - name: presync
           image: {{ print $image.repository $version | quote }}
           imagePullPolicy: {{ $image.pullPolicy }}
-          args: [serve, "--bind=0.0.0.0:8080", --config=/etc/presync/presync.yaml]
+          args: [serve, "--bind=:8080", --config=/etc/presync/presync.yaml]
           env:
             - name: PRESYNC_STATE_DIR
               value: /var/lib/presync
+            # For `presync doctor` in this container.
+            - name: PRESYNC_CONFIG
+              value: /etc/presync/presync.yaml
+            - name: PRESYNC_MEMORY_LIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory, divisor: "1"}
             - name: PRESYNC_TOKEN
               valueFrom:
                 secretKeyRef: {name: {{ $secret }}, key: token}

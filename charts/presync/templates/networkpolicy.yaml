@@ -59,6 +59,14 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+    # A policy sees the port of the Pod behind a Service, and OpenShift's DNS has another.
+    - ports:
+        - {port: 5353, protocol: UDP}
+        - {port: 5353, protocol: TCP}
+      to:
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: openshift-dns
     {{- include "presync.egress" $policy.apiServers | nindent 4 }}
     {{- if eq .Values.database "postgresql" }}
     {{- include "presync.egress" $policy.database | nindent 4 }}
@@ -73,7 +81,10 @@ spec:
     - ports:
         - port: 9090
       to:
-        {{- include "presync.peer" (list $flux.namespace "app" "source-controller" "notification-controller") | nindent 8 }}
+        # Sharded controllers have labels of their own.
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: {{ quote $flux.namespace }}
     {{- end }}
     {{- with $policy.extraEgress }}
     {{- toYaml . | nindent 4 }}

@@ -69,6 +69,7 @@ paths:
       summary: List verdicts, newest first
       parameters: &filters
         - {name: app, in: query, schema: {type: string}}
+        - &search {name: search, in: query, description: "A part of the app's name, in any case.", schema: {type: string}}
         - {name: namespace, in: query, schema: {type: string}}
         - {name: cluster, in: query, schema: {type: string}}
         - {name: revision, in: query, schema: {type: string}}
@@ -86,7 +87,7 @@ paths:
                 required: [items, next]
                 properties:
                   items: {type: array, items: {$ref: "#/components/schemas/Verdict"}}
-                  next: {type: [string, "null"], description: "The cursor of the next page, if there may be one."}
+                  next: {type: [string, "null"], description: "The cursor of the next page, if there is one."}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "422": {$ref: "#/components/responses/Invalid"}
@@ -103,6 +104,7 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Verdict"}
+        "500": {$ref: "#/components/responses/Problem", description: The stored verdict is damaged.}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
@@ -211,6 +213,7 @@ paths:
       operationId: appsPage
       summary: A page of apps with their latest decision
       security: &people [{bearer: []}, {browser: []}]
+      parameters: [*search]
       responses:
         "200": {$ref: "#/components/responses/Page"}
         default: {$ref: "#/components/responses/PageProblem"}
