@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.plane import control_plane
+from tests.support.postgres import postgres
 from tests.support.programs import TOOLS
 
 
@@ -42,3 +43,18 @@ def plane():
 @pytest.fixture
 def namespace(plane):
     return plane.new_namespace()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with postgres() as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each sort."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/shared.db"
+    postgresql = request.getfixturevalue("postgresql")
+    return postgresql.url(postgresql.new_database())

@@ -4,22 +4,6 @@ import pytest
 
 from presync.config.service import ServiceSettings
 from presync.store.history import History
-from tests.support.postgres import postgres
-
-
-@pytest.fixture(scope="session")
-def server():
-    with postgres() as started:
-        yield started
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def url(request, tmp_path):
-    """An empty database of each sort."""
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/shared.db"
-    server = request.getfixturevalue("server")
-    return server.url(server.new_database())
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from tests.support.verdicts import finding, minutes_ago, verdict
 
 
 @pytest.fixture
-def history(replica, url):
-    return replica(url)
+def history(replica, database_url):
+    return replica(database_url)
 
 
 def keep(history, *verdicts, latest=False):
@@ -120,8 +120,8 @@ def test_the_longest_held_app_comes_first(history):
     assert [app.latest.app for app in history.apps()] == ["c", "b", "a"]
 
 
-def test_replicas_that_write_at_once_agree_on_the_latest(replica, url):
-    replicas = [replica(url, "one"), replica(url, "two")]
+def test_replicas_that_write_at_once_agree_on_the_latest(replica, database_url):
+    replicas = [replica(database_url, "one"), replica(database_url, "two")]
     verdicts = [verdict(age=age * 7 % 40) for age in range(40)]
 
     with ThreadPoolExecutor(8) as pool:
@@ -141,8 +141,8 @@ def test_a_forgotten_app_keeps_its_verdicts(history):
     assert history.get(held.id)
 
 
-def test_past_the_count_the_oldest_go_but_never_an_apps_latest_nor_an_override(replica, url):
-    history = replica(url, retention={"verdicts": 2})
+def test_past_the_count_the_oldest_go_but_never_an_apps_latest_nor_an_override(replica, database_url):
+    history = replica(database_url, retention={"verdicts": 2})
     (held,) = keep(history, verdict("block", "quiet", age=100), latest=True)
     (let_through,) = keep(history, verdict("block", age=200, override=Override("r1", "hotfix")))
     busy = keep(history, *(verdict(age=age) for age in range(5)))
@@ -152,8 +152,8 @@ def test_past_the_count_the_oldest_go_but_never_an_apps_latest_nor_an_override(r
     assert ids(history.summaries(Search())) == [busy[0].id, busy[1].id, held.id, let_through.id]
 
 
-def test_past_the_age_a_verdict_goes_with_its_app(replica, url):
-    history = replica(url, retention={"days": 1})
+def test_past_the_age_a_verdict_goes_with_its_app(replica, database_url):
+    history = replica(database_url, retention={"days": 1})
     _, young = keep(history, verdict("block", "gone", age=25 * 60), verdict(age=23 * 60), latest=True)
 
     history.prune()
@@ -162,9 +162,9 @@ def test_past_the_age_a_verdict_goes_with_its_app(replica, url):
     assert [app.latest.app for app in history.apps()] == ["shop"]
 
 
-def test_a_postgresql_database_with_no_encoding_works_too(replica, server):
-    server.execute("CREATE DATABASE plain ENCODING 'SQL_ASCII' TEMPLATE template0")
-    history = replica(server.url("plain"))
+def test_a_postgresql_database_with_no_encoding_works_too(replica, postgresql):
+    postgresql.execute("CREATE DATABASE plain ENCODING 'SQL_ASCII' TEMPLATE template0")
+    history = replica(postgresql.url("plain"))
 
     keep(history, verdict(app="магазин"), latest=True)
 

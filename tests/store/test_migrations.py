@@ -41,48 +41,48 @@ sys.exit(sum(os.wait()[1] != 0 for replica in range(6)))
 
 
 @contextlib.contextmanager
-def connected(url):
-    engine = make_engine(url)
+def connected(database_url):
+    engine = make_engine(database_url)
     with engine.begin() as connection:
         yield connection
     engine.dispose()
 
 
-def test_the_migrations_build_the_schema_that_the_queries_assume(replica, url):
-    replica(url)
+def test_the_migrations_build_the_schema_that_the_queries_assume(replica, database_url):
+    replica(database_url)
 
-    with connected(url) as connection:
+    with connected(database_url) as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
 
 
-def test_replicas_that_start_together_all_come_up(url, tmp_path):
+def test_replicas_that_start_together_all_come_up(database_url, tmp_path):
     done = subprocess.run(
-        [sys.executable, "-c", _MIGRATE_ON_CUE, url, tmp_path], capture_output=True, text=True
+        [sys.executable, "-c", _MIGRATE_ON_CUE, database_url, tmp_path], capture_output=True, text=True
     )
 
     assert done.returncode == 0, done.stderr
-    with connected(url) as connection:
+    with connected(database_url) as connection:
         assert connection.exec_driver_sql(f"SELECT count(*) FROM {VERSION_TABLE}").scalar() == 1
 
 
-def test_a_release_still_works_on_the_schema_of_a_later_one(replica, url):
-    replica(url).close()
-    with connected(url) as connection:
+def test_a_release_still_works_on_the_schema_of_a_later_one(replica, database_url):
+    replica(database_url).close()
+    with connected(database_url) as connection:
         connection.exec_driver_sql("ALTER TABLE presync_verdicts ADD COLUMN later TEXT")
         connection.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
 
-    assert replica(url).add(Record.of(verdict())) is Kept.STORED
+    assert replica(database_url).add(Record.of(verdict())) is Kept.STORED
 
 
-def test_the_first_stored_format_still_opens(replica, url):
+def test_the_first_stored_format_still_opens(replica, database_url):
     """The files in `formats` are dumps of what a release wrote. They are never edited or regenerated."""
-    with connected(url) as connection:
+    with connected(database_url) as connection:
         for statement in (FORMATS / f"0001.{connection.dialect.name}.sql").read_text().split(";\n")[:-1]:
             connection.exec_driver_sql(statement)
     written = json.loads((FORMATS / "0001.verdicts.json").read_text())
 
-    history = replica(url, retention={"days": 36500})
+    history = replica(database_url, retention={"days": 36500})
 
     assert within(written, [record.verdict().to_json() for record in history.records(Search())])
     assert [(app.latest.app, app.latest.rules, app.held_since) for app in history.apps()] == [

@@ -18,22 +18,22 @@ def recovered(history):
 
 
 @contextlib.contextmanager
-def stopped(server):
-    server.stop()
+def stopped(postgresql):
+    postgresql.stop()
     try:
         yield
     finally:
-        server.start()
+        postgresql.start()
 
 
-def test_verdicts_of_an_outage_reach_the_database_after_it(server, replica):
-    url = server.url(server.new_database())
-    history, other = replica(url), replica(url, "two")
+def test_verdicts_of_an_outage_reach_the_database_after_it(postgresql, replica):
+    database_url = postgresql.url(postgresql.new_database())
+    history, other = replica(database_url), replica(database_url, "two")
     before, during = verdict("block", age=5), verdict("block", age=1)
     history.add(gated(before))
     history.apps()
 
-    with stopped(server):
+    with stopped(postgresql):
         assert history.add(gated(during)) is Kept.SPOOLED
         assert history.get(during.id).verdict() == during
         assert [(app.latest.id, app.held_since) for app in history.apps()] == [(during.id, minutes_ago(5))]
@@ -48,21 +48,21 @@ def test_verdicts_of_an_outage_reach_the_database_after_it(server, replica):
     assert [(app.latest.id, app.held_since) for app in other.apps()] == [(during.id, minutes_ago(5))]
 
 
-def test_a_replica_starts_without_its_database_and_keeps_its_spool_across_a_restart(server, replica):
-    database, spooled = server.new_database(), verdict("block")
-    first = replica(server.url(database, port=free_port()))
+def test_a_replica_starts_without_its_database_and_keeps_its_spool_across_a_restart(postgresql, replica):
+    database, spooled = postgresql.new_database(), verdict("block")
+    first = replica(postgresql.url(database, port=free_port()))
     assert first.add(gated(spooled)) is Kept.SPOOLED
     first.close()
 
-    recovered(replica(server.url(database)))
+    recovered(replica(postgresql.url(database)))
 
-    assert server.execute("SELECT id FROM presync_verdicts", database) == [(spooled.id,)]
+    assert postgresql.execute("SELECT id FROM presync_verdicts", database) == [(spooled.id,)]
 
 
-def test_a_frozen_database_is_given_up_on_and_a_late_write_is_not_doubled(server, replica):
-    database = server.new_database()
-    with tcp_proxy(server.port) as proxy:
-        history = replica(server.url(database, proxy.port), database_timeout_seconds=0.2)
+def test_a_frozen_database_is_given_up_on_and_a_late_write_is_not_doubled(postgresql, replica):
+    database = postgresql.new_database()
+    with tcp_proxy(postgresql.port) as proxy:
+        history = replica(postgresql.url(database, proxy.port), database_timeout_seconds=0.2)
         recovered(history)
         proxy.flowing.clear()
 
@@ -71,20 +71,20 @@ def test_a_frozen_database_is_given_up_on_and_a_late_write_is_not_doubled(server
 
         proxy.flowing.set()
         recovered(history)
-    assert server.execute("SELECT count(*) FROM presync_verdicts", database) == [(3,)]
+    assert postgresql.execute("SELECT count(*) FROM presync_verdicts", database) == [(3,)]
 
 
-def test_a_database_that_only_reads_is_not_taken_for_recovered(server, replica):
-    database = server.new_database()
-    history = replica(server.url(database))
-    server.execute(f"ALTER DATABASE {database} SET default_transaction_read_only = on")
-    server.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{database}'")
+def test_a_database_that_only_reads_is_not_taken_for_recovered(postgresql, replica):
+    database = postgresql.new_database()
+    history = replica(postgresql.url(database))
+    postgresql.execute(f"ALTER DATABASE {database} SET default_transaction_read_only = on")
+    postgresql.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{database}'")
 
     assert history.add(gated(verdict())) is Kept.SPOOLED
     history.tend()
     assert (history.up, history.spooled()) == (False, 1)
 
-    server.execute(f"ALTER DATABASE {database} RESET default_transaction_read_only")
+    postgresql.execute(f"ALTER DATABASE {database} RESET default_transaction_read_only")
     recovered(history)
 
 

@@ -14,7 +14,6 @@ from presync.store.engines import make_engine
 from presync.web.app import create_app
 from presync.web.pages import age
 from tests.support.pasting import printed_commands
-from tests.support.postgres import postgres
 from tests.support.service import TOKEN, open_service
 from tests.support.verdicts import finding, minutes_ago, verdict
 from tests.web.samples import PATIENT
@@ -23,25 +22,11 @@ MARKUP = "<script>`\"'><img src=x>`{{ 7 * 7 }}\ud800"
 BROWSER = {"Accept": "text/html,*/*;q=0.8"}
 
 
-@pytest.fixture(scope="module")
-def server():
-    with postgres() as started:
-        yield started
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def url(request, tmp_path):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/history.db"
-    server = request.getfixturevalue("server")
-    return server.url(server.new_database())
-
-
 @pytest.fixture
-def service(tmp_path, url):
+def service(tmp_path, database_url):
     team = {"name": "team", "sha256": sha256(b"of-a-team").hexdigest(), "namespaces": ["prod"]}
     settings = PATIENT | {"tokens": [team | {"routes": ["verdicts"]}]}
-    with open_service(tmp_path, {"service": settings}, database_url=url) as opened:
+    with open_service(tmp_path, {"service": settings}, database_url=database_url) as opened:
         yield opened
 
 
@@ -67,9 +52,9 @@ def linked(page):
     return list(dict.fromkeys(re.findall(r'href="/verdicts/(\w+)"', page.text)))
 
 
-def damage(url, table, column, value, **where):
+def damage(database_url, table, column, value, **where):
     ((key, wanted),) = where.items()
-    engine = make_engine(url)
+    engine = make_engine(database_url)
     with engine.begin() as connection:
         connection.execute(sa.text(f"UPDATE presync_{table} SET {column} = {value} WHERE {key} = '{wanted}'"))
     engine.dispose()
@@ -263,14 +248,14 @@ def test_a_team_learns_nothing_of_an_app_that_has_moved_out_of_its_reach(show):
     assert linked(show("/verdicts?search=shop", password="of-a-team")) == [own.id]
 
 
-@pytest.mark.parametrize("url", ["postgresql"], indirect=True)
-def test_in_an_outage_a_verdict_is_not_surely_current(show, server):
-    server.stop()
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_in_an_outage_a_verdict_is_not_surely_current(show, postgresql):
+    postgresql.stop()
     try:
         held = verdict("block")
         page = show(f"/verdicts/{held.id}", held)
     finally:
-        server.start()
+        postgresql.start()
 
     assert re.search("The app is held now.*there may be a newer verdict", words(page))
 
@@ -306,10 +291,10 @@ def test_many_findings_are_counted_and_indexed_and_a_waived_one_has_no_commands(
 
 
 @pytest.mark.parametrize("document", ["'{\"id\": '", "'{}'", "'[]'", "'null'"])
-def test_a_damaged_verdict_costs_only_its_own_page(show, service, url, document):
+def test_a_damaged_verdict_costs_only_its_own_page(show, service, database_url, document):
     first, damaged, third, last = verdicts = [verdict("block", age=age) for age in range(4)]
     show("/", *verdicts)
-    damage(url, "verdicts", "document", document, id=damaged.id)
+    damage(database_url, "verdicts", "document", document, id=damaged.id)
 
     listed = show("/v1/verdicts?limit=2").json
     rest = show(f"/v1/verdicts?cursor={listed['next']}").json
@@ -323,7 +308,7 @@ def test_a_damaged_verdict_costs_only_its_own_page(show, service, url, document)
 
 
 @pytest.mark.parametrize(
-    ("url", "column", "value", "stays"),
+    ("database_url", "column", "value", "stays"),
     [
         ("postgresql", "rules", "'7'", True),
         ("sqlite", "rules", "'[\"cut'", True),
@@ -332,12 +317,12 @@ def test_a_damaged_verdict_costs_only_its_own_page(show, service, url, document)
         ("sqlite", "revision", "x'ff00fe'", False),
         ("sqlite", "unchecked", "'many'", False),
     ],
-    indirect=["url"],
+    indirect=["database_url"],
 )
-def test_a_damaged_column_leaves_every_list_working(show, service, url, column, value, stays):
+def test_a_damaged_column_leaves_every_list_working(show, service, database_url, column, value, stays):
     damaged, whole = verdict("block", "cart", age=1), verdict("block", age=2)
     show("/", damaged, whole)
-    damage(url, "verdicts", column, value, id=damaged.id)
+    damage(database_url, "verdicts", column, value, id=damaged.id)
     expected = {whole.id, damaged.id} if stays else {whole.id}
 
     assert set(linked(show("/"))) == set(linked(show("/verdicts"))) == expected
@@ -347,9 +332,9 @@ def test_a_damaged_column_leaves_every_list_working(show, service, url, column, 
     assert service.history.up
 
 
-@pytest.mark.parametrize("url", ["sqlite"], indirect=True)
-def test_an_app_with_a_damaged_time_is_still_held(show, url):
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_an_app_with_a_damaged_time_is_still_held(show, database_url):
     show("/", held := verdict("block", age=3))
-    damage(url, "apps", "held_since", "'soon'", app="shop")
+    damage(database_url, "apps", "held_since", "'soon'", app="shop")
 
     assert show("/v1/apps").json["items"][0]["heldSince"] == held.created_at.isoformat()
