@@ -1,5 +1,6 @@
 """The data that a workload's new Pods leave behind, and how sure that is."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -113,10 +114,38 @@ def _judged(plan: Plan, remount: Remount, old: Obj, new: Obj) -> Iterator[Abando
     yield Abandonment(remount, claims, origin or _doubt(plan, remount, old, new) or shared)
 
 
+class _Claims:
+    """The claims of the namespaces that one plan has asked about."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._live: dict[str, dict[Key, Obj]] = {}
+        self._users: dict[str, dict[Key, list[Key]]] = {}
+
+    def live(self, key: Key) -> Obj | None:
+        """A StatefulSet's claims take one list, and not a request each."""
+        if key.namespace not in self._live:
+            claims = self._plan.reader.find(Query(kinds.CLAIM, key.namespace), _CLAIMS)
+            self._live[key.namespace] = {key_of(claim): claim for claim in claims}
+        return self._live[key.namespace].get(key)
+
+    def users(self, claim: Key) -> list[Key]:
+        """The lasting workloads that have this claim after the sync, but for those that it drops."""
+        if claim.namespace not in self._users:
+            plan, users = self._plan, defaultdict(list)
+            for obj in (
+                obj for kind in LASTING if kind != kinds.POD for obj in plan.after(kind, claim.namespace)
+            ):
+                step = plan.by_key.get(key_of(obj))
+                if not ((step and step.manifest is None) or workloads.controller_of(obj)):
+                    for each in {each for volume in volumes_of(obj).values() for each in volume.claims}:
+                        users[each].append(key_of(obj))
+            self._users[claim.namespace] = users
+        return self._users[claim.namespace].get(claim, [])
+
+
 def _claim(plan: Plan, key: Key) -> Obj | None:
-    """The live claim. A StatefulSet's claims take one list, and not a request each."""
-    claims = plan.reader.find(Query(kinds.CLAIM, key.namespace), _CLAIMS)
-    return next((claim for claim in claims if key_of(claim) == key), None)
+    return plan.derived(_Claims).live(key)
 
 
 def _may_hold_data(plan: Plan, key: Key, workload: Key) -> bool:
@@ -129,18 +158,8 @@ def _may_hold_data(plan: Plan, key: Key, workload: Key) -> bool:
 
 
 def _other_users(plan: Plan, claims: tuple[Key, ...], new: Obj) -> list[Key]:
-    """The lasting workloads that have one of these claims after the sync, but for those that it drops."""
-    if not claims:
-        return []
-    others = (obj for kind in LASTING if kind != kinds.POD for obj in plan.after(kind, claims[0].namespace))
-    return [
-        key
-        for obj in others
-        if (key := key_of(obj)) != key_of(new)
-        and not (key in plan.by_key and plan.by_key[key].manifest is None)
-        and not workloads.controller_of(obj)
-        and any(set(volume.claims) & set(claims) for volume in volumes_of(obj).values())
-    ]
+    users = dict.fromkeys(user for claim in claims for user in plan.derived(_Claims).users(claim))
+    return [user for user in users if user != key_of(new)]
 
 
 def _origin(plan: Plan, new: Mount, old: Mount) -> str:

@@ -1,11 +1,13 @@
 """Re-creating a workload around its running Pods: orphan them, and let the sync's new object adopt them."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from presync.model import kinds, workloads
 from presync.model.apply import Cause
 from presync.model.findings import Command, Disruption, Remedy
 from presync.model.objects import Key, dig
+from presync.model.selectors import SelectorIndex
 from presync.plan.plan import Action, Plan
 from presync.remedy import kubectl, stateful
 from presync.remedy.namespace import NamespaceWorkloads
@@ -15,6 +17,7 @@ from presync.remedy.wording import listing, named
 
 ORPHANABLE = (*ROLLING, kinds.REPLICA_SET)
 _ADOPT_REPLICA_SETS = (kinds.DEPLOYMENT, kinds.ROLLOUT)
+_MOST_COUNTED = 20
 
 #: The kinds that say which objects must be relabelled, and which controller could adopt them.
 _DECISIVE = (*ORPHANABLE, kinds.POD, kinds.CONTROLLER_REVISION)
@@ -101,21 +104,22 @@ class _Orphanings:
         )
 
 
-def _thieves(refused: Refused, relabelling: Relabelling) -> list[Key]:
+def _thieves(refused: Refused, relabelling: Relabelling) -> Iterator[Key]:
+    """One at a time: thousands may share a selector, and the first that cannot be cleared settles it."""
     around = NamespaceWorkloads.of(refused.plan, refused.key.namespace)
     takes_replica_sets = refused.key.group_kind == kinds.DEPLOYMENT
-    now, after = (
-        {
-            key: None
-            for labels in relabelling.adoptable()
-            for key in adopters.matching(labels)
-            if key != refused.key and (key.group_kind in _ADOPT_REPLICA_SETS) == takes_replica_sets
-        }
-        for adopters in (around.adopters_now, around.adopters_after)
-    )
-    if after:
-        raise _ThiefError(listing(map(named, after)))
-    return list(now)
+
+    def among(adopters: SelectorIndex[Key]) -> Iterator[Key]:
+        seen = {refused.key}
+        for labels in relabelling.adoptable():
+            for key in adopters.each_matching(labels):
+                if key not in seen and (key.group_kind in _ADOPT_REPLICA_SETS) == takes_replica_sets:
+                    seen.add(key)
+                    yield key
+
+    if after := list(map(named, islice(among(around.adopters_after), _MOST_COUNTED))):
+        raise _ThiefError(listing(after if len(after) < _MOST_COUNTED else (after[0], "many more")))
+    return among(around.adopters_now)
 
 
 def _handover(refused: Refused, relabelling: Relabelling) -> Remedy:
