@@ -19,10 +19,10 @@ import signal
 import statistics
 import subprocess
 import sys
-import threading
 import time
 import uuid
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -181,8 +181,13 @@ def run_client(replicas: list[Served], cases: list[Case], deadline: float, resul
             results.outcomes.append(f"timely error ({excuse}) {case.label}")
             results.error_seconds.append(elapsed)
         else:
-            said = verdict and (verdict["decision"], verdict["error"], verdict["unchecked"][:2])
-            results.outcomes.append(f"wrong: {case.label} {response.status} {said or response.data!r:.400}")
+            said = verdict and (
+                verdict["decision"],
+                verdict.get("error"),
+                verdict["unchecked"][-2:],
+                verdict["findings"][:1],
+            )
+            results.outcomes.append(f"wrong: {case.label} {response.status} {said or response.data!r:.900}")
 
 
 def stop_api_server(plane: Plane, after: float, seconds: float, results: Results) -> None:
@@ -296,18 +301,13 @@ def soak(clients: int, seconds: int, objects: int, calm: bool) -> bool:
             cases = cases * RARITY + largest_cases(plane, cases[2])
 
         deadline = time.monotonic() + seconds
-        threads = [
-            threading.Thread(target=run_client, args=(replicas, cases, deadline, results))
-            for _ in range(clients)
-        ]
-        if not calm:
-            outage = (plane, seconds / 3, 1.5 * CHECK_SECONDS, results)
-            threads.append(threading.Thread(target=stop_api_server, args=outage))
-        for thread in threads:
-            thread.start()
-        memory = watch_memory(replicas, deadline, results)
-        for thread in threads:
-            thread.join()
+        with ThreadPoolExecutor(clients + 1) as pool:
+            work = [pool.submit(run_client, replicas, cases, deadline, results) for _ in range(clients)]
+            if not calm:
+                work.append(pool.submit(stop_api_server, plane, seconds / 3, 1.5 * CHECK_SECONDS, results))
+            memory = watch_memory(replicas, deadline, results)
+        for each in work:
+            each.result()
 
         eventually(lambda: not any(each.metric("presync_history_spooled") for each in replicas), "the spools")
         stored = {row[0] for row in database.execute("SELECT id FROM presync_verdicts")}

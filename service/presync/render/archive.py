@@ -1,7 +1,6 @@
 """Reads tar.gz archives that nobody vouches for."""
 
 import contextlib
-import gzip
 import io
 import os
 import posixpath
@@ -9,7 +8,7 @@ import tarfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 from presync import deadline
 from presync.config.render import RenderSettings
@@ -19,6 +18,8 @@ from presync.render.files import Quota, os_errors, printable
 GZIP_MAGIC = b"\x1f\x8b"
 
 _MAX_PATH_PARTS = 64
+_GZIP_WINDOW = 16 + zlib.MAX_WBITS
+_PACKED_PIECE, _UNPACKED_PIECE = 1 << 18, 1 << 20
 
 
 def unpack(archive: bytes | IO[bytes], destination: Path, settings: RenderSettings) -> int:
@@ -83,9 +84,8 @@ def _members(
     archive: bytes | IO[bytes], quota: Quota
 ) -> Iterator[tuple[str, tarfile.TarInfo, Iterator[bytes]]]:
     packed = io.BytesIO(archive) if isinstance(archive, bytes) else archive
-    with _format_errors(), gzip.GzipFile(fileobj=packed, mode="rb") as unzipped:
-        metered = _Metered(unzipped, quota)
-        with tarfile.open(fileobj=cast(IO[bytes], metered), mode="r|", tarinfo=_StrictHeader) as tar:
+    with _format_errors(), io.BufferedReader(_Unzipped(packed, quota), _UNPACKED_PIECE) as unzipped:
+        with tarfile.open(fileobj=unzipped, mode="r|", tarinfo=_StrictHeader) as tar:
             for member in tar:
                 quota.add_file()
                 name = _safe_name(member.name)
@@ -96,14 +96,13 @@ def _members(
                     quota.foresee(member.size)
                 yield name, member, _pieces(content)
         # Only the end of the stream proves its checksum.
-        while metered.read(1 << 16):
+        while unzipped.read(1 << 16):
             pass
 
 
 def _pieces(content: IO[bytes] | None) -> Iterator[bytes]:
     with _format_errors():
-        while content and (piece := content.read(1 << 20)):
-            deadline.tick()
+        while content and (piece := content.read(_UNPACKED_PIECE)):
             yield piece
 
 
@@ -132,17 +131,41 @@ class _StrictHeader(tarfile.TarInfo):
         return header
 
 
-class _Metered:
-    """Counts unpacked bytes as they come, so headers and padding are limited too."""
+class _Unzipped(io.RawIOBase):
+    """Counts unpacked bytes as they come, so headers and padding are limited too.
 
-    def __init__(self, stream: gzip.GzipFile, quota: Quota) -> None:
-        self._stream = stream
+    `gzip` unpacks 8 KiB at a time, and after each piece this thread would queue behind every busy check.
+    """
+
+    def __init__(self, packed: IO[bytes], quota: Quota) -> None:
+        self._packed = packed
         self._quota = quota
+        self._member = zlib.decompressobj(_GZIP_WINDOW)
+        self._pending = b""
 
-    def read(self, size: int) -> bytes:
-        data = self._stream.read(size)
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data:
+            deadline.tick()
+            self._pending = self._pending or self._packed.read(_PACKED_PIECE)
+            if not self._member.eof:
+                is_last = not self._pending
+                data = self._member.decompress(self._pending, len(buffer))
+                self._pending = self._member.unused_data or self._member.unconsumed_tail
+                if is_last and not (data or self._member.eof):
+                    raise EOFError
+            elif not self._pending:
+                return 0
+            elif pending := self._pending.lstrip(b"\0"):
+                self._member, self._pending = zlib.decompressobj(_GZIP_WINDOW), pending
+            else:
+                self._pending = b""
         self._quota.add_bytes(len(data))
-        return data
+        buffer[: len(data)] = data
+        return len(data)
 
 
 @contextlib.contextmanager
