@@ -84,8 +84,10 @@ class Results:
     outage: tuple[float, float] = (math.inf, math.inf)
 
     def excuse(self, verdict: dict[str, Any], case: Case, started: float) -> str:
-        """Why `error` is a fair answer here. Empty if it is not."""
+        """Why `error`, or a `warn` that names an unanswered read, is fair here. Empty if it is not."""
         message = verdict["error"]["message"] if verdict["decision"] == "error" else ""
+        if (case.decision, verdict["decision"], verdict["findings"]) == ("allow", "warn", []):
+            message = next(each["reason"] for each in verdict["unchecked"] if each.get("warns"))
         is_unanswered = "checkSeconds" in message or "cannot reach the cluster" in message
         if is_unanswered and started < self.outage[1] and time.monotonic() > self.outage[0]:
             return "the API server was stopped"
@@ -178,7 +180,7 @@ def run_client(replicas: list[Served], cases: list[Case], deadline: float, resul
             results.outcomes.append(f"right {case.decision} {case.label}")
             results.check_seconds.append(elapsed)
         elif verdict and (excuse := results.excuse(verdict, case, started)):
-            results.outcomes.append(f"timely error ({excuse}) {case.label}")
+            results.outcomes.append(f"timely {verdict['decision']} ({excuse}) {case.label}")
             results.error_seconds.append(elapsed)
         else:
             said = verdict and (

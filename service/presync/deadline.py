@@ -48,7 +48,7 @@ class Deadline:
         """The seconds that a wait may take, up to `most`. Raises `DeadlineError` if there are none."""
         self.check()
         left = max(self.end - time.monotonic(), 0.001)
-        return min(left, threading.TIMEOUT_MAX if most is None else most)
+        return min(left, threading.TIMEOUT_MAX, math.inf if most is None else most)
 
 
 NEVER = Deadline()

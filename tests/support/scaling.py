@@ -113,7 +113,8 @@ def _running(obj):
 def prepared(sync, size):
     """A call that gives the verdict on `size` times this sync."""
     config, options = Config(check_seconds=3600), ApplyOptions(prune=True)
-    pairs = [SYNCS[sync](index) for index in range(size)]
+    # Names of one length, since masking costs by the character.
+    pairs = [SYNCS[sync](index) for index in range(1000, 1000 + size)]
     live = [each for objects, _ in pairs for obj in objects for each in _running(obj)]
     desired = [with_meta(obj, labels=OF_THE_APP) for _, objects in pairs for obj in objects]
     saved = TextSource(as_text([_stored(with_meta(config_map(), labels={"app": "other"})), *live]))

@@ -98,6 +98,21 @@ def test_the_stalled_reads_of_one_verdict_hold_up_no_other(proxy, namespace):
         released.set()
 
 
+def test_a_silent_cluster_keeps_only_one_check_waiting(plane, proxy, namespace):
+    silent = {"name": "silent", "kubeconfig": str(proxy.kubeconfig)}
+    config = {"service": {"maxChecks": 3}, "state": {"timeoutSeconds": 4}, "clusters": [silent]}
+    stall(proxy, "/")
+    with ThreadPoolExecutor(3) as pool, serve(config=config, kubeconfig=plane.reader_kubeconfig) as service:
+        checks = [pool.submit(service.check, [config_map()], cluster="silent") for _ in range(3)]
+
+        eventually(lambda: sum(each.done() for each in checks) == 2, "two checks to give up")
+
+        assert all("answered no check" in each.result()["error"]["message"] for each in checks if each.done())
+        assert service.check([config_map()], namespace)["decision"] == "allow"
+        assert not all(each.done() for each in checks)
+        service.process.kill()
+
+
 def test_a_read_that_one_verdict_gave_up_is_made_again_for_the_next(proxy, namespace):
     state = Cluster(ClusterSettings(name="test", kubeconfig=proxy.kubeconfig), StateSettings()).read()
     assert state.catalog

@@ -56,7 +56,9 @@ class Clusters:
 
         with self._lock:
             if matches[0].name not in self._connected:
-                self._connected[matches[0].name] = Cluster(matches[0], self._config.state)
+                self._connected[matches[0].name] = Cluster(
+                    matches[0], self._config.state, among_others=len(self._known) > 1
+                )
             return self._connected[matches[0].name]
 
 

@@ -1,5 +1,6 @@
 """A live cluster, read with get and list rights only."""
 
+import math
 import sys
 import threading
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ from presync.model.version import KubeVersion
 from presync.state import discovery
 from presync.state.base import Query, State
 from presync.state.client import PARALLEL_READS, ApiError, Client
+from presync.state.waiters import Waiters
 
 _GONE = 410
 _LIST_ATTEMPTS = 3
@@ -31,8 +33,12 @@ _ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 class Cluster:
     """A long-lived connection. It keeps no objects: each `read` starts afresh."""
 
-    def __init__(self, cluster: ClusterSettings, settings: StateSettings) -> None:
+    def __init__(
+        self, cluster: ClusterSettings, settings: StateSettings, *, among_others: bool = False
+    ) -> None:
+        """With `among_others`, the checks that wait for it hold slots that other clusters' checks need."""
         self.name = cluster.name
+        self.waiters = Waiters(settings.timeout_seconds / 4 if among_others else math.inf)
         self.dry_run_account = settings.dry_run_account
         self._cluster = cluster
         self._settings = settings
@@ -100,8 +106,10 @@ class LiveState(State):
     @cached_property
     def _discovered(self) -> tuple[KubeVersion, Catalog]:
         roots = [self._pool.submit(discovery.discover, self.client, root) for root in discovery.ROOTS]
-        version = parse_git_version(str(self.client.request("GET", "/version").get("gitVersion")))
-        return version, discovery.catalog_of(deadline.wait(root).result() for root in roots)
+        about = self._pool.submit(self.client.request, "GET", "/version")
+        self._cluster.waiters.wait([about, *roots], self.client.server)
+        version = parse_git_version(str(about.result().get("gitVersion")))
+        return version, discovery.catalog_of(root.result() for root in roots)
 
     def prefetch(self, queries: Iterable[Query]) -> None:
         for query in queries:
