@@ -5,11 +5,8 @@ metadata:
   name: allow-presync
   namespace: flux-system
 spec:
-  podSelector:
-    matchExpressions:
-      - key: app
-        operator: In
-        values: [source-controller, notification-controller]
+  # Every Pod, as in Flux's own policies: each shard of source-controller has labels of its own.
+  podSelector: {}
   policyTypes: [Ingress]
   ingress:
     - from:

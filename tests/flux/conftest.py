@@ -45,5 +45,5 @@ def stage(plane, namespace, flux_kubeconfig, upstream, tmp_path):
 
         staged = Stage(plane, namespace, upstream, start)
         yield staged
-        for kind in ("GitRepository", "OCIRepository", "Kustomization", "HelmRelease"):
+        for kind in ("GitRepository", "OCIRepository", "Kustomization", "HelmRelease", "ResourceSet"):
             plane.client.request("DELETE", staged.url(kind))

@@ -3,15 +3,22 @@
 import contextlib
 import json
 import os
-import shlex
 import shutil
+from functools import partial
 
-from presync.model.objects import dig
-from tests.flux.objects import HMAC_KEY, RIGHTS, Space, make, shipped
+from prometheus_client import CollectorRegistry
+
+from presync.engines.flux.api import GIT_REPOSITORY
+from presync.gates.flux.reconciler import Reconciler
+from presync.model.objects import Key, dig
+from presync.state.client import ApiError
+from presync.store.records import Search
+from tests.flux.objects import HMAC_KEY, REQUESTED, RIGHTS, Space, make, revision_of, shipped
 from tests.flux.upstream import serving
 from tests.support.plane import control_plane
 from tests.support.programs import eventually, free_port, running
-from tests.support.service import serve
+from tests.support.service import open_service, serve
+from tests.support.storage import bind
 
 PATIENCE = 240
 
@@ -26,12 +33,21 @@ def until(condition, what):
     return eventually(condition, what, timeout=PATIENCE, interval=0.2)
 
 
-def printed_remedy(message):
-    """The commands of an Event's remedy, read as a person would: those before the sync, and those after."""
-    halves = message.split("# Let the sync go ahead")
-    return [
-        [shlex.split(line) for line in half.split("\n") if line.startswith("    kubectl")] for half in halves
-    ]
+class Gate:
+    def __init__(self, service, space):
+        self.service = service
+        self._space = space
+        self.look = partial(Reconciler(service).look, Key(*GIT_REPOSITORY, space.name, "shop"))
+
+    def restarted(self):
+        """One with the same history, and nothing in memory."""
+        self.service.registry = CollectorRegistry()
+        return Gate(self.service, self._space)
+
+    def judge(self):
+        """The newest verdict, after one look."""
+        self.look()
+        return self.service.history.records(Search(limit=1))[0].verdict()
 
 
 class Flux:
@@ -54,6 +70,35 @@ class Flux:
         """A source as it is before anyone gates it."""
         spec = {"interval": "1h", "url": f"{self.upstream.url}/git/{space.name}", "ref": {"branch": "main"}}
         space.apply(make("GitRepository", "shop", spec=spec))
+
+    def bind_claims(self, space):
+        """Gives the uid of each claim and Deployment, by its kind and name."""
+        for each in space.list("PersistentVolumeClaim"):
+            bind(self.plane, space.name, each["metadata"]["name"])
+        found = (each for kind in ("PersistentVolumeClaim", "Deployment") for each in space.list(kind))
+        return {(each["kind"], each["metadata"]["name"]): each["metadata"]["uid"] for each in found}
+
+    def push(self, space, files, source="shop-candidate"):
+        """Commit, and wait until the source has fetched that."""
+        commit = self.upstream.commit(space.name, files)
+        space.annotate({REQUESTED: commit}, name=source)
+        until(lambda: revision_of(space.get("GitRepository", source)).endswith(commit), "the fetch")
+        return commit
+
+    @contextlib.contextmanager
+    def gate(self, space, directory, kubeconfig=None, mode="gate", **settings):
+        """Gates the source that `follow_git` made, with a presync in this process that looks when told to."""
+        spec = space.get("GitRepository", "shop", "spec")
+        space.apply(make("GitRepository", "shop-candidate", spec=spec))
+        until(lambda: space.is_ready("GitRepository", "shop-candidate"), "the candidate")
+        space.annotate({"presync/mode": mode})
+        clusters = [{"name": "in-cluster", "kubeconfig": kubeconfig or self.kubeconfig}]
+        flux = {"notificationUrl": "", "settleSeconds": 0} | settings
+        with open_service(directory, {"clusters": clusters, "flux": flux}) as service:
+            gate = Gate(service, space)
+            until(lambda: gate.look() and (space.pin or mode != "gate"), "the first pin")
+            until(space.is_settled, "calm")
+            yield gate
 
     def send_events(self, space, address):
         space.apply(
@@ -86,7 +131,13 @@ class Flux:
         """Stop what polls in `space`, so that later tests have the machine."""
         for kind in ("Kustomization", "HelmRelease", "GitRepository", "OCIRepository"):
             for obj in space.list(kind):
-                space.patch(kind, obj["metadata"]["name"], {"spec": {"suspend": True}})
+                # Flux may be deleting it.
+                with contextlib.suppress(ApiError):
+                    space.patch(kind, obj["metadata"]["name"], {"spec": {"suspend": True}})
+        for obj in space.list("ResourceSet"):
+            space.annotate(
+                {"fluxcd.controlplane.io/reconcile": "disabled"}, "ResourceSet", obj["metadata"]["name"]
+            )
 
 
 def verdict_on(served, revision):
@@ -109,14 +160,14 @@ def from_presync(deliveries):
 
 
 @contextlib.contextmanager
-def real_flux(directory):
+def real_flux(directory, kustomize_flags=()):
     with contextlib.ExitStack() as stack:
         plane = stack.enter_context(control_plane())
         crds = os.environ["PRESYNC_TEST_FLUX_CRDS"].split(os.pathsep)
         plane.kubectl("apply", "--server-side", *(f"--filename={path}" for path in crds))
         plane.kubectl("wait", "crd", "--all", "--for=condition=Established", "--timeout=120s")
         plane.kubectl("create", "namespace", "flux-system")
-        for name in ("git", "storage", "tmp"):
+        for name in ("git", "storage", "generated", "operator", "tmp"):
             (directory / name).mkdir()
         upstream = stack.enter_context(serving(directory / "git"))
 
@@ -128,6 +179,8 @@ def real_flux(directory):
             environment = {
                 "KUBECONFIG": str(plane.kubeconfig),
                 "RUNTIME_NAMESPACE": "flux-system",
+                # Flux Operator starts in no other mode.
+                "GODEBUG": "fips140=on" if name == "flux-operator" else "",
                 "HOME": str(directory / "tmp"),
                 "TMPDIR": str(directory / "tmp"),
             }
@@ -143,6 +196,22 @@ def real_flux(directory):
             f"--storage-addr={storage}",
             f"--storage-adv-addr={storage}",
         )
-        start("kustomize-controller", *common, "--no-remote-bases")
-        start("helm-controller", *common)
+        external = "--feature-gates=ExternalArtifact=true"
+        start("kustomize-controller", *common, external, *kustomize_flags)
+        start("helm-controller", *common, external)
+        generated = loopback()
+        start(
+            "source-watcher",
+            *common,
+            f"--storage-path={directory / 'generated'}",
+            f"--storage-addr={generated}",
+            f"--storage-adv-addr={generated}",
+        )
+        start(
+            "flux-operator",
+            *common[1:],
+            f"--storage-path={directory / 'operator'}",
+            "--web-server-port=0",
+            "--enable-leader-election=false",
+        )
         yield Flux(plane, upstream, f"http://{events}/")

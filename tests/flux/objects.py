@@ -1,27 +1,35 @@
 """The objects that the Flux tests are made of, and short ways to read them back."""
 
+import contextlib
+
 import yaml
 
 from presync.model.objects import dig, name_of
+from presync.state.client import ApiError
 from tests.support.objects import manifest, workload
 from tests.support.programs import EXAMPLES, ROOT
 
 RELEASE_1, RELEASE_2 = (EXAMPLES / "selector-change" / f"release-{number}" for number in (1, 2))
+REQUESTED = "reconcile.fluxcd.io/requestedAt"
 HMAC_KEY = "key of the webhook\n"
 
 API_VERSIONS = {
     **dict.fromkeys(
-        ("GitRepository", "OCIRepository", "Bucket", "HelmRepository", "HelmChart"),
+        ("GitRepository", "OCIRepository", "Bucket", "HelmRepository", "HelmChart", "ExternalArtifact"),
         "source.toolkit.fluxcd.io/v1",
     ),
+    "ArtifactGenerator": "source.extensions.fluxcd.io/v1beta1",
+    "ResourceSet": "fluxcd.controlplane.io/v1",
     "Kustomization": "kustomize.toolkit.fluxcd.io/v1",
     "HelmRelease": "helm.toolkit.fluxcd.io/v2",
     **dict.fromkeys(("Provider", "Alert"), "notification.toolkit.fluxcd.io/v1beta3"),
     **dict.fromkeys(("Deployment", "DaemonSet"), "apps/v1"),
-    **dict.fromkeys(("ConfigMap", "Secret", "Service", "Event", "PersistentVolumeClaim"), "v1"),
+    **dict.fromkeys(
+        ("ConfigMap", "Secret", "Service", "Event", "PersistentVolumeClaim", "ServiceAccount"), "v1"
+    ),
 }
 
-_SOURCES = ["gitrepositories", "ocirepositories", "helmcharts"]
+_SOURCES = ["gitrepositories", "ocirepositories", "helmcharts", "helmrepositories"]
 #: What docs/flux.md says that the door needs.
 RIGHTS = [
     {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},
@@ -69,6 +77,10 @@ def scaled_deployment(
     return make("Deployment", name, namespace, spec=spec, **metadata)
 
 
+def revision_of(source):
+    return dig(source, "status", "artifact", "revision") or ""
+
+
 def shipped(name, namespace, **replacements):
     """A file of config/flux, moved to `namespace`, with these fields of each spec replaced."""
     objects = list(yaml.safe_load_all((ROOT / "config" / "flux" / name).read_text()))
@@ -92,8 +104,8 @@ class Space:
     def get(self, kind, name, *path):
         return dig(self.plane.client.get(self.url(kind, name)), *path)
 
-    def list(self, kind):
-        items = self.plane.client.get(self.url(kind))["items"]
+    def list(self, kind, labels=""):
+        items = self.plane.client.request("GET", self.url(kind), query={"labelSelector": labels})["items"]
         return [{"apiVersion": API_VERSIONS[kind], "kind": kind} | item for item in items]
 
     def apply(self, *objects, manager="test"):
@@ -132,6 +144,41 @@ class Space:
             == ("Ready", "True", obj["metadata"]["generation"])
             for each in dig(obj, "status", "conditions") or ()
         )
+
+    def is_settled(self):
+        """Whether Flux has the source's revision, and every consumer is Ready with its source's artifact."""
+        source = self.get("GitRepository", "shop")
+        if not (self.is_ready("GitRepository", "shop") and revision_of(source).endswith(self.pin or "")):
+            return False
+        for obj in (
+            each for kind in ("Kustomization", "ResourceSet", "HelmRelease") for each in self.list(kind)
+        ):
+            if dig(obj, "spec", "suspend"):
+                continue
+            if not self.is_ready(obj["kind"], name_of(obj)) or dig(obj, "metadata", "deletionTimestamp"):
+                return False
+            if reference := dig(obj, "spec", "sourceRef"):
+                if dig(obj, "status", "lastAppliedRevision") != revision_of(
+                    self.get(reference["kind"], reference["name"])
+                ):
+                    return False
+            elif chart := dig(obj, "status", "helmChart"):
+                chart = self.get("HelmChart", chart.partition("/")[2])
+                is_stale = dig(chart, "spec", "sourceRef", "name") == "shop" and dig(
+                    chart, "status", "observedSourceArtifactRevision"
+                ) != revision_of(source)
+                if is_stale or dig(obj, "status", "lastAttemptedRevision") != revision_of(chart):
+                    return False
+        return True
+
+    def wake(self, kind):
+        """Have each object of a kind reconcile, and again whenever an artifact or `root` has changed."""
+        digests = [dig(each, "status", "artifact", "digest") for each in self.list("GitRepository")]
+        token = str([*digests, self.get("Kustomization", "root", "status", "lastAppliedRevision")])
+        for obj in self.list(kind):
+            if dig(obj, "metadata", "annotations", REQUESTED) != token:
+                with contextlib.suppress(ApiError):
+                    self.annotate({REQUESTED: token}, kind, name_of(obj))
 
     def events(self, kind, reason):
         """presync's messages about objects of one kind, selected as `flux events` selects them."""

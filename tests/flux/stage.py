@@ -3,7 +3,10 @@
 import contextlib
 import hashlib
 import itertools
+import json
+import os
 import threading
+from unittest import mock
 
 from presync.engines.flux.api import GIT_REPOSITORY
 from presync.gates.flux.reconciler import Reconciler
@@ -11,6 +14,7 @@ from presync.model.objects import Key, dig, group_of, name_of, with_metadata
 from presync.store.records import Search
 from tests.flux.objects import API_VERSIONS, Space, plural, shipped
 from tests.flux.upstream import digest, tarball
+from tests.support.checks import run_cli
 from tests.support.objects import ANY_SHAPE, crd
 
 _counter = itertools.count()
@@ -30,7 +34,7 @@ class Stage(Space):
         self.upstream = upstream
         self.source = Key(*GIT_REPOSITORY, name, "shop")
         self._open_service = open_service
-        self._artifacts = {}
+        self.artifacts = {}
         self.restart()
 
     def restart(self, flux=None, **config):
@@ -39,6 +43,11 @@ class Stage(Space):
         settings = {"settleSeconds": 0, "notificationUrl": sink} | (flux or {})
         self.service = self._open_service({"flux": settings} | config)
         self.presync = Reconciler(self.service)
+
+    def move_to(self, name):
+        """Go on in a new namespace of this name, for a recording whose artifacts name theirs."""
+        self.plane.client.request("POST", "/api/v1/namespaces", body={"metadata": {"name": name}})
+        self.name, self.source = name, self.source._replace(namespace=name)
 
     def look(self):
         return self.presync.look(self.source)
@@ -55,9 +64,10 @@ class Stage(Space):
         assert self.verdicts[0].revision.endswith(commit)
         return self.verdicts[0]
 
-    def gate(self, files):
-        """A gated source that is pinned to `files`."""
-        self.apply(*shipped("git-sources.yaml", self.name))
+    def gate(self, files, apply=True):
+        """A gated source that is pinned to `files`. Without `apply`, both sources are there already."""
+        if apply:
+            self.apply(*shipped("git-sources.yaml", self.name))
         commit = self.offer(files)
         self.patch("GitRepository", "shop", {"spec": {"ref": {"commit": commit}}}, manager="presync")
         self.fetch_pin()
@@ -67,7 +77,7 @@ class Stage(Space):
         archive, number = tarball(files), next(_counter)
         commit = hashlib.sha1(str(number).encode()).hexdigest()
         self.upstream.served[f"/artifacts/{commit}"] = archive, "application/gzip"
-        self._artifacts[commit] = {
+        self.artifacts[commit] = {
             "url": f"{self.upstream.url}/artifacts/{commit}",
             "revision": f"main@sha1:{commit}",
             "digest": digest(archive),
@@ -81,7 +91,7 @@ class Stage(Space):
         return commit
 
     def serve(self, commit, name="shop-candidate", kind="GitRepository", **changes):
-        self.set_status(kind, name, artifact=self._artifacts[commit] | changes)
+        self.set_status(kind, name, artifact=self.artifacts[commit] | changes)
 
     def fetch_pin(self):
         self.serve(self.pin, "shop")
@@ -108,24 +118,31 @@ class Stage(Space):
         )
 
     @contextlib.contextmanager
-    def source_controller(self, kind="HelmChart"):
-        """Answers each scratch source with the status of a live one that asks for the same."""
+    def source_controller(self, kind="HelmChart", answers=()):
+        """Answers each scratch source with the status of a live or a recorded one that asks for the same."""
         asked, stop = [], threading.Event()
 
         def order(obj):
-            return [obj["spec"].get(field) for field in ("chart", "version", "sourceRef", "url", "ref")]
+            fields = ("chart", "version", "url", "ref", *(() if answers else ("sourceRef",)))
+            return [obj["kind"], *map(obj["spec"].get, fields)]
 
         def answer():
             while not stop.wait(0.05):
-                sources = self.list(kind)
+                kinds = {kind, *(each["kind"] for each in answers)}
+                recorded = json.loads(json.dumps(answers).replace("upstream.test", self.upstream.host))
+                sources = [
+                    obj for each in kinds for obj in self.list(each, "presync/scratch" if answers else "")
+                ]
                 for scratch in (
                     each for each in sources if "status" not in each and "scratch" in name_of(each)
                 ):
                     asked.append(scratch)
                     known = next(
-                        each for each in sources if order(each) == order(scratch) and dig(each, "status")
+                        each
+                        for each in (*recorded, *sources)
+                        if order(each) == order(scratch) and dig(each, "status")
                     )
-                    self.patch(kind, f"{name_of(scratch)}/status", {"status": known["status"]})
+                    self.patch(scratch["kind"], f"{name_of(scratch)}/status", {"status": known["status"]})
 
         thread = threading.Thread(target=answer, daemon=True)
         thread.start()
@@ -136,8 +153,28 @@ class Stage(Space):
             thread.join()
 
 
+def planned(repository, place, kubeconfig, home):
+    """`presync plan --live` on the last commit of a repository of `place.upstream`, as JSON."""
+    arguments = (
+        "--base=HEAD^",
+        "--live",
+        f"--kubeconfig={kubeconfig}",
+        f"--allow-host={place.upstream.host}",
+    )
+    with mock.patch.dict(os.environ, HOME=str(home), PRESYNC_CACHE=str(home / "cache")):
+        done = run_cli("plan", repository / "root", *arguments, "--output=json")
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
 def rules(verdict):
     return [finding.rule for finding in verdict.findings if finding.severity == "block"]
+
+
+def refusal(verdict):
+    """Why Flux will not render the revision."""
+    assert rules(verdict) == ["invalid-object"]
+    return verdict.findings[0].message
 
 
 def reasons(verdict):

@@ -10,7 +10,7 @@ from presync.model import secrets
 from presync.model.paths import replaced
 from presync.state.releases import release_secret
 from tests.flux.objects import Space, helm_release, kustomization, make, scaled_deployment
-from tests.flux.stage import reasons, rules
+from tests.flux.stage import reasons, refusal, rules
 from tests.support.objects import ANY_SHAPE, config_map, crd
 from tests.support.programs import eventually
 
@@ -58,15 +58,25 @@ def test_an_old_fault_in_an_unchanged_consumer_holds_nothing(stage):
     verdict = stage.judge({"apps/web.yaml": [BROKEN], "other/settings.yaml": [config_map(data={"a": "2"})]})
     assert not verdict.holds()
     assert verdict.actions == {"create": 1}
-    assert "as before this revision: kustomization path not found" in reasons(verdict)
+    assert (verdict.decision, "path not found" in reasons(verdict)) == ("allow", False)
 
 
-def test_a_consumer_that_flux_renders_and_presync_cannot_is_an_error(stage):
-    files = {"apps/kustomization.yaml": "resources: [https://git.example.com/base.yaml]"}
+def test_a_changed_consumer_that_fails_as_it_did_holds_nothing(stage):
+    stage.apply(consumer(stage))
+    stage.gate({"apps/kustomization.yaml": "resources: [gone.yaml]"})
+    verdict = stage.judge({"apps/kustomization.yaml": "resources: [gone.yaml]\n# A comment."})
+    assert (verdict.decision, "as before this revision" in reasons(verdict)) == ("warn", True)
+
+
+def test_a_changed_consumer_that_flux_renders_and_presync_cannot_is_an_error(stage):
+    files = {"apps/kustomization.yaml": "resources: [https://git.example.com/base.yaml]\n"}
     stage.synced(consumer(stage))
     stage.set_status("Kustomization", "apps", "Unknown")
     stage.gate(files)
-    assert "render.allowedHosts" in stage.judge(files | {"README": "changed"}).error.message
+    assert stage.judge(files | {"README": "changed"}).decision == "allow"
+    stage.fetch_pin()
+    changed = {name: f"{content}namePrefix: new-" for name, content in files.items()}
+    assert "render.allowedHosts" in stage.judge(changed).error.message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -153,13 +163,15 @@ def test_a_crd_in_a_chart_counts(stage):
     assert (verdict.decision, verdict.actions) == ("allow", {"create": 4})
 
 
-def test_a_chart_that_needs_the_candidates_own_repository_is_unchecked_and_may_bring_crds(stage):
+def test_a_chart_that_needs_a_credential_from_the_revision_is_unchecked_and_may_bring_crds(stage):
     stage.apply(consumer(stage))
     stage.gate({"apps/README": ""})
-    repository = make("HelmRepository", "charts", spec={"url": "https://charts.example.com"})
+    repository = make(
+        "HelmRepository", "charts", spec={"url": "https://charts.example.com", "secretRef": {"name": "key"}}
+    )
     verdict = stage.judge({"apps/all.yaml": [repository, helm_release("1.0.0"), WIDGET]})
-    assert verdict.decision == "allow"
-    assert "has yet to create HelmRepository" in reasons(verdict)
+    assert verdict.decision == "warn"
+    assert f"needs Secret {stage.name}/key, which does not exist yet" in reasons(verdict)
 
 
 def test_a_consumer_that_waits_for_a_new_operator_may_use_its_crds(stage):
@@ -177,11 +189,11 @@ def test_a_credential_that_is_not_there_yet_is_unchecked(stage):
     assert f"Secret {stage.name}/settings, which does not exist yet" in reasons(verdict)
 
 
-def test_an_unset_variable_is_an_error_unless_the_controller_is_lenient(stage):
+def test_an_unset_variable_blocks_unless_the_controller_is_lenient(stage):
     stage.apply(consumer(stage, postBuild={"substitute": {"other": "x"}}))
     stage.gate({"apps/README": ""})
     files = {"apps/all.yaml": [config_map(data={"a": "x${unset}"})]}
-    assert "the variable 'unset' is not set" in stage.judge(files).error.message
+    assert "the variable 'unset' is not set" in refusal(stage.judge(files))
     stage.apply(
         scaled_deployment(
             "kustomize-controller", {"app": "kc"}, image="kustomize-controller:v1.8.0", replicas=0
@@ -214,7 +226,7 @@ def test_encrypted_values_are_unchanged_and_need_decryption_to_be_set(stage):
     )
     stage.synced(consumer(stage), live)
     stage.gate({"apps/README": ""})
-    assert "spec.decryption is not set" in stage.judge({"apps/key.yaml": [encrypted]}).error.message
+    assert "spec.decryption is not set" in refusal(stage.judge({"apps/key.yaml": [encrypted]}))
     stage.apply(consumer(stage, decryption={"provider": "sops"}))
     verdict = stage.judge({"apps/key.yaml": [encrypted]})
     assert (verdict.decision, verdict.actions) == ("allow", {"leave": 1})
@@ -315,6 +327,7 @@ def test_a_new_tag_of_another_source_is_fetched_through_a_scratch_copy(stage):
     stage.synced(consumer(stage, "root"), other("other", "v1"), child)
     stage.synced(child, WEB)
     stage.offer({"apps/web.yaml": [WEB]}, "other")
+    stage.apply(make("Secret", "key"))
     stage.apply(other("asked", "v2"))
     stage.offer({"apps/web.yaml": [BROKEN]}, "asked")
     stage.gate({"root/all.yaml": [other("other", "v1"), child]})
@@ -322,7 +335,7 @@ def test_a_new_tag_of_another_source_is_fetched_through_a_scratch_copy(stage):
         assert rules(stage.judge({"root/all.yaml": [other("other", "v2"), child]})) == ["immutable-field"]
         moved = stage.judge({"root/all.yaml": [other("other", "v3", "https://elsewhere.example.com"), child]})
     assert [each["spec"]["ref"] for each in asked] == [{"tag": "v2"}]
-    assert "elsewhere" in reasons(moved)
+    assert "credentials to elsewhere.example.com" in moved.error.message
 
 
 @pytest.mark.parametrize(

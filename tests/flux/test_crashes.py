@@ -26,7 +26,7 @@ def first(stage):
 
 
 @pytest.mark.parametrize(
-    "part", ["presync.engines.flux.review.walk", "presync.engines.flux.kustomization.build.build"]
+    "part", ["presync.engines.flux.changes.walk", "presync.engines.flux.kustomization.build.build"]
 )
 def test_it_is_an_error_that_holds_until_it_is_overridden(stage, first, monkeypatch, part):
     monkeypatch.setattr(part, crash)

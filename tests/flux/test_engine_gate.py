@@ -1,10 +1,11 @@
 """The gate against Flux's own controllers. These runs also make the recordings of the default suite."""
 
+import re
 import subprocess
 
 import pytest
 
-from tests.flux.engine import from_presync, has_applied, printed_remedy, until, verdict_on
+from tests.flux.engine import from_presync, has_applied, until, verdict_on
 from tests.flux.objects import (
     RELEASE_1,
     RELEASE_2,
@@ -17,6 +18,7 @@ from tests.flux.objects import (
 from tests.flux.recording import Recording
 from tests.flux.upstream import files_of
 from tests.support.kubelet import kubelet
+from tests.support.pasting import printed_commands
 from tests.support.programs import helm
 
 pytestmark = pytest.mark.engines
@@ -78,6 +80,11 @@ def test_a_chart_bump_is_held_until_the_printed_remedy_has_run(flux):
         assert alert["metadata"]["revision"] == f"main@sha1:{second}"
         assert corrects_drift(space)
         assert space.pin == first
+        page = served.get(re.search(r"Full verdict.*: \S*(/verdicts/\w+)", message)[1])
+        assert page.status == 200
+        assert all(
+            each in page.data.decode() for each in ("immutable-field", "shop-server", "held", "kubectl")
+        )
         assert space.get("HelmRelease", "shop", "spec", "chart", "spec", "version") == "1.0.0"
 
         for name, version in (("asked", "2.0.0"), ("asked-in-vain", "9.9.9")):
@@ -97,7 +104,7 @@ def test_a_chart_bump_is_held_until_the_printed_remedy_has_run(flux):
         recording.events(each for each in signed() if second.encode() in each[1] and not from_presync([each]))
 
         events, since = served.metric("presync_flux_events_total", outcome="accepted"), len(stand_in.seen) - 1
-        before, after = printed_remedy(message)
+        before, after = printed_commands(message)
         flux.plane.run(before)
         flux.plane.run(after)
         assert space.pin == second
@@ -147,7 +154,7 @@ def test_the_remedy_keeps_a_busy_kustomization_from_putting_the_deployment_back(
             recording.moment("held", space)
         until(lambda: space.get("Deployment", "shop-server", "status", "readyReplicas") == 2, "the servers")
         since = len(stand_in.seen) - 1
-        before, after = printed_remedy(message)
+        before, after = printed_commands(message)
 
         # The control: on its own, the remedy's delete is undone.
         flux.plane.run(command for command in before if "fluxcd" not in command[2])

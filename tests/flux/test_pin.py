@@ -8,7 +8,8 @@ from prometheus_client import CollectorRegistry
 
 from presync.gates.flux import pins
 from presync.gates.flux.reconciler import Reconciler
-from tests.flux.objects import helm_release, kustomization, make, scaled_deployment, shipped
+from presync.model.objects import merged
+from tests.flux.objects import kustomization, make, scaled_deployment, shipped
 from tests.flux.stage import reasons, rules
 from tests.support.objects import config_map
 from tests.support.programs import eventually
@@ -134,11 +135,11 @@ def test_an_artifact_with_the_wrong_digest_is_an_error(stage, first):
 
 def test_on_error_allow_lets_an_error_through_but_no_block_beside_it(stage, first):
     stage.restart(gate={"onError": "allow"})
-    stage.apply(kustomization("missing"))
-    stage.set_status("Kustomization", "missing")
-    assert stage.judge(bad()).decision == "block"
+    stage.apply(kustomization("remote"))
+    remote = {"remote/kustomization.yaml": "resources: [https://git.example.com/base.yaml]"}
+    assert stage.judge(bad() | remote).decision == "block"
     assert stage.pin == first
-    assert stage.judge(good(1)).decision == "error"
+    assert stage.judge(good(1) | remote).decision == "error"
     assert stage.pin != first
 
 
@@ -166,11 +167,13 @@ def test_a_candidate_that_sees_other_files_cannot_vouch_for_the_source(stage, fi
 
 def test_a_commit_that_sets_the_pin_itself_is_held(stage, first):
     live, _ = shipped("git-sources.yaml", stage.name, ref={"commit": first})
-    assert "sets the pin" in stage.judge({"apps/all.yaml": [WEB, live]}).error.message
+    verdict = stage.judge({"apps/all.yaml": [WEB, live]})
+    assert (rules(verdict), "sets the pin" in verdict.findings[0].message) == (["broken-dependency"], True)
 
 
 def test_leaving_gate_mode_takes_away_presyncs_pin_but_not_an_operators(stage, first):
     stage.annotate({"presync/mode": "report"})
+    stage.patch("GitRepository", "shop", {"spec": {"ref": {"tag": None}}})
     stage.look()
     assert stage.pin is None
     stage.patch("GitRepository", "shop", {"spec": {"ref": {"commit": first}}}, manager="presync-operator")
@@ -179,26 +182,37 @@ def test_leaving_gate_mode_takes_away_presyncs_pin_but_not_an_operators(stage, f
     assert "it is not gated" in reasons(stage.verdicts[0])
 
 
-@pytest.mark.parametrize("by_helm", [False, True])
-def test_the_source_that_installs_presync_is_not_gated(stage, first, by_helm):
-    labels = {"app.kubernetes.io/name": "presync"}
-    if by_helm:
-        stage.synced(kustomization("apps"), helm_release("1.0.0", name="presync"))
-        owner = {"helm.toolkit.fluxcd.io/name": "presync", "helm.toolkit.fluxcd.io/namespace": stage.name}
-        stage.apply(
-            scaled_deployment("presync", labels, replicas=0)
-            | make("Deployment", "presync", labels=labels | owner)
-        )
-    else:
-        stage.synced(
-            kustomization("apps"),
-            scaled_deployment("presync", labels, replicas=0) | make("Deployment", "presync", labels=labels),
-        )
-    stage.offer(good(1))
+def test_a_source_that_leaves_gate_mode_with_its_placeholder_follows_its_candidate(stage, first):
+    stage.annotate({"presync/mode": None})
+    commit = stage.offer(bad())
     stage.look()
-    stage.delete("Deployment", "presync")
-    assert stage.pin is None
-    assert "it installs presync" in stage.events("GitRepository", "GateRefused")[0]
+    assert stage.pin == commit
+    assert "Remove the tag presync-has-not-pinned-this" in stage.events("GitRepository", "GateRefused")[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "change", "words"),
+    [
+        (0, {"metadata": {"annotations": None}}, "has the placeholder tag"),
+        (0, {"spec": {"suspend": True}}, "shop is suspended"),
+        (0, {"spec": {"ignore": "/docs"}}, "spec.ignore differs"),
+        (0, {"spec": {"ref": {"branch": "other"}}}, "in the branch other"),
+        (1, {"spec": {"suspend": True}}, "shop-candidate is suspended"),
+        (1, None, "its candidate shop-candidate is not there"),
+    ],
+)
+def test_a_commit_that_would_leave_the_source_fetching_nothing_is_held(stage, source, change, words):
+    sources = shipped("git-sources.yaml", stage.name)
+    stage.synced(kustomization("apps", targetNamespace=stage.name), *sources)
+    first = stage.gate({"apps/all.yaml": sources}, apply=False)
+    changed = [
+        merged(each, change) if at == source else each
+        for at, each in enumerate(sources)
+        if change or at != source
+    ]
+    verdict = stage.judge({"apps/all.yaml": changed})
+    assert (rules(verdict), stage.pin) == (["broken-dependency"], first)
+    assert words in verdict.findings[0].message
 
 
 def test_a_commit_cannot_switch_the_gate_off_by_looking_like_presync(stage, first):

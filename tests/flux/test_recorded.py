@@ -6,11 +6,11 @@ import pytest
 
 from presync.engines.flux.api import HELM_CHART, OCI_REPOSITORY
 from presync.model.objects import Key
-from tests.flux.engine import printed_remedy
 from tests.flux.everything import NAMESPACES, assert_render_is_what_was_applied
 from tests.flux.objects import helm_release
 from tests.flux.recording import restore
-from tests.flux.stage import reasons, rules
+from tests.flux.stage import refusal, rules
+from tests.support.pasting import printed_commands
 
 FIELD = "spec.selector.matchLabels[app.kubernetes.io/component]"
 
@@ -44,7 +44,7 @@ def test_a_chart_bump_is_held_and_passes_once_the_deployment_is_gone(stage):
 
     (message,) = stage.events("HelmRelease", "RevisionHeld")
     assert FIELD in message
-    before, after = printed_remedy(message)
+    before, after = printed_commands(message)
     assert steps(before[:2]) == [("patch", "helmreleases", "shop"), ("wait", "helmreleases", "shop")]
     resume = steps(after).index(("patch", "helmreleases", "shop"))
     waits = [command[6] for command in after[:resume]]
@@ -73,7 +73,7 @@ def test_a_chart_version_that_does_not_exist_holds_the_pin(stage):
     first = stage.pin
     with stage.source_controller():
         verdict = stage.judge({"apps/shop.yaml": [helm_release("9.9.9")]})
-    assert "no 'shop' chart with version matching '9.9.9'" in verdict.error.message
+    assert "no 'shop' chart with version matching '9.9.9'" in refusal(verdict)
     assert stage.pin == first
 
 
@@ -85,7 +85,7 @@ def test_a_helm_chart_gets_a_report_on_the_release_that_uses_it(stage):
     assert sum(verdict.actions.values()) == 5
 
 
-def test_without_the_right_to_make_a_scratch_source_the_chart_is_unchecked(stage):
+def test_without_the_right_to_make_a_scratch_source_the_revision_is_held(stage):
     restore(stage.plane, stage.upstream, "helm-bump", "held", stage.name)
     rights = [
         {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},
@@ -93,21 +93,19 @@ def test_without_the_right_to_make_a_scratch_source_the_chart_is_unchecked(stage
     ]
     stage.restart(clusters=[{"name": "in-cluster", "kubeconfig": stage.plane.account("no-scratch", rights)}])
     stage.look()
-    assert stage.verdicts[0].decision == "warn"
-    assert "may not create a scratch HelmChart" in reasons(stage.verdicts[0])
+    assert stage.verdicts[0].decision == "error"
+    assert "may not create a scratch HelmChart" in stage.verdicts[0].error.message
 
 
 @pytest.mark.parametrize(
     ("recording", "suspended"), [("busy", ["shop"]), ("reset-suspend", ["root", "shop"])]
 )
 def test_the_remedy_suspends_whatever_would_undo_it(stage, recording, suspended):
-    # The children name their namespace inside the artifact, so these go back where they were.
-    stage.plane.client.request("POST", "/api/v1/namespaces", body={"metadata": {"name": recording}})
-    stage.name, stage.source = recording, stage.source._replace(namespace=recording)
+    stage.move_to(recording)
     restore(stage.plane, stage.upstream, recording, "held")
     stage.look()
     assert rules(stage.verdicts[0]) == ["immutable-field"]
-    before, after = printed_remedy(stage.events("Kustomization", "RevisionHeld")[0])
+    before, after = printed_commands(stage.events("Kustomization", "RevisionHeld")[0])
     for commands in (before, after):
         assert [
             name for verb, kind, name in steps(commands) if (verb, kind) == ("patch", "kustomizations")

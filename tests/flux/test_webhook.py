@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import time
 
 import pytest
 import yaml
@@ -114,6 +115,14 @@ def test_the_poll_finds_a_revision_with_no_event_and_forgets_a_deleted_source(st
         assert served.samples("presync_app_decision")
         stage.delete("GitRepository", "shop")
         eventually(lambda: not served.samples("presync_app_decision"), "the app to go")
+
+
+def test_a_poll_that_never_works_shows_when_it_was_first_tried(plane, flux_kubeconfig):
+    started = time.time()
+    with serve(config={"flux": {"pollSeconds": 0.1}}, kubeconfig=plane.account("no-sources", [])) as served:
+        tried = eventually(lambda: served.metric("presync_flux_last_poll_timestamp_seconds"), "a poll")
+        assert started < tried < time.time()
+        assert served.logs("not polling Flux's sources")
 
 
 def test_with_saved_state_and_only_a_key_an_event_gets_a_report(upstream, tmp_path):

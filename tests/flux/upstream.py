@@ -76,17 +76,21 @@ class Upstream:
         work = self.directory / repository
         if not work.exists():
             _git("init", "--initial-branch=main", work)
+            _git("-C", work, "remote", "add", "origin", f"{self.url}/git/{repository}")
         for path in work.iterdir():
             if path.name != ".git":
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
         for name, content in files.items():
-            (work / name).parent.mkdir(parents=True, exist_ok=True)
-            (work / name).write_bytes(as_file(content))
+            self.write(work / name, content)
         _git("-C", work, "add", "--all")
         _git("-C", work, "commit", "--allow-empty", "--message=Change")
         if tag:
             _git("-C", work, "tag", tag)
         return _git("-C", work, "rev-parse", "HEAD").decode().strip()
+
+    def write(self, path, content):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(as_file(content))
 
     def publish_chart(self, directory):
         metadata = yaml.safe_load((directory / "Chart.yaml").read_text())

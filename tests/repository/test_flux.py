@@ -5,7 +5,9 @@ import os
 import pytest
 
 from presync.render.kustomize import KustomizeSource
-from tests.repository.checkouts import IMAGE, bootstrap, chart, flux, kustomization, publish, release
+from tests.flux.commits import COMMITS, Repository, assert_verdict
+from tests.flux.objects import make
+from tests.repository.checkouts import IMAGE, URL, bootstrap, chart, flux, kustomization, publish, release
 from tests.support.objects import (
     autoscaler,
     claim,
@@ -246,14 +248,14 @@ def test_sourceignore_keeps_a_file_out_of_the_build(checkout):
     assert (plan["decision"], plan.actions) == ("allow", [])
 
 
-def test_a_parent_that_cannot_be_built_is_an_error_and_deletes_nothing(checkout):
+def test_a_parent_that_cannot_be_built_blocks_and_deletes_nothing(checkout):
     plan = (
         checkout.commit(FLEET | {"apps/shop/data.yaml": claim()})
         .write({"clusters/prod/more.yaml": "a: {b\n"})
         .plan()
     )
 
-    assert plan.decisions == {"kustomization/flux-system/flux-system": "error"}
+    assert plan.decisions == {"kustomization/flux-system/flux-system": "block"}
 
 
 def test_an_oci_artifact_is_pulled_by_the_flux_program(checkout, host, monkeypatch):
@@ -300,10 +302,10 @@ def test_an_app_that_is_removed_with_the_secret_that_its_release_needs(checkout)
 def test_a_kustomization_that_newly_waits_for_something_out_of_sight(checkout, spec, expected):
     apps = [kustomization("shop", **spec), kustomization("blog")]
 
-    assert checkout.commit(FLEET).write({"clusters/prod/apps.yaml": apps}).plan().decisions[SHOP] == expected
+    assert checkout.commit(FLEET).write({"clusters/prod/apps.yaml": apps}).plan()["decision"] == expected
 
 
-def test_a_root_that_is_no_yaml_is_an_error_and_makes_no_other_entry_point(checkout):
+def test_a_root_that_is_no_yaml_blocks_and_makes_no_other_entry_point(checkout):
     checkout.commit(
         {
             "clusters/prod/apps.yaml": kustomization("apps", "./apps"),
@@ -314,7 +316,7 @@ def test_a_root_that_is_no_yaml_is_an_error_and_makes_no_other_entry_point(check
 
     plan = checkout.write({"clusters/prod/apps.yaml": "a: {b\n"}).plan()
 
-    assert plan.decisions == {"kustomization/flux-system/flux-system": "error"}
+    assert plan.decisions == {"kustomization/flux-system/flux-system": "block"}
 
 
 @pytest.mark.parametrize(("other", "expected"), [(0, "allow"), (1, "block")])
@@ -336,3 +338,38 @@ def test_a_change_that_may_reach_an_app_through_an_external_artifact_warns(check
     plan = checkout.write({"apps/shop/web.yaml": deployment(image="web:2")}).plan()
 
     assert (plan.decisions, "may take in apps/shop/web.yaml" in plan.reasons) == ({SHOP: "warn"}, True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("release-moves", "child-moves", "owner-renamed", "renamed-unpruned", "old-owner-waits"),
+        *("release-renamed", "generated-overlay", "generated-selector", "repointed-by-a-chart"),
+        *("set-repoints", "depends-on-cycle", "depends-on-deleted", "values-from-removed", "two-hold-one"),
+    ],
+)
+def test_with_no_cluster_a_commit_of_the_gates_table_gets_the_same_verdict(checkout, name):
+    *_, base, head = COMMITS[name].files(Repository(name))
+    source = {"root/source.yaml": flux("GitRepository", "shop", name, url=URL, ref={"branch": "main"})}
+    checkout.commit(base | source).write(dict.fromkeys(base.keys() - head.keys()) | head)
+
+    assert_verdict(COMMITS[name], checkout.plan())
+
+
+def test_a_bucket_is_read_from_the_directory_that_it_is_mapped_to(checkout):
+    bucket = flux("Bucket", "files", endpoint="storage.example.test", bucketName="fleet")
+    apps = [bucket, kustomization("shop", sourceRef={"kind": "Bucket", "name": "files"})]
+    checkout.commit(FLEET | {"clusters/prod/apps.yaml": apps})
+    checkout.write({"apps/shop/web.yaml": deployment(image="web:2")})
+
+    assert checkout.plan().decisions == {SHOP: "warn"}
+    mapped = checkout.plan(f"--repo=https://storage.example.test/fleet={checkout.directory}")
+    assert (mapped.decisions, mapped.changes) == ({SHOP: "allow"}, {IMAGE: ("web:1", "web:2")})
+
+
+def test_a_resource_set_whose_inputs_come_from_elsewhere_warns_of_what_it_may_read(checkout):
+    dynamic = make("ResourceSet", "previews", "flux-system", spec={"inputsFrom": [{"name": "branches"}]})
+    checkout.commit(FLEET | {"clusters/prod/previews.yaml": dynamic})
+
+    assert checkout.write({"apps/shop/web.yaml": deployment(image="web:2")}).plan()["decision"] == "allow"
+    assert checkout.write({"previews/web.yaml": deployment()}).plan()["decision"] == "warn"

@@ -98,7 +98,9 @@ def test_a_claim_that_moves_while_its_old_app_prunes(two):
     )
 
     assert ("a", "block", "destructive-prune", "data") in found(plan)
-    assert "This change moves it from" in plan["verdicts"][0]["findings"][0]["notes"][0]
+    finding = plan["verdicts"][0]["findings"][0]
+    told = {"argocd": "This change moves it from", "flux": "it moves to Kustomization flux-system/b"}
+    assert told[plan["verdicts"][0]["engine"]] in " ".join((finding["message"], *finding["notes"]))
 
 
 def test_a_claim_that_moves_once_it_is_kept_from_pruning(two):

@@ -7,6 +7,40 @@
 {{- fail "flux.gatedSources and flux.scratchNamespaces need flux.enabled" }}
 {{- end }}
 {{- if .Values.rbac.create }}
+{{- if $flux.enabled }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "presync.qualifiedName" . }}-flux
+  labels:
+    {{- include "presync.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [source.extensions.fluxcd.io]
+    resources: [artifactgenerators]
+    verbs: [get, list]
+  - apiGroups: [fluxcd.controlplane.io]
+    resources: [resourcesetinputproviders, resourcesets]
+    verbs: [get, list]
+  {{- if not $flux.scratchNamespaces }}
+  # A source often lives in its app's namespace, beside its credentials.
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, helmcharts, helmrepositories, ocirepositories]
+    verbs: [create, delete]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "presync.qualifiedName" . }}-flux
+  labels:
+    {{- include "presync.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "presync.qualifiedName" . }}-flux
+subjects:
+  {{- include "presync.subjects" . | nindent 2 }}
+{{- end }}
 {{- range $namespace := uniq $namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -27,7 +61,7 @@ rules:
   {{- end }}
   {{- if has $namespace ($flux.scratchNamespaces | default list) }}
   - apiGroups: [source.toolkit.fluxcd.io]
-    resources: [gitrepositories, helmcharts, ocirepositories]
+    resources: [gitrepositories, helmcharts, helmrepositories, ocirepositories]
     verbs: [create, delete]
   {{- end }}
 ---

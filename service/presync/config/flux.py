@@ -1,6 +1,6 @@
 """The `flux` section. Which sources are gated is said by annotations on the sources themselves."""
 
-from pydantic import NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from presync.config.base import Section
 
@@ -18,6 +18,10 @@ class FluxSettings(Section):
     namespaces: tuple[str, ...] = ()
     #: Where Flux runs. presync reads the controllers' flags from their Deployments there.
     controller_namespace: str = "flux-system"
+    #: Flux's version, as "2.6". Unset: as the controllers' Deployments or CRDs show it.
+    version: str | None = Field(None, pattern=r"^v?2\.\d+(\.\d+)?$")
+    #: Hosts, as globs, to which a new source may send a namespace's credentials before its revision passes.
+    credential_hosts: tuple[str, ...] = ()
     #: Whether Flux lets a consumer use a source in another namespace. Unset: as the flags say.
     cross_namespace_refs: bool | None = None
     #: notification-controller's event endpoint. Unset: its Service, if there is one. Empty: send nothing.

@@ -1,8 +1,8 @@
 """How an engine applies an app. Each engine model has its own `Applier`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 
 from presync.manifests.source import Manifest, Target
 from presync.model.apply import ApplyRequest
@@ -30,6 +30,35 @@ class Objection:
     advice: str
     #: The rule that reports it: this one, `invalid-object` or `admission-denied`.
     rule: str = "ownership-conflict"
+    #: `file` or `file:line` in the source, where the object's own manifest is not the place.
+    location: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """An object that one app stops rendering, and that `taker` renders in the same revision."""
+
+    taker: Key
+    #: The commits by which it moves without being deleted.
+    steps: str
+
+
+@dataclass(frozen=True, slots=True)
+class OtherApps:
+    """What the rest of a revision means for one app, where its engine model has rendered that too."""
+
+    #: Its objects that another app takes over, perhaps only once this one has pruned them.
+    moves: Mapping[Key, Move] = field(default_factory=dict)
+    #: Its objects that another app is sure to take over first, so that this one does not prune them.
+    spared: Set[Key] = frozenset()
+    #: The objects that it takes over from an app which lets go of them.
+    inherited: Set[Key] = frozenset()
+    #: The apps whose deletion gets a plan of its own.
+    judged_apart: Set[Key] = frozenset()
+    #: The changed apps that were not rendered. None where presync does not see the cluster and the revision.
+    unrendered: Set[Key] | None = None
+    #: What this sync does that other apps will fail on.
+    objections: tuple[Objection, ...] = ()
 
 
 class Applier(ABC):
@@ -58,6 +87,7 @@ class Applier(ABC):
     impersonates: bool = False
     #: Whether the engine started this sync only to put back what has drifted from an unchanged source.
     is_self_heal: bool = False
+    others: OtherApps = OtherApps()
 
     def begin(self, state: State, target: Target) -> Target:
         """Read what the engine would read first, and say how that changes the render.

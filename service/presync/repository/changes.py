@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from presync.engines.apps import App, AppId, Apps, descendants
+from presync.engines.flux.api import ENGINE as FLUX
 from presync.engines.flux.earlier import since
 from presync.errors import PresyncError
 from presync.lazy import cached_property
 from presync.manifests.source import Manifest, Render
 from presync.model.catalog import Catalog
 from presync.model.objects import Key, Obj, key_of, name_of
+from presync.plan.applier import OtherApps
 from presync.plan.placement import placed
 
 _DEFAULT_BRANCHES = {"HEAD", "main", "master"}
@@ -32,6 +34,8 @@ class AppChange:
     new_objects: dict[Key, Manifest] = field(default_factory=dict)
     #: Those of `dropped` that are in the destination, and are no hooks.
     leftovers: set[Key] = field(default_factory=set)
+    #: What its engine model makes of the other apps' changes, if it looks at them.
+    others: OtherApps = field(default_factory=OtherApps)
 
     @property
     def app(self) -> App:
@@ -114,6 +118,15 @@ def changes_of(apps: Apps, *, everything: bool) -> Iterable[AppChange]:
     """The apps whose render can differ. One that moves to another cluster is new there."""
     base, head, failures = apps.base, apps.head, apps.failures
     hidden = _hidden(apps)
+    moved = {
+        app_id
+        for app_id, app in base.items()
+        if app.parent and app_id in head and app.parent != head[app_id].parent
+    }
+    # Flux deletes what is below a deleted consumer whether or not that is to be made again.
+    moved.update(
+        [each for app_id in moved if base[app_id].engine == FLUX for each in descendants(base, app_id)]
+    )
     for app_id in {**head, **base}:
         before, after = base.get(app_id), head.get(app_id)
         if after is None and app_id in hidden:
@@ -121,7 +134,7 @@ def changes_of(apps: Apps, *, everything: bool) -> Iterable[AppChange]:
         if before and after and before.cluster != after.cluster:
             yield AppChange(None, after, former_cluster=before.cluster)
             continue
-        if before and after and before.parent and before.parent != after.parent:
+        if after and app_id in moved:
             # Its old parent may delete it before the new one makes it again.
             yield AppChange(before, None)
         if everything or not (before and after) or before.identity != after.identity or app_id in failures:

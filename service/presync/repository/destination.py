@@ -8,8 +8,11 @@ from dataclasses import dataclass, replace
 from presync import pipeline
 from presync.config.root import Config
 from presync.engines.apps import App, Apps
+from presync.engines.flux.failures import FailingApplier, FluxRenderError
+from presync.engines.flux.repository.consumers import ReleaseApp
 from presync.engines.flux.unknown import NotYetError
 from presync.engines.offline import as_applied
+from presync.engines.overlay import Overlay, PendingChanges, PendingSync, Rendered
 from presync.errors import PresyncError, contained
 from presync.manifests.source import Render, Target
 from presync.model.catalog import Catalog
@@ -17,15 +20,15 @@ from presync.model.findings import Unchecked
 from presync.model.hooks import argocd_hook, helm_hook
 from presync.model.kinds import CRD
 from presync.model.masking.values import credentials_in
-from presync.model.objects import Key, Obj, dig, group_kind_of, key_of, ref_of
+from presync.model.objects import Obj, dig, group_kind_of, key_of, ref_of
 from presync.model.secrets import is_secret
 from presync.model.verdict import Failure, Verdict
 from presync.pipeline.redact import redacted
 from presync.plan.applier import Applier
 from presync.render.files import some_of
-from presync.repository.changes import AppChange, by_key
+from presync.repository.changes import AppChange, by_key, parents
+from presync.repository.flux import FluxChanges, named_inputs
 from presync.repository.neighbours import ENGINES, Surroundings
-from presync.repository.overlay import Overlay, PendingChanges
 from presync.state.base import Query, State
 from presync.state.reader import Reader
 from presync.state.releases import is_record
@@ -33,16 +36,6 @@ from presync.state.saved import SavedState
 
 _NOTHING = Render(())
 _ROUTINE = re.compile(r"spec\.values\b|.*\.helm\.values|.*\.(version|targetRevision|ref\.tag|ref\.digest)$")
-
-
-@dataclass(frozen=True, slots=True)
-class _Rendered:
-    """A source that gives a finished render."""
-
-    result: Render
-
-    def render(self, target: Target) -> Render:
-        return self.result
 
 
 @dataclass
@@ -67,14 +60,17 @@ class Destination:
     def __post_init__(self) -> None:
         self._neighbours: list[AppChange] = []
         self._gaps: list[Unchecked] = []
+        self._installations: list[Apps] = []
 
     def render(self, installations: Iterable[Apps]) -> None:
         """Renders both revisions of each changed app and, with no cluster to read, the apps around them."""
+        self._installations = list(installations)
         list(self.pool.map(self._render_both, self.changes))
+        self._render_with_new_apis()
         if self.live or not (surroundings := Surroundings.of(self.changes)):
             return
         cluster, changed = self.changes[0].app.cluster, {change.app.id for change in self.changes}
-        for apps in installations:
+        for apps in self._installations:
             apps.reveal(lambda app: app.cluster == cluster and surroundings.include(app))
             base = apps.base
             self._neighbours += (
@@ -117,7 +113,22 @@ class Destination:
                         appliers[change] = applier
             except PresyncError as error:
                 change.new = error
-        self._pending = PendingChanges(self._state, appliers, self._neighbours)
+        self._flux = FluxChanges(self._installations, self._state, self.home if self.live else None)
+        self._flux.relate({change: self._own_object(change) for change in self.changes}, appliers)
+        self._syncs = {
+            change: PendingSync(
+                applier,
+                {key: change.new_objects[key] for key, _, _ in change.differing()},
+                change.new_objects.keys(),
+                change.dropped,
+            )
+            for change, applier in appliers.items()
+        }
+        by_id = {change.app.id: change for change in appliers}
+        for change in (each for each in appliers if each.after is None):
+            self._syncs[change].above = [self._syncs[each] for each, _ in parents(change, by_id)]
+        kept = {key for change in self._neighbours for key in change.new_objects}
+        self._pending = PendingChanges(self._state, list(self._syncs.values()), kept)
         self._installers = [change for change in appliers if change.before is None and change.app.is_chart]
 
     def verdict(self, change: AppChange) -> Verdict | None:
@@ -137,6 +148,8 @@ class Destination:
 
     def _judged(self, change: AppChange, blank: Verdict, secrets: Sequence[str]) -> Verdict | None:
         app, render = change.app, change.new if change.after else _NOTHING
+        if isinstance(render, FluxRenderError):
+            return self._failing(change, render, secrets)
         if isinstance(render, PresyncError):
             raise render
         assert render
@@ -150,7 +163,10 @@ class Destination:
             return replace(blank, actions={"leave": len(render.manifests)})
         if (applier := self._applier(change)) is None:
             return None
+        applier.others = change.others
         unchecked = [*doubts, *self._gaps]
+        if isinstance(app, ReleaseApp):
+            unchecked += app.unfollowed(key for key, _, _ in change.differing())
         if isinstance(change.old, PresyncError) and not self.live:
             unknown = (
                 "it was checked as a first install" if change.after else "what goes with it is not known"
@@ -158,10 +174,26 @@ class Destination:
             reason = f"its base revision cannot be rendered, so {unknown}: {change.old}"
             unchecked.append(Unchecked(ref_of(app.object), reason, warns=True))
         render = replace(change.compared(render), unchecked=(*render.unchecked, *unchecked))
+        is_certain = self._flux.is_certain(change)
+        if is_certain is None:
+            is_certain = all(each is change for each in self._installers)
+        state = Overlay(self._pending, self._syncs[change], certain=is_certain)
+        return app.completed(_without_routine_gaps(self._check(app, render, applier, state, secrets)))
+
+    def _failing(self, change: AppChange, error: FluxRenderError, secrets: Sequence[str]) -> Verdict:
+        """As at the gate, a fault that the base revision has too holds nothing."""
+        if isinstance(change.old, PresyncError) and str(change.old) == str(error):
+            raise NotYetError(f"as in the base revision, {error}")
+        applier = FailingApplier(change.app.object, error)
+        return self._check(change.app, _NOTHING, applier, self._state, secrets)
+
+    def _check(
+        self, app: App, render: Render, applier: Applier, state: State, secrets: Sequence[str]
+    ) -> Verdict:
         request = pipeline.Request(
             app.policy_name,
             app.namespace,
-            _Rendered(render),
+            Rendered(render),
             applier,
             engine=app.engine,
             cluster=app.cluster,
@@ -169,9 +201,7 @@ class Destination:
             confirm=False,
             secrets=tuple(secrets),
         )
-        is_certain = all(each is change for each in self._installers)
-        verdict = pipeline.check(request, Overlay(self._pending, change, certain=is_certain), self.config)
-        return app.completed(_without_routine_gaps(verdict))
+        return pipeline.check(request, state, self.config)
 
     @property
     def _home(self) -> State:
@@ -215,18 +245,29 @@ class Destination:
 
     def _render_both(self, change: AppChange) -> None:
         self._render_old(change)
+        self._render_new(change, self.api_versions)
+        self.rendered(change.app)
+
+    def _render_with_new_apis(self) -> None:
+        """A chart may refuse a cluster without an API that this change brings. Flux then tries again."""
+        manifests = (each for change in self.changes for each in change.new_objects.values())
+        crds = [each.object for each in manifests if group_kind_of(each.object) == CRD]
+        for change in self.changes if crds else ():
+            if isinstance(change.new, FluxRenderError):
+                self._render_new(change, (*self.api_versions, *Catalog(()).with_crds(crds).api_versions()))
+
+    def _render_new(self, change: AppChange, api_versions: tuple[str, ...]) -> None:
         if app := change.after:
             try:
                 with contained(f"the render of {app.name}"):
                     state = self.live or self._saved(change.stored)
                     previous = change.old.applied if isinstance(change.old, Render) else None
-                    target = replace(self._target(app), previous=previous)
+                    target = replace(self._target(app), previous=previous, api_versions=api_versions)
                     applier = app.applier(self._own_object(change), self._home)
                     change.new = render = app.render(applier.begin(Reader(state).state, target))
                     change.new_objects = by_key(render, app.namespace, self._catalog_with(render))
             except PresyncError as error:
                 change.new = error
-        self.rendered(change.app)
 
     def _catalog_with(self, render: Render) -> Catalog:
         crds = (each.object for each in render.manifests if group_kind_of(each.object) == CRD)
@@ -234,7 +275,8 @@ class Destination:
 
     def _base_state(self) -> SavedState:
         changes = list(dict.fromkeys((*self._neighbours, *self.changes)))
-        objects: dict[Key, Obj] = {key_of(obj): obj for change in changes for obj in change.stored}
+        objects = named_inputs(self.changes, self._installations)
+        objects |= {key_of(obj): obj for change in changes for obj in change.stored}
         for change in changes:
             key = change.app.id.key
             if (

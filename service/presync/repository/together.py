@@ -19,14 +19,17 @@ _KEEP = {
 def with_deletions(verdicts: Mapping[AppChange, Verdict]) -> dict[AppChange, Verdict]:
     """Leaves out the apps that nothing deletes after all. One that is deleted reports its own losses."""
     result = dict(verdicts)
-    by_id = {change.app.id: change for change in verdicts}
+    # An app that both moves and changes has two verdicts, and its deletion is what prunes its children.
+    by_id = {change.app.id: change for change in sorted(verdicts, key=lambda each: each.after is None)}
+    syncs = {change.app.id: change for change in verdicts if change.after}
     removed = [change for change in verdicts if change.after is None]
     for change in sorted(removed, key=lambda each: len(list(parents(each, by_id)))):
-        parent, verdict = by_id.get(change.app.parent or change.app.id), _with_way_to_keep(verdicts[change])
+        verdict = _with_way_to_keep(verdicts[change], change)
+        above = (each.get(change.app.parent or change.app.id) for each in (by_id, syncs))
         if change.app.parent is None:
             note = "No app applies its manifest, so it goes only if somebody deletes it."
             result[change] = _doubted(verdict, note)
-        elif parent is None or parent not in result or change.app.id.key not in _pruned(result[parent]):
+        elif not any(each in result and change.app.id.key in _pruned(result[each]) for each in above if each):
             del result[change]
         elif any(_is_waived(verdicts[each], below) for each, below in parents(change, by_id)):
             result[change] = _reworded(verdict, _PRUNE, lambda _: None)
@@ -42,12 +45,16 @@ def with_deletions(verdicts: Mapping[AppChange, Verdict]) -> dict[AppChange, Ver
     return {change: _reworded(verdict, _PRUNE, unless_judged) for change, verdict in result.items()}
 
 
-def _with_way_to_keep(verdict: Verdict) -> Verdict:
+def _with_way_to_keep(verdict: Verdict, change: AppChange) -> Verdict:
     remedy = Remedy(
         f"Put the app back or, to keep its objects, first {_KEEP[verdict.engine]}. "
         "If the data is meant to go, back it up and waive this finding."
     )
-    return _reworded(verdict, _PRUNE, lambda each: replace(each, remedy=remedy))
+    return _reworded(
+        verdict,
+        _PRUNE,
+        lambda each: each if _keys(each) & change.others.moves.keys() else replace(each, remedy=remedy),
+    )
 
 
 def with_moves(verdicts: Mapping[AppChange, Verdict]) -> dict[AppChange, Verdict]:
@@ -59,7 +66,8 @@ def with_moves(verdicts: Mapping[AppChange, Verdict]) -> dict[AppChange, Verdict
     for giver, verdict in verdicts.items():
         moved = {key: taker for key in giver.dropped if (taker := takers.get((giver.app.cluster, key)))}
         pruned = _pruned(verdict)
-        for taker in dict.fromkeys(moved.values()):
+        # Flux's model has judged its own moves.
+        for taker in dict.fromkeys(moved[key] for key in moved.keys() - giver.others.moves.keys()):
             keys = {key for key, each in moved.items() if each is taker}
             note = (
                 f"This change moves it from {giver.app.name} to {taker.app.name}, and the former may "

@@ -4,17 +4,26 @@ from typing import NamedTuple
 
 from presync.model.consumers import HELM_RELEASE as HELM_RELEASE
 from presync.model.consumers import KUSTOMIZATION as KUSTOMIZATION
+from presync.model.consumers import RESOURCE_SET as RESOURCE_SET
 from presync.model.consumers import applied_by as applied_by
 from presync.model.consumers import inventory as inventory
 from presync.model.consumers import is_prunable as is_prunable
 from presync.model.consumers import is_suspended as is_suspended
 from presync.model.consumers import text as text
+from presync.model.flux_sources import CANDIDATE as CANDIDATE
+from presync.model.flux_sources import EXTERNAL_ARTIFACT as EXTERNAL_ARTIFACT
+from presync.model.flux_sources import GIT_REPOSITORY as GIT_REPOSITORY
+from presync.model.flux_sources import HELM_CHART as HELM_CHART
+from presync.model.flux_sources import MODE as MODE
+from presync.model.flux_sources import OCI_REPOSITORY as OCI_REPOSITORY
+from presync.model.flux_sources import PIN_FIELDS as PIN_FIELDS
+from presync.model.flux_sources import SOURCE_GROUP as SOURCE_GROUP
+from presync.model.flux_sources import is_gated as is_gated
+from presync.model.flux_sources import source_of as source_of
 from presync.model.markers import is_excluded, marked
 from presync.model.objects import (
     GroupKind,
-    Key,
     Obj,
-    annotations_of,
     dig,
     dig_map,
     dig_maps,
@@ -22,25 +31,19 @@ from presync.model.objects import (
     namespace_of,
 )
 
-SOURCE_GROUP = "source.toolkit.fluxcd.io"
 KUSTOMIZE_GROUP = "kustomize.toolkit.fluxcd.io"
 HELM_GROUP = "helm.toolkit.fluxcd.io"
 
-GIT_REPOSITORY = GroupKind(SOURCE_GROUP, "GitRepository")
-OCI_REPOSITORY = GroupKind(SOURCE_GROUP, "OCIRepository")
 BUCKET = GroupKind(SOURCE_GROUP, "Bucket")
-EXTERNAL_ARTIFACT = GroupKind(SOURCE_GROUP, "ExternalArtifact")
 HELM_REPOSITORY = GroupKind(SOURCE_GROUP, "HelmRepository")
-HELM_CHART = GroupKind(SOURCE_GROUP, "HelmChart")
+INPUT_PROVIDER = GroupKind(RESOURCE_SET.group, "ResourceSetInputProvider")
 
 CONSUMERS = (KUSTOMIZATION, HELM_RELEASE)
+#: The kinds that apply objects. A ResourceSet has no source, and is judged like a consumer.
+DEPLOYERS = (*CONSUMERS, RESOURCE_SET)
 #: The kinds whose artifact a consumer applies.
 SOURCES = (GIT_REPOSITORY, OCI_REPOSITORY, BUCKET, HELM_CHART, EXTERNAL_ARTIFACT)
-#: The field of `spec.ref` that holds a source at one revision.
-PIN_FIELDS = {GIT_REPOSITORY: "commit", OCI_REPOSITORY: "digest"}
 
-MODE = "presync/mode"
-CANDIDATE = "presync/candidate"
 ENGINE = "flux"
 MANAGER = "presync"
 KUSTOMIZE_MANAGER = "kustomize-controller"
@@ -74,14 +77,6 @@ def url_of(obj: Obj) -> str:
     return f"/apis/{obj['apiVersion']}/namespaces/{namespace_of(obj)}/{plural}/{name_of(obj)}"
 
 
-def source_of(obj: Obj) -> Key:
-    """The source that a Kustomization, HelmRelease or HelmChart names."""
-    spec = dig_map(obj, "spec")
-    reference = spec.get("sourceRef") or spec.get("chartRef") or dig(spec, "chart", "spec", "sourceRef")
-    namespace = text(reference, "namespace") or namespace_of(obj)
-    return Key(SOURCE_GROUP, text(reference, "kind"), namespace, text(reference, "name"))
-
-
 def condition(obj: Obj | None, name: str) -> Obj:
     return next((each for each in dig_maps(obj, "status", "conditions") if each.get("type") == name), {})
 
@@ -89,10 +84,6 @@ def condition(obj: Obj | None, name: str) -> Obj:
 def is_observed(obj: Obj) -> bool:
     """Whether the controller's status describes the present spec."""
     return bool(dig(obj, "status", "observedGeneration") == dig(obj, "metadata", "generation"))
-
-
-def is_gated(source: Obj) -> bool:
-    return annotations_of(source).get(MODE) == "gate"
 
 
 def managers_of(obj: Obj, *path: str) -> set[str]:

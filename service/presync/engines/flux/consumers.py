@@ -1,14 +1,22 @@
 """Every consumer that one revision reaches, each by the spec that the revision gives it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
+from presync import deadline
+from presync.engines.flux import resource_set
 from presync.engines.flux.api import (
     CONSUMERS,
+    DEPLOYERS,
     HELM_CHART,
     HELM_RELEASE,
+    HELM_REPOSITORY,
+    INPUT_PROVIDER,
     KUSTOMIZATION,
+    PIN_FIELDS,
+    RESOURCE_SET,
     SOURCE_GROUP,
     inventory,
     is_prunable,
@@ -20,24 +28,30 @@ from presync.engines.flux.helmrelease.release import Release
 from presync.engines.flux.inputs import Inputs
 from presync.engines.flux.kustomization import build
 from presync.engines.flux.kustomization.build import KustomizationBuild
+from presync.engines.flux.siblings import waits_for_its_spec
+from presync.engines.flux.unknown import has_unknown
 from presync.errors import PresyncError, RenderError, contained
-from presync.model.consumers import takes_objects_along
+from presync.model.consumers import applied_by, prunes_at_all, takes_objects_along
+from presync.model.flux_sources import ARTIFACT_GENERATOR, dependencies
 from presync.model.kinds import CONFIG_MAP, SECRET
-from presync.model.objects import Key, Obj, dig, dig_maps, key_of, name_of, namespace_of
+from presync.model.objects import Key, Obj, dig, key_of, namespace_of
 from presync.state.base import Query, State
-from presync.state.reader import Answer
+from presync.state.reader import Purpose, Reader, optional
 
 _MAX_ROUNDS = 12
 _MAX_CONSUMERS = 5000
+_INPUTS = frozenset({*DEPLOYERS, ARTIFACT_GENERATOR, INPUT_PROVIDER, CONFIG_MAP, SECRET})
+_RESOURCE_SETS = Purpose(cost="what they have applied was not compared with the revision")
+_PRUNED = optional("one that the revision drops was taken to stay")
 
 
 @dataclass(frozen=True)
 class Consumer:
-    """A Kustomization or HelmRelease, with the spec that the revision gives it."""
+    """A Kustomization, HelmRelease or ResourceSet, with the spec that the revision gives it."""
 
     object: Obj
     live: Obj | None
-    #: The Kustomization in this tree that renders it.
+    #: The consumer in this tree that renders it.
     parent: Key | None
     #: What it applies, or why presync cannot tell.
     result: KustomizationBuild | Release | PresyncError
@@ -50,6 +64,15 @@ class Consumer:
     def is_remote(self) -> bool:
         return bool(dig(self.object, "spec", "kubeConfig"))
 
+    @property
+    def prunes(self) -> bool:
+        """A child may sync the revision before its parent has handed down `prune: false`."""
+        live = self.live
+        if prunes_at_all(self.object) or not (live and applied_by(live, KUSTOMIZATION)):
+            return prunes_at_all(self.object)
+        is_same_path = text(live, "spec", "path") == text(self.object, "spec", "path")
+        return prunes_at_all(live) and is_same_path and not waits_for_its_spec(live)
+
 
 @dataclass
 class ConsumerTree:
@@ -61,12 +84,15 @@ class ConsumerTree:
     #: The consumers, sources, ConfigMaps and Secrets in the render, and the Kustomization that has each.
     rendered: dict[Key, Obj] = field(default_factory=dict)
     parents: dict[Key, Key] = field(default_factory=dict)
+    #: The consumers, sources, ConfigMaps and Secrets that the revision prunes.
+    removed: set[Key] = field(default_factory=set)
 
 
 def live_consumers(state: State) -> dict[Key, Obj]:
-    queries = [Query(kind) for kind in CONSUMERS]
-    state.prefetch(queries)
-    return {key_of(obj): obj for query in queries for obj in state.find(query)}
+    state.prefetch(Query(kind) for kind in DEPLOYERS)
+    found = [obj for kind in CONSUMERS for obj in state.find(Query(kind))]
+    found += Reader(state).find(Query(RESOURCE_SET), _RESOURCE_SETS)
+    return {key_of(obj): obj for obj in found}
 
 
 def uses(consumer: Obj, source: Key, state: State) -> bool:
@@ -78,99 +104,124 @@ def uses(consumer: Obj, source: Key, state: State) -> bool:
     return source == (source_of(chart) if chart else named)
 
 
-def walk(inputs: Inputs) -> ConsumerTree:
-    """Render until nothing changes: one consumer's output can be another's spec, variables or values."""
-    live = live_consumers(inputs.shop.state)
-    roots = [key for key, obj in live.items() if uses(obj, inputs.source, inputs.shop.state)]
-    tree = ConsumerTree()
+def walk(inputs: Inputs, also: Iterable[Key] = ()) -> ConsumerTree:
+    """Render until nothing changes: one consumer's output can be another's spec, variables or values.
+
+    The live consumers among `also` are rendered even if the revision does not reach them.
+    """
+    state = inputs.shop.state
+    state.prefetch(Query(kind) for kind in (*PIN_FIELDS, HELM_REPOSITORY))
+    live = live_consumers(state)
+    inputs.rendered, inputs.removed = {}, set()
+    wanted, tree = set(also), ConsumerTree()
+    roots = [key for key, obj in live.items() if key in wanted or uses(obj, inputs.source, state)]
     for _ in range(_MAX_ROUNDS):
         earlier = tree
-        readers = [key for key, obj in live.items() if not earlier.rendered.keys().isdisjoint(_reads(obj))]
-        tree = _round([*roots, *readers], live, earlier, inputs)
-        if (tree.rendered, tree.departed) == (earlier.rendered, earlier.departed):
+        inputs.rendered, inputs.removed = dict(earlier.rendered), earlier.removed
+        reached = {inputs.source, *earlier.rendered, *earlier.removed}
+        readers = (
+            key
+            for key, obj in live.items()
+            if key not in tree.consumers and not reached.isdisjoint(reads(obj, inputs))
+        )
+        tree = ConsumerTree()
+        _round(tree, chain(roots, readers), live, earlier, inputs)
+        if (tree.rendered, tree.removed) == (earlier.rendered, earlier.removed):
             return tree
     raise RenderError(f"the Kustomizations keep changing each other's inputs after {_MAX_ROUNDS} rounds")
 
 
-def _round(roots: list[Key], live: dict[Key, Obj], earlier: ConsumerTree, inputs: Inputs) -> ConsumerTree:
-    tree = ConsumerTree()
-    inputs.rendered = dict(earlier.rendered)
-    pending = deque(roots)
-    while pending:
-        key = pending.popleft()
-        if key in tree.consumers or key in earlier.departed:
-            continue
-        if len(tree.consumers) == _MAX_CONSUMERS:
-            raise RenderError(f"the revision reaches more than {_MAX_CONSUMERS:,} consumers")
-        obj = inputs.rendered.get(key) or live[key]
-        parent = tree.parents.get(key) or earlier.parents.get(key)
-        consumer = tree.consumers[key] = Consumer(obj, live.get(key), parent, _result(obj, inputs))
-        for output in _outputs(consumer, inputs):
-            name = key_of(output)
-            tree.rendered[name] = inputs.rendered[name] = output
-            tree.parents[name] = key
-            if name.group_kind in CONSUMERS:
-                pending.append(name)
-    tree.departed = _departed(tree, live)
-    return tree
+def _round(
+    tree: ConsumerTree, roots: Iterable[Key], live: dict[Key, Obj], earlier: ConsumerTree, inputs: Inputs
+) -> None:
+    for root in roots:
+        pending = deque([root])
+        while pending:
+            deadline.tick()
+            key = pending.popleft()
+            if key in tree.consumers or key in earlier.departed:
+                continue
+            if len(tree.consumers) == _MAX_CONSUMERS:
+                raise RenderError(f"the revision reaches more than {_MAX_CONSUMERS:,} consumers")
+            obj = inputs.rendered.get(key) or live[key]
+            parent = tree.parents.get(key) or earlier.parents.get(key)
+            consumer = tree.consumers[key] = Consumer(obj, live.get(key), parent, _result(obj, inputs))
+            for name, output in _outputs(consumer, inputs):
+                tree.rendered[name] = inputs.rendered[name] = output
+                tree.parents[name] = key
+                if name.group_kind in DEPLOYERS:
+                    pending.append(name)
+    _prune(tree, live, inputs)
 
 
 def _result(obj: Obj, inputs: Inputs) -> KustomizationBuild | Release | PresyncError:
     try:
         with contained(f"the render of {key_of(obj)}"):
+            if obj["kind"] == RESOURCE_SET.kind:
+                return resource_set.build(obj, inputs.shop)
             return Release(obj, inputs) if obj["kind"] == HELM_RELEASE.kind else build.build(obj, inputs)
     except PresyncError as error:
         return error
 
 
-def _reads(consumer: Obj) -> Iterator[Key]:
-    yield source_of(consumer)
-    for path in (("valuesFrom",), ("postBuild", "substituteFrom")):
-        for reference in dig_maps(consumer, "spec", *path):
-            yield Key("", text(reference, "kind"), namespace_of(consumer), text(reference, "name"))
+def reads(consumer: Obj, inputs: Inputs) -> list[Key]:
+    """The sources, generators, ConfigMaps, Secrets and input providers that decide its render."""
+    if dig(consumer, "spec", "inputsFrom"):
+        return [key for key in inputs.rendered if key[:3] == (*INPUT_PROVIDER, namespace_of(consumer))]
+    named = (each.key for each in dependencies(consumer) if each.key.group_kind not in DEPLOYERS)
+    return [one for key in named for one in (inputs.upstream(key) if key.group else [key])]
 
 
-def _outputs(consumer: Consumer, inputs: Inputs) -> Iterator[Obj]:
+def is_input(key: Key) -> bool:
+    """Whether another consumer may be this object, or may read it."""
+    return (key.group == SOURCE_GROUP or key[:2] in _INPUTS) and bool(key.namespace and key.name)
+
+
+def _outputs(consumer: Consumer, inputs: Inputs) -> Iterator[tuple[Key, Obj]]:
     """What other consumers may read. What goes to another cluster is for another Flux."""
-    if not isinstance(consumer.result, KustomizationBuild) or consumer.is_remote:
+    if consumer.is_remote:
+        return
+    if not isinstance(consumer.result, KustomizationBuild):
+        yield from ((key_of(obj), obj) for obj in inputs.released.get(consumer.key, ()))
         return
     for manifest in consumer.result.manifests:
         obj, key = manifest.object, key_of(manifest.object)
-        if key.group_kind in CONSUMERS or key.group == SOURCE_GROUP:
-            if key.namespace and key.name and not is_skipped(obj, inputs.live(key)):
-                yield obj
-        elif key.group_kind in (CONFIG_MAP, SECRET) and not _is_kept(obj, inputs):
-            yield obj
+        if not is_input(key) or (manifest.unknown and not key.group and not has_unknown(obj)):
+            continue
+        if not (is_skipped(obj, inputs.live(key)) if key.group else _is_kept(obj, inputs)):
+            yield key, obj
 
 
 def _is_kept(obj: Obj, inputs: Inputs) -> bool:
     """Whether the live object stays as it is. It is read only if the manifest has a marker."""
     if not is_skipped(obj, obj):
         return False
-    live = inputs.shop.reader.read(Query.of(key_of(obj))) if name_of(obj) else Answer([])
+    live = inputs.shop.reader.read(Query.of(key_of(obj)))
     return bool(live.gap) or is_skipped(obj, live.first)
 
 
-def _departed(tree: ConsumerTree, live: dict[Key, Obj]) -> dict[Key, Obj]:
-    builds = [each for each in tree.consumers.values() if isinstance(each.result, KustomizationBuild)]
-    kept = {
-        key_of(manifest.object)
-        for each in builds
-        if isinstance(each.result, KustomizationBuild)
-        for manifest in each.result.manifests
-    }
-    pruning = [each.live for each in builds if each.live and dig(each.object, "spec", "prune")]
-    departed: dict[Key, Obj] = {}
+def _prune(tree: ConsumerTree, live: dict[Key, Obj], inputs: Inputs) -> None:
+    """Fills in what the revision prunes and renders nowhere, and what goes with that."""
+    kept, pruning = set(tree.rendered), []
+    for each in tree.consumers.values():
+        is_built = isinstance(each.result, KustomizationBuild)
+        if isinstance(each.result, KustomizationBuild):
+            kept |= each.result.keys
+        if (is_built or each.key in inputs.released) and each.live and each.prunes and not each.is_remote:
+            pruning.append(each.live)
     while pruning:
         owner = pruning.pop()
         for key in inventory(owner):
-            if (
-                key in live
-                and key not in kept
-                and key not in departed
-                and is_prunable(live[key], key_of(owner))
-            ):
-                departed[key] = live[key]
-                if key.group_kind == KUSTOMIZATION and takes_objects_along(live[key]):
+            if key in kept or key in tree.removed or not is_input(key):
+                continue
+            obj = (
+                live.get(key)
+                if key.group_kind in DEPLOYERS
+                else inputs.shop.reader.read(Query.of(key), _PRUNED).first
+            )
+            if obj and is_prunable(obj, key_of(owner)):
+                tree.removed.add(key)
+            if key in tree.removed and key in live:
+                tree.departed[key] = live[key]
+                if takes_objects_along(live[key]) and not dig(obj, "spec", "kubeConfig"):
                     pruning.append(live[key])
-    return departed

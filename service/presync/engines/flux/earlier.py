@@ -1,43 +1,34 @@
 """Tells a check which of a consumer's manifests and hidden values are as in the revision that is in force."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from presync.engines.flux.api import condition
 from presync.engines.flux.consumers import Consumer
 from presync.engines.flux.helmrelease.release import Release
 from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.engines.flux.unknown import UNKNOWN, strings
-from presync.manifests.source import Manifest, Render, Source, Target
-from presync.model.objects import Obj, key_of
+from presync.manifests.source import Manifest, Render
+from presync.model.objects import key_of
 from presync.model.paths import Path
 
 
-def compared(source: KustomizationBuild | Release, earlier: Consumer | None, live: Obj | None) -> Source:
+def compared(render: Render, consumer: Consumer, earlier: Consumer | None) -> Render:
     """The earlier revision says what is live only if Flux has applied it."""
-    if earlier is None or condition(live, "Ready").get("status") != "True":
-        return source
-    if isinstance(source, KustomizationBuild) and isinstance(earlier.result, KustomizationBuild):
-        before = {key_of(each.object): each for each in earlier.result.manifests}
-        manifests = (since(each, before.get(key_of(each.object))) for each in source.manifests)
-        return replace(source, manifests=tuple(manifests))
-    if isinstance(source, Release) and isinstance(earlier.result, Release):
-        return _SameHiddenValues(source) if _hidden(source) == _hidden(earlier.result) else source
-    return source
-
-
-@dataclass(frozen=True, slots=True)
-class _SameHiddenValues:
-    """A release whose values that presync cannot read are set as they were before."""
-
-    release: Release
-
-    def render(self, target: Target) -> Render:
-        render = self.release.render(target)
-        manifests = (
-            replace(each, unknown=tuple(replace(unknown, kept=True) for unknown in each.unknown))
-            for each in render.manifests
+    if earlier is None or condition(consumer.live, "Ready").get("status") != "True":
+        return render
+    old, new = earlier.result, consumer.result
+    if isinstance(old, KustomizationBuild):
+        before = {key_of(each.object): each for each in old.manifests}
+        return replace(
+            render, manifests=tuple(since(each, before.get(key_of(each.object))) for each in render.manifests)
         )
-        return replace(render, manifests=tuple(manifests))
+    if not (isinstance(old, Release) and isinstance(new, Release) and _hidden(old) == _hidden(new)):
+        return render
+    manifests = (
+        replace(each, unknown=tuple(replace(unknown, kept=True) for unknown in each.unknown))
+        for each in render.manifests
+    )
+    return replace(render, manifests=tuple(manifests))
 
 
 def since(manifest: Manifest, before: Manifest | None) -> Manifest:

@@ -1,58 +1,58 @@
 """One verdict on one revision of a source, from a check of each consumer whose render it changes."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
-from presync.engines.flux.api import ENGINE, HELM_RELEASE, condition, inventory, is_suspended, text
-from presync.engines.flux.consumers import Consumer, ConsumerTree, walk
+from presync.engines.flux.api import ENGINE, condition, inventory, is_suspended, source_of
+from presync.engines.flux.appliers import applier_of
+from presync.engines.flux.changes import RevisionChanges
+from presync.engines.flux.consumers import Consumer
+from presync.engines.flux.decryption import unproven_keys
 from presync.engines.flux.deletion import DeletionApplier
-from presync.engines.flux.destinations import destination_of
 from presync.engines.flux.earlier import compared
-from presync.engines.flux.helmrelease.applier import ReleaseApplier
+from presync.engines.flux.failures import FailingApplier, FluxRenderError
 from presync.engines.flux.helmrelease.release import Release
 from presync.engines.flux.inputs import Inputs
-from presync.engines.flux.kustomization.applier import KustomizationApplier
 from presync.engines.flux.kustomization.build import KustomizationBuild
-from presync.engines.flux.overlay import FOUNDATIONS, RevisionOverlay
+from presync.engines.flux.renders import ConsumerRender
+from presync.engines.flux.siblings import ConsumerSync, Siblings
 from presync.engines.flux.suspend import pause_for
-from presync.engines.flux.unknown import UNKNOWN, NotYetError, has_unknown
+from presync.engines.flux.unknown import UNKNOWN, NotYetError
 from presync.engines.flux.verdicts import ConsumerVerdict
+from presync.engines.overlay import Overlay, PendingChanges, PendingSync, Rendered
 from presync.errors import PresyncError, RenderError, contained
-from presync.lazy import cached_property
-from presync.manifests.source import Target
+from presync.manifests.source import Render
 from presync.model import secrets
 from presync.model.consumers import takes_objects_along
 from presync.model.findings import Unchecked
-from presync.model.kinds import NAMESPACE
 from presync.model.masking.values import credentials_in
-from presync.model.objects import Key, Obj, dig, dig_maps, key_of, ref_of
+from presync.model.objects import ref_of
 from presync.model.verdict import Decision, Failure, Verdict
 from presync.pipeline import Request
-from presync.plan.applier import Applier, Pause
-from presync.plan.placement import placed
+from presync.plan.applier import Applier
 from presync.state.base import State
 from presync.state.clusters import Clusters
+from presync.state.reader import Reader
 
-#: What, beside its objects, decides how a Kustomization's sync goes.
-_MANNER = ("force", "prune", "kubeConfig")
 _NOTHING = KustomizationBuild((), (), (), ())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Job:
-    """A changed consumer that could be rendered."""
+    """The sync of a changed consumer, or the deletion of one that the revision prunes."""
 
     consumer: Consumer
     cluster: str
     namespace: str
-    source: KustomizationBuild | Release
-    objects: dict[Key, Obj]
+    render: Render
+    sync: ConsumerSync
+    pending: PendingSync
 
 
 class RevisionReview:
-    """Checks each consumer that one revision changes.
+    """Checks each consumer that one revision changes, with the others' changes in place.
 
     Without `before`, the revision that is in force, every consumer counts as changed.
     """
@@ -65,189 +65,153 @@ class RevisionReview:
         check: Callable[[Request, State], Verdict],
         live_revision: str,
     ) -> None:
-        self._after = after
-        self._before = before
         self._context = after.shop
-        self._clusters = clusters
         self._check = check
         self._live_revision = live_revision
-        self._states = {clusters.local.name: after.shop.reader.unlogged}
-        #: One consumer's objects may quote a Secret that another renders.
-        self._rendered_secrets: set[str] = set()
-        self.tree = walk(after)
+        self._siblings: dict[str, Siblings] = {}
+        self._pending: dict[str, PendingChanges] = {}
+        self._secrets: tuple[str, ...] = ()
+        self.changes = RevisionChanges(after, before, clusters)
+        self.tree = self.changes.tree
 
     def parts(self) -> list[ConsumerVerdict]:
-        changed = [each for each in self.tree.consumers.values() if not self._is_unchanged(each)]
-        jobs, parts, pending = [], [], False
-        for consumer in changed:
+        self._secrets = self._secret_values()
+        jobs, parts, unrendered = [], [], []
+        for key, each in self.changes.renders.items():
+            consumer = self.tree.consumers[key]
+            if isinstance(each, ConsumerRender):
+                jobs.append(self._sync(each))
+            else:
+                parts.append(_part(consumer, partial(self._unrendered, consumer, each)))
+                unrendered.append(ConsumerSync(key, consumer.object, consumer.live, None, frozenset()))
+        for obj in self.tree.departed.values():
+            consumer = Consumer(obj, obj, None, _NOTHING)
             try:
-                with contained(f"the render of {consumer.key}"):
-                    jobs.append(self._job(consumer, self._after))
+                jobs.append(self._deletion(consumer))
             except PresyncError as error:
-                parts.append(ConsumerVerdict(consumer, self._unrendered(consumer, error)))
-                pending |= isinstance(error, NotYetError)
-        rendered = (obj for job in jobs for obj in job.objects.values())
-        for obj in (*self.tree.rendered.values(), *rendered):
-            if secrets.is_secret(obj):
-                self._rendered_secrets.update(credentials_in(obj))
+                reason = f"it is pruned, with all that it applied: {error}"
+                parts += [
+                    ConsumerVerdict(consumer, _unchecked(consumer, reason, warns=True))
+                ] * takes_objects_along(obj)
+        self._relate(jobs, unrendered)
+        judged = (job for job in jobs if job.sync.object or job.pending.dropped)
+        return parts + [_part(job.consumer, partial(self._judge, job)) for job in judged]
+
+    def _secret_values(self) -> tuple[str, ...]:
+        """One consumer's objects may quote a Secret that another renders."""
+        renders = (each for each in self.changes.renders.values() if isinstance(each, ConsumerRender))
+        objects = (*self.tree.rendered.values(), *(obj for each in renders for obj in each.objects.values()))
+        found = {value for obj in objects if secrets.is_secret(obj) for value in credentials_in(obj)}
+        return (*self._context.secrets, *(each for each in found if UNKNOWN not in each))
+
+    def _sync(self, rendered: ConsumerRender) -> _Job:
+        consumer, state = rendered.consumer, Reader(self.changes.states[rendered.cluster]).state
+        render = compared(rendered.result, consumer, self.changes.earlier.consumers.get(consumer.key))
+        applied = frozenset(rendered.applier.tracked(state, ()))
+        as_before = {
+            id(old.object)
+            for old, new in zip(rendered.result.manifests, render.manifests, strict=True)
+            if new.changed is False
+        }
+        pending = PendingSync(
+            rendered.applier,
+            {key: each for key, each in rendered.manifests.items() if id(each.object) not in as_before},
+            rendered.manifests.keys(),
+            frozenset() if is_suspended(consumer.live) else applied.difference(rendered.manifests),
+        )
+        sync = ConsumerSync(consumer.key, consumer.object, consumer.live, rendered.objects, applied)
+        return _Job(consumer, rendered.cluster, rendered.namespace, render, sync, pending)
+
+    def _deletion(self, consumer: Consumer) -> _Job:
+        """A release has no inventory before Flux 2.8. Its parent's check then finds its objects."""
+        cluster = self.changes.cluster_of(consumer.object, self.changes.after)
+        applied = frozenset(inventory(consumer.object))
+        deleted = applied if takes_objects_along(consumer.object) else frozenset()
+        pending = PendingSync(DeletionApplier(consumer.object), {}, frozenset(), deleted)
+        sync = ConsumerSync(consumer.key, None, consumer.object, {}, applied)
+        return _Job(consumer, cluster, consumer.key.namespace, Render(()), sync, pending)
+
+    def _relate(self, jobs: list[_Job], unrendered: list[ConsumerSync]) -> None:
+        by_cluster = defaultdict(list)
         for job in jobs:
-            certain = not (pending or self._depends_on(job.consumer, {each.key for each in changed}))
-            parts.append(_part(job.consumer, partial(self._judge, job, jobs, certain)))
-        deleted = (
-            Consumer(obj, obj, None, _NOTHING)
-            for obj in self.tree.departed.values()
-            if takes_objects_along(obj)
-        )
-        return parts + [_part(consumer, partial(self._deletion, consumer)) for consumer in deleted]
+            by_cluster[job.cluster].append(job)
+        parents = {key: each.parent for key, each in self.tree.consumers.items()}
+        for cluster, own in by_cluster.items():
+            state, syncs = self.changes.states[cluster], [*(job.sync for job in own), *unrendered]
+            siblings = self._siblings[cluster] = Siblings(syncs, parents, self._context.state, state)
+            for job in own:
+                job.pending.applier.others = replace(
+                    siblings.seen_from(job.sync), judged_apart=siblings.deleted
+                )
+            self._pending[cluster] = PendingChanges(state, [job.pending for job in own])
 
-    def _deletion(self, consumer: Consumer) -> Verdict:
-        """A consumer that the revision prunes is judged as a sync of nothing."""
-        if not inventory(consumer.object):
-            return _unchecked(consumer, "it is pruned, and has no inventory of what goes with it", warns=True)
-        try:
-            cluster = self._cluster_of(consumer, self._after)
-        except PresyncError as error:
-            return _unchecked(consumer, f"it is pruned, with all that it applied: {error}", warns=True)
-        job = _Job(consumer, cluster, consumer.key.namespace, _NOTHING, {})
-        return self._check(self._request(job, DeletionApplier(consumer.object)), self._states[cluster])
+    def _overlay(self, job: _Job) -> Overlay:
+        awaits = any(isinstance(each, NotYetError) for each in self.changes.renders.values())
+        certain = not job.sync.object or self._siblings[job.cluster].is_certain(job.sync, awaits)
+        return Overlay(self._pending[job.cluster], job.pending, certain=certain)
 
-    @cached_property
-    def _earlier(self) -> ConsumerTree:
-        try:
-            return walk(self._before) if self._before else ConsumerTree()
-        except PresyncError:
-            return ConsumerTree()
-
-    def _is_unchanged(self, consumer: Consumer) -> bool:
-        earlier = self._earlier.consumers.get(consumer.key)
-        identity = _identity(consumer)
-        return earlier is not None and identity is not None and identity == _identity(earlier)
-
-    def _job(self, consumer: Consumer, inputs: Inputs) -> _Job:
-        source = consumer.result
-        if isinstance(source, PresyncError):
-            raise source
-        cluster = self._cluster_of(consumer, inputs)
-        state = self._states[cluster]
-        if isinstance(source, Release):
-            namespace = source.namespace
-        else:
-            namespace = text(consumer.object, "spec", "targetNamespace") or consumer.key.namespace
-        target = Target(namespace, state.version, state.catalog.api_versions(), self._context.config.render)
-        target = self._applier(consumer, source, Pause()).begin(state, replace(target, inspect=False))
-        objects = [placed(each.object, namespace, state.catalog) for each in source.render(target).manifests]
-        if isinstance(source, Release) and dig(source.spec, "install", "createNamespace"):
-            objects.append({"apiVersion": "v1", "kind": NAMESPACE.kind, "metadata": {"name": namespace}})
-        return _Job(consumer, cluster, namespace, source, {key_of(obj): obj for obj in objects})
-
-    def _cluster_of(self, consumer: Consumer, inputs: Inputs) -> str:
-        destination = destination_of(consumer.object, inputs, self._clusters)
-        if destination.name not in self._states:
-            self._states[destination.name] = destination.read()
-        return destination.name
-
-    def _applier(self, consumer: Consumer, source: KustomizationBuild | Release, pause: Pause) -> Applier:
-        if isinstance(source, Release):
-            return ReleaseApplier(consumer, source, self._context.controllers, pause)
-        return KustomizationApplier(consumer, source, self._context.controllers, pause)
-
-    def _request(self, job: _Job, applier: Applier) -> Request:
-        return Request(
-            job.consumer.key.name,
-            job.namespace,
-            job.source,
-            applier,
-            engine=ENGINE,
-            cluster=job.cluster,
-            honour_ignore=self._context.config.gate.allow_ignore_annotation,
-            secrets=(
-                *self._context.secrets,
-                *(each for each in self._rendered_secrets if UNKNOWN not in each),
-            ),
-        )
-
-    def _judge(self, job: _Job, jobs: list[_Job], certain: bool) -> Verdict:
-        consumer, state = job.consumer, self._overlay(job, jobs, certain)
-        pause = pause_for(consumer, self.tree, self._after.source, self._live_revision, self._context.secrets)
-        request = self._request(job, self._applier(consumer, job.source, pause))
-        earlier = self._earlier.consumers.get(consumer.key)
-        verdict = self._check(replace(request, source=compared(job.source, earlier, consumer.live)), state)
+    def _judge(self, job: _Job) -> Verdict:
+        consumer, applier = job.consumer, job.pending.applier
+        if job.sync.object:
+            source, context = self.changes.after.source, self._context
+            pause = pause_for(consumer, self.tree, source, self._live_revision, context.secrets)
+            applier = applier_of(consumer, context.controllers, pause)
+            applier.others = job.pending.applier.others
+        render = replace(job.render, unchecked=(*job.render.unchecked, *self._unproven_keys(consumer)))
+        request = self._request(consumer, job.cluster, job.namespace, render, applier)
+        verdict = self._check(request, self._overlay(job))
         if verdict.decision is Decision.BLOCK and self._renders_as_before(job):
             return _unchecked(consumer, "its inputs changed but not its render, so its faults hold nothing")
         return verdict
 
+    def _request(
+        self, consumer: Consumer, cluster: str, namespace: str, render: Render, applier: Applier
+    ) -> Request:
+        return Request(
+            consumer.key.name,
+            namespace,
+            Rendered(render),
+            applier,
+            engine=ENGINE,
+            cluster=cluster,
+            honour_ignore=self._context.config.gate.allow_ignore_annotation,
+            secrets=self._secrets,
+        )
+
+    def _unproven_keys(self, consumer: Consumer) -> Iterator[Unchecked]:
+        before, earlier = self.changes.before, self.changes.earlier.consumers.get(consumer.key)
+        if before and isinstance(consumer.result, KustomizationBuild) and consumer.result.sops_keys:
+            was_built = earlier and isinstance(earlier.result, KustomizationBuild)
+            source = source_of(earlier.object) if earlier and was_built else before.source
+            yield from unproven_keys(consumer.result.sops_keys, before.content(source, consumer.object).tree)
+
     def _renders_as_before(self, job: _Job) -> bool:
         """Only a release can: its inputs are compared first, to spare the render."""
-        earlier = self._earlier.consumers.get(job.consumer.key)
-        if not (self._before and earlier and isinstance(earlier.result, Release)):
+        release = job.consumer.result
+        previous = self.changes.earlier_render(job.consumer.key) if isinstance(release, Release) else None
+        if not (isinstance(previous, ConsumerRender) and isinstance(release, Release)):
             return False
-        try:
-            with contained(f"the earlier render of {earlier.key}"):
-                previous = self._job(earlier, self._before)
-        except PresyncError:
-            return False
-        return isinstance(job.source, Release) and (
-            (previous.objects, previous.cluster, earlier.result.place)
-            == (job.objects, job.cluster, job.source.place)
-        )
+        place = previous.consumer.result.place if isinstance(previous.consumer.result, Release) else None
+        return (previous.objects, previous.cluster, place) == (job.sync.rendered, job.cluster, release.place)
 
     def _unrendered(self, consumer: Consumer, error: PresyncError) -> Verdict:
         if isinstance(error, NotYetError):
             return _unchecked(consumer, f"not rendered: {error}", warns=error.warns)
         if self._failed_before(consumer, error):
             return _unchecked(consumer, f"not rendered, as before this revision: {error}", warns=True)
-        if isinstance(consumer.result, Release) and has_unknown(consumer.result.values):
-            reason = f"not rendered with stand-ins for the values that presync cannot read: {error}"
-            return _unchecked(consumer, reason, warns=True)
-        return Verdict(consumer.key.name, error=Failure.of(error))
+        if not isinstance(error, FluxRenderError):
+            return Verdict(consumer.key.name, error=Failure.of(error))
+        local, applier = self.changes.local, FailingApplier(consumer.object, error)
+        return self._check(
+            self._request(consumer, local, "", Render(()), applier), self.changes.states[local]
+        )
 
     def _failed_before(self, consumer: Consumer, error: PresyncError) -> bool:
         """An old fault holds nothing. If Flux gets past it, though, the fault is presync's own."""
-        earlier = self._earlier.consumers.get(consumer.key)
-        stopped = condition(consumer.live, "Ready").get("status", "False") == "False" or is_suspended(
-            consumer.live
-        )
-        if not (stopped and isinstance(error, RenderError) and self._before and earlier):
-            return False
-        try:
-            self._job(earlier, self._before)
-        except PresyncError as earlier_error:
-            return str(earlier_error) == str(error)
-        return False
-
-    def _depends_on(self, consumer: Consumer, changed: set[Key]) -> bool:
-        """Whether it waits for a consumer that may install an operator, which registers its own CRDs."""
-        seen, pending = {consumer.key}, [consumer]
-        while pending:
-            current = pending.pop()
-            keys = {
-                current.key._replace(
-                    name=text(each, "name"), namespace=text(each, "namespace") or current.key.namespace
-                )
-                for each in dig_maps(current.object, "spec", "dependsOn")
-            }
-            keys |= {
-                key for key, parent in self.tree.parents.items() if parent == current.key != consumer.key
-            }
-            pending += [self.tree.consumers[key] for key in keys - seen if key in self.tree.consumers]
-            seen |= keys
-        return bool((seen - {consumer.key}) & changed)
-
-    def _overlay(self, job: _Job, jobs: list[_Job], certain: bool) -> RevisionOverlay:
-        others = [each for each in jobs if each is not job and each.cluster == job.cluster]
-        brought = {
-            key: obj
-            for other in others
-            for key, obj in other.objects.items()
-            if key.group_kind in FOUNDATIONS and key not in job.objects
-        }
-        owners = [other.consumer.live for other in others if _prunes(other.consumer)]
-        if job.cluster == self._clusters.local.name:
-            owners += [obj for obj in self.tree.departed.values() if takes_objects_along(obj)]
-        dropped = {key: key_of(owner) for owner in owners if owner for key in inventory(owner)}
-        for key in (key for each in (job, *others) for key in each.objects):
-            dropped.pop(key, None)
-        return RevisionOverlay(self._states[job.cluster], brought, dropped, certain)
+        ready = condition(consumer.live, "Ready").get("status", "False")
+        is_stopped = ready == "False" or is_suspended(consumer.live)
+        is_fluxs = isinstance(error, FluxRenderError)
+        return is_stopped and is_fluxs and _is_same(self.changes.earlier_render(consumer.key), error)
 
 
 def _part(consumer: Consumer, judge: Callable[[], Verdict]) -> ConsumerVerdict:
@@ -259,20 +223,9 @@ def _part(consumer: Consumer, judge: Callable[[], Verdict]) -> ConsumerVerdict:
         return ConsumerVerdict(consumer, Verdict(consumer.key.name, error=Failure.of(error)))
 
 
-def _identity(consumer: Consumer) -> Any:
-    if isinstance(consumer.result, Release):
-        return consumer.result.identity
-    if isinstance(consumer.result, KustomizationBuild):
-        manifests = (*consumer.result.manifests, *consumer.result.nameless)
-        objects = [(each.object, each.unknown) for each in manifests]
-        return objects, [dig(consumer.object, "spec", name) or None for name in _MANNER]
-    return None
-
-
-def _prunes(consumer: Consumer) -> bool:
-    pruning = consumer.key.group_kind == HELM_RELEASE or dig(consumer.object, "spec", "prune")
-    return bool(pruning) and not is_suspended(consumer.live)
-
-
 def _unchecked(consumer: Consumer, reason: str, *, warns: bool = False) -> Verdict:
     return Verdict(consumer.key.name, unchecked=(Unchecked(ref_of(consumer.object), reason, warns),))
+
+
+def _is_same(earlier: object, error: PresyncError) -> bool:
+    return isinstance(earlier, RenderError) and str(earlier) == str(error)

@@ -3,13 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from presync.engines.flux.api import KUSTOMIZE_MANAGER, is_suspended, managers_of, resource_of, source_of
+from presync.engines.flux.api import (
+    KUSTOMIZATION,
+    KUSTOMIZE_MANAGER,
+    RESOURCE_SET,
+    is_suspended,
+    managers_of,
+    resource_of,
+    source_of,
+)
 from presync.engines.flux.consumers import Consumer, ConsumerTree
 from presync.engines.flux.helmrelease.release import Release
 from presync.engines.flux.inputs import Arrival
 from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.model.findings import Command
-from presync.model.objects import Key, dig
+from presync.model.objects import Key, Obj, dig
 from presync.model.paths import differences
 from presync.plan.applier import Pause
 
@@ -23,7 +31,11 @@ _PLAIN_VALUE = re.compile(r"[\w./:+@-]+")
 def pause_for(consumer: Consumer, tree: ConsumerTree, source: Key, revision: str, secrets: set[str]) -> Pause:
     """`revision` is spelled as the live source will spell it."""
     live = consumer.live
-    if live is None or (is_suspended(live) and OPERATOR not in managers_of(live, "spec", "suspend")):
+    if live is None:
+        return Pause()
+    if consumer.key.group_kind == RESOURCE_SET:
+        return _pause_resource_set(consumer, live)
+    if is_suspended(live) and OPERATOR not in managers_of(live, "spec", "suspend"):
         return Pause()
     chain = [consumer]
     while (parent := _parent(chain[0], tree, chain)) and _resets_suspend(chain[0]):
@@ -40,6 +52,21 @@ def pause_for(consumer: Consumer, tree: ConsumerTree, source: Key, revision: str
     return Pause(tuple(commands), tuple(dict.fromkeys(after)))
 
 
+def _pause_resource_set(consumer: Consumer, live: Obj) -> Pause:
+    """It has no `suspend`. Its parent gives it the new spec, which is its next generation."""
+    if is_suspended(live):
+        return Pause()
+    marker = f"{RESOURCE_SET.group}/reconcile"
+    annotate = kubectl("annotate", consumer.key, "--overwrite", f"--field-manager={OPERATOR}")
+    following = (dig(live, "metadata", "generation") or 0) + 1
+    after = (
+        _wait(consumer.key, f"jsonpath={{.metadata.generation}}={following}"),
+        (*annotate, f"{marker}=enabled", f"reconcile.fluxcd.io/requestedAt=presync-{following}"),
+        _wait(consumer.key, "condition=Ready"),
+    )
+    return Pause(((*annotate, f"{marker}=disabled"),), after)
+
+
 def kubectl(verb: str, key: Key, *arguments: str) -> Command:
     resource = f"{resource_of(key.group_kind)}.{key.group}"
     return ("kubectl", verb, resource, key.name, "--namespace", key.namespace, *arguments)
@@ -48,7 +75,8 @@ def kubectl(verb: str, key: Key, *arguments: str) -> Command:
 def _parent(consumer: Consumer, tree: ConsumerTree, seen: list[Consumer]) -> Consumer | None:
     parent = tree.consumers.get(consumer.parent) if consumer.parent else None
     known = {each.key for each in (consumer, *seen)}
-    return parent if parent and parent.live and parent.key not in known else None
+    is_usable = parent and parent.live and parent.key.group_kind == KUSTOMIZATION
+    return parent if parent and is_usable and parent.key not in known else None
 
 
 def _resets_suspend(consumer: Consumer) -> bool:

@@ -18,14 +18,21 @@ class LiveRenderContext(RenderContext):
 
     @classmethod
     def open(
-        cls, state: State, config: Config, directory: Path, cache: Cache, stopping: threading.Event
+        cls,
+        state: State,
+        config: Config,
+        directory: Path,
+        cache: Cache,
+        stopping: threading.Event,
+        revision: str = "",
     ) -> "LiveRenderContext":
+        """What a tag or a version gave is kept for the rechecks of `revision`, and for no other."""
         state = Reader(state).state
         return cls(
             state,
             config,
             Controllers.read(state, config.flux),
             Artifacts(directory, config, cache),
-            Scratch(state, config, cache, stopping),
+            Scratch(state, config, cache, stopping, revision),
             cache,
         )

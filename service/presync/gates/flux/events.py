@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import shlex
 import socket
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -17,6 +16,7 @@ from presync.model.findings import Severity
 from presync.model.kinds import SERVICE
 from presync.model.objects import Key, Obj, dig, group_kind_of, name_of, namespace_of
 from presync.model.verdict import ALLOW_REASON, ALLOW_REVISION, Verdict
+from presync.report.shell import script
 from presync.report.text import plain_text
 from presync.state.base import Query, State
 from presync.state.client import ApiError, Client
@@ -59,7 +59,7 @@ def describe(verdict: Verdict, headline: str, link: str) -> str:
 def override_hint(source: Key, revision: str) -> str:
     annotations = (f"{ALLOW_REVISION}={revision}", f"{ALLOW_REASON}=REASON")
     command = kubectl("annotate", source, "--overwrite", f"--field-manager={OPERATOR}", *annotations)
-    return f"To let it through all the same: {shlex.join(command)}"
+    return f"To let it through all the same: {script([command])}"
 
 
 def record_event(client: Client, notice: Notice) -> None:

@@ -1,24 +1,30 @@
 """From a live source and the holder of a revision to the verdict on that revision."""
 
+import contextlib
 from dataclasses import replace
 from typing import NamedTuple
 
+from presync import deadline, pipeline
 from presync.config.clusters import LOCAL_NAME
-from presync.engines.flux.api import ENGINE, Artifact, text
+from presync.engines.flux.api import ENGINE, PIN_FIELDS, Artifact, pin_for, text
 from presync.engines.flux.cache import Cache
+from presync.engines.flux.failures import FluxRenderError
 from presync.engines.flux.inputs import Inputs, RenderContext
 from presync.engines.flux.review import RevisionReview
+from presync.engines.flux.rewind import RewoundState
 from presync.engines.flux.verdicts import ConsumerVerdict, merged
-from presync.errors import PresyncError, RenderError, contained
+from presync.errors import PresyncError, contained
+from presync.gates.flux.artifacts import kept_tree
 from presync.gates.flux.context import LiveRenderContext
-from presync.gates.flux.pins import pin_of, revision_once_pinned
-from presync.model.findings import Unchecked
-from presync.model.objects import Key, Obj, key_of, ref_of
+from presync.gates.flux.pins import revision_once_pinned
+from presync.model.findings import Finding, Remedy, Severity, Unchecked
+from presync.model.objects import Key, Obj, dig_map, key_of, ref_of
 from presync.model.verdict import Failure, Verdict
 from presync.pipeline.redact import redacted
 from presync.render.sandbox import sandbox
 from presync.runtime.service import Runtime
 from presync.state.base import State
+from presync.state.reader import Reader
 
 
 class Judgement(NamedTuple):
@@ -46,6 +52,22 @@ class Judge:
     def __init__(self, service: Runtime) -> None:
         self._service = service
         self._cache = Cache()
+        #: For each source that gets reports, the artifact before its newest one, and the newest.
+        self._reported: dict[Key, tuple[Artifact | None, Artifact]] = {}
+
+    def notice(self, source: Key, artifact: Artifact, last_reported: str) -> None:
+        """Keep the files of a source that gets reports, to compare its next revision with.
+
+        After a restart only the history knows the earlier revision, and not its files.
+        """
+        known = Artifact("", last_reported, "") if last_reported not in ("", artifact.revision) else None
+        earlier, newest = self._reported.get(source, (None, known))
+        self._reported[source] = (earlier if newest == artifact else newest, artifact)
+        with contextlib.suppress(PresyncError):
+            kept_tree(artifact, self._service.config, self._cache)
+
+    def forget(self, source: Key) -> None:
+        self._reported.pop(source, None)
 
     def __call__(self, live: Obj, holder: Obj, state: State) -> Judgement:
         """`holder` is the candidate of `live` or, for a report, `live` itself."""
@@ -55,14 +77,16 @@ class Judge:
         try:
             with (
                 contained("the review of a revision"),
+                deadline.within(config.check_seconds),
                 self._service.slot(wait=True),
                 sandbox(config.render) as box,
             ):
                 context = LiveRenderContext.open(
-                    state, config, box.directory, self._cache, self._service.stopping
+                    state, config, box.directory, self._cache, self._service.stopping, blank.revision
                 )
                 secrets = context.secrets
                 verdict, parts = self._review(live, holder, context, blank)
+                verdict = pipeline.unless_late(verdict)
         except PresyncError as error:
             verdict, parts = replace(blank, error=Failure.of(error)), ()
         parts = tuple(replace(part, verdict=_without(secrets, part.verdict)) for part in parts)
@@ -72,23 +96,70 @@ class Judge:
         source, artifact, gated = key_of(live), Artifact.of(holder), holder is not live
         assert artifact
         # Fetched here, so that a failure is the revision's own and never looks like one consumer's old fault.
-        context.artifacts.unpacked(artifact)
-        review = RevisionReview(
-            Inputs(context, source, holder),
-            Inputs(context, source, live) if gated and Artifact.of(live) else None,
-            self._service.clusters,
-            self._service.check,
-            revision_once_pinned(live, artifact.revision) if gated else artifact.revision,
-        )
-        if gated and (manifest := review.tree.rendered.get(source)) and pin_of(manifest):
-            raise RenderError(f"its manifest of {source} sets the pin, which must be left to presync")
+        context.artifacts.tree(artifact)
+        earlier = (live if Artifact.of(live) else None) if gated else self._earlier(live, context)
+        before = Inputs(context, source, earlier) if earlier else None
+        revision = revision_once_pinned(live, artifact.revision) if gated else artifact.revision
+
+        def review_in(shop: RenderContext) -> RevisionReview:
+            after = Inputs(shop, source, holder)
+            return RevisionReview(after, before, self._service.clusters, self._service.check, revision)
+
+        review, notes = review_in(context), []
+        if before and not gated:
+            review = review_in(replace(context, state=Reader(RewoundState(review.changes)).state))
+        elif not gated:
+            reason = "presync has no earlier revision of it, and so misses what Flux has already deleted"
+            notes.append(Unchecked(ref_of(live), reason))
         if not review.tree.consumers:
-            unused = Unchecked(ref_of(live), "no Kustomization or HelmRelease uses this source")
-            blank = replace(blank, unchecked=(unused,))
+            notes.append(Unchecked(ref_of(live), "no Kustomization or HelmRelease uses this source"))
         parts = review.parts()
+        notes += review.changes.unfollowed()
         # Each changed consumer lists the Secrets that it lacks, and no other's bears on this revision.
-        gaps = tuple(entry for entry in context.reader.unchecked() if entry.warns)
-        return Judgement(merged(replace(blank, unchecked=(*blank.unchecked, *gaps)), parts), tuple(parts))
+        notes += (entry for entry in context.reader.unchecked() if entry.warns)
+        verdict = merged(replace(blank, unchecked=tuple(notes)), parts)
+        return Judgement(
+            _with_candidate(verdict, holder, review.changes.after) if gated else verdict, tuple(parts)
+        )
+
+    def _earlier(self, live: Obj, context: RenderContext) -> Obj | None:
+        """The source as it was at the last report, if the files of that revision are still to be had."""
+        source = key_of(live)
+        artifact, _ = self._reported.get(source, (None, None))
+        if artifact is None:
+            return None
+        with contextlib.suppress(PresyncError):
+            if artifact.url:
+                context.artifacts.tree(artifact)
+                return live | {"status": {"artifact": artifact._asdict()}}
+        with contextlib.suppress(PresyncError):
+            if field := PIN_FIELDS.get(source.group_kind):
+                ref = dig_map(live, "spec", "ref") | {field: pin_for(source.group_kind, artifact.revision)}
+                fetched, archive = context.scratch.fetch(source.group_kind, live["spec"] | {"ref": ref}, live)
+                context.artifacts.tree(fetched, archive)
+                return live | {"status": {"artifact": fetched._asdict()}}
+        return None
+
+
+def _with_candidate(verdict: Verdict, candidate: Obj, inputs: Inputs) -> Verdict:
+    """Every later commit comes through the candidate, so a revision must leave it able to fetch."""
+    key = key_of(candidate)
+    if not (inputs.reselected(key) or inputs.is_readdressed(key)):
+        return verdict
+    try:
+        inputs.fetched(key, candidate)
+    except FluxRenderError as error:
+        finding = Finding(
+            "broken-dependency",
+            Severity.BLOCK,
+            ref_of(candidate),
+            f"it would fetch no later commit, not even the revert: {error}",
+            remedy=Remedy("Correct its spec.ref, or first push what that names."),
+        )
+        return replace(verdict, findings=(finding, *verdict.findings))
+    except PresyncError as error:
+        return verdict.with_failure(Failure.of(error), ref_of(candidate))
+    return verdict
 
 
 def _without(secrets: set[str], verdict: Verdict) -> Verdict:

@@ -3,21 +3,15 @@
 import re
 from datetime import UTC, datetime
 
-from presync.engines.flux.api import CANDIDATE, MANAGER, MODE, PIN_FIELDS, managers_of, pin_for, text, url_of
-from presync.model.objects import Key, Obj, annotations_of, dig, dig_map, group_kind_of, key_of, name_of
+from presync.engines.flux.api import MANAGER, MODE, PIN_FIELDS, is_gated, managers_of, pin_for, text, url_of
+from presync.model.flux_sources import candidate_of as candidate_of
+from presync.model.flux_sources import pin_of as pin_of
+from presync.model.objects import Obj, annotations_of, dig, dig_map, group_kind_of
 from presync.state.client import ApiError, Client
 
 PINNED_AT = "presync/pinned-at"
 
 _TEST_FAILED = 422
-
-
-def candidate_of(live: Obj) -> Key:
-    return key_of(live)._replace(name=text(annotations_of(live), CANDIDATE) or f"{name_of(live)}-candidate")
-
-
-def pin_of(source: Obj) -> str:
-    return text(source, "spec", "ref", PIN_FIELDS.get(group_kind_of(source), ""))
 
 
 def is_own_pin(live: Obj) -> bool:
@@ -49,7 +43,7 @@ def move(client: Client, live: Obj, revision: str) -> bool:
     return _patch(
         client,
         live,
-        {"op": "test", "path": _annotation(MODE), "value": "gate"},
+        *[{"op": "test", "path": _annotation(MODE), "value": "gate"}] * is_gated(live),
         {"op": "add", "path": "/spec/ref", "value": reference},
         {"op": "add", "path": _annotation(PINNED_AT), "value": datetime.now(UTC).isoformat()},
     )

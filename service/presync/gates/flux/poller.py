@@ -24,7 +24,6 @@ from presync.model.objects import Key, Obj, annotations_of, dig, dig_maps, key_o
 from presync.runtime.service import Runtime
 from presync.state.client import ApiError, Client
 
-_API_VERSION = f"{SOURCE_GROUP}/v1"
 _POLLED = (GIT_REPOSITORY, OCI_REPOSITORY, BUCKET)
 _MAX_WAITING = 10_000
 _TICK_SECONDS = 1.0
@@ -58,7 +57,7 @@ class SourcePoller:
         self._working = False
         self._polled = Gauge(
             "presync_flux_last_poll_timestamp_seconds",
-            "When Flux's sources were last listed. 0 if they never were.",
+            "When Flux's sources were last listed or, if that always failed, first tried. 0 without Flux.",
             registry=service.registry,
         )
 
@@ -126,12 +125,15 @@ class SourcePoller:
         return ReconcileResult(again=self._settings.recheck_seconds if watched else None)
 
     def _poll_forever(self) -> None:
-        trouble = ""
+        trouble, started, has_polled = "", time.time(), False
         while True:
+            client = None
             try:
-                self._poll(self._service.clusters.local.client)
-                trouble = ""
+                self._poll(client := self._service.clusters.local.client)
+                trouble, has_polled = "", True
             except StateError as error:
+                if client and not has_polled:
+                    self._polled.set(started)
                 if str(error) != trouble:
                     log.info("not polling Flux's sources", extra={"reason": str(error)})
                 trouble = str(error)
@@ -141,6 +143,7 @@ class SourcePoller:
     def _poll(self, client: Client) -> None:
         served = _served(client)
         if not served:
+            self._polled.set(0)
             return
         sources = {key_of(obj): obj for obj in self._list(client, served)}
         seen: dict[Key, object] = {
@@ -154,25 +157,35 @@ class SourcePoller:
                 self.wake(key)
         self._polled.set_to_current_time()
 
-    def _list(self, client: Client, served: set[str]) -> Iterator[Obj]:
+    def _list(self, client: Client, served: dict[str, str]) -> Iterator[Obj]:
         scopes = [f"namespaces/{namespace}/" for namespace in self._settings.namespaces] or [""]
         for kind in _POLLED:
             for scope in scopes if resource_of(kind) in served else ():
                 yield from dig_maps(
-                    client.request("GET", f"/apis/{_API_VERSION}/{scope}{resource_of(kind)}"), "items"
+                    client.request("GET", f"/apis/{served[resource_of(kind)]}/{scope}{resource_of(kind)}"),
+                    "items",
                 )
 
 
-def _served(client: Client) -> set[str]:
-    """The kinds of source that the cluster has. Without Flux, this one request is all that a poll costs."""
+def _served(client: Client) -> dict[str, str]:
+    """The best API version of each kind of source. Without Flux, the first request is all that a poll costs.
+
+    Before Flux 2.6, an OCIRepository is served only as `v1beta2`.
+    """
     try:
-        return {
-            each["name"] for each in dig_maps(client.request("GET", f"/apis/{_API_VERSION}"), "resources")
-        }
+        versions = dig_maps(client.request("GET", f"/apis/{SOURCE_GROUP}"), "versions")
     except ApiError as error:
         if error.status == 404:
-            return set()
+            return {}
         raise
+    served: dict[str, str] = {}
+    for version in (each["groupVersion"] for each in versions):
+        if not served.keys() >= set(map(resource_of, _POLLED)):
+            names = (
+                each["name"] for each in dig_maps(client.request("GET", f"/apis/{version}"), "resources")
+            )
+            served = dict.fromkeys(names, version) | served
+    return served
 
 
 def _marks(source: Obj | None) -> object:

@@ -1,8 +1,9 @@
 """Whether a source may be gated, and whether Flux is ready for its pin to move."""
 
 from presync.engines.flux.api import (
+    EXTERNAL_ARTIFACT,
+    GIT_REPOSITORY,
     HELM_CHART,
-    HELM_RELEASE,
     KUSTOMIZATION,
     PIN_FIELDS,
     Artifact,
@@ -14,16 +15,14 @@ from presync.engines.flux.api import (
     source_of,
     text,
 )
+from presync.engines.flux.composition import includes_of, sources_of
 from presync.engines.flux.consumers import live_consumers, uses
 from presync.gates.flux.pins import pin_of
-from presync.model.kinds import DEPLOYMENT
-from presync.model.objects import GroupKind, Key, Obj, dig, group_kind_of, key_of
+from presync.model.flux_sources import ARTIFACT_GENERATOR, may_generate
+from presync.model.flux_sources import mismatch as mismatch
+from presync.model.objects import Key, Obj, dig, group_kind_of, key_of
 from presync.state.base import Query, State
-from presync.state.reader import Reader, optional
-
-_OWN_LABEL = "app.kubernetes.io/name=presync"
-#: With a difference in any of these, one revision gives two different artifacts.
-_SHARED = ("url", "ignore", "include", "sparseCheckout", "recurseSubmodules", "layerSelector")
+from presync.state.reader import Reader
 
 
 def refusal(live: Obj, state: State) -> str:
@@ -32,19 +31,6 @@ def refusal(live: Obj, state: State) -> str:
         return f"a {live['kind']} cannot be pinned"
     if state.client is None:
         return "saved state cannot be written to"
-    if _installs_presync(key_of(live), state, state.client.namespace):
-        return (
-            "it installs presync, and a broken presync would hold back its own repair. "
-            "Remove any placeholder from spec.ref, so that it follows its branch or tag"
-        )
-    return ""
-
-
-def mismatch(live: Obj, candidate: Obj) -> str:
-    """Why a verdict on the candidate would not hold for the live source. Empty if it would."""
-    for field in _SHARED:
-        if (dig(live, "spec", field) or None) != (dig(candidate, "spec", field) or None):
-            return f"spec.{field} differs between {key_of(live)} and its candidate, and must be the same"
     return ""
 
 
@@ -65,24 +51,32 @@ def unsettled(live: Obj, state: State) -> Key | None:
     for key, obj in consumers.items():
         if key in direct and not _has_attempted(obj, artifact, state):
             return key
-        if (key in direct or applied_by(obj, KUSTOMIZATION) in direct) and _is_applying(obj):
+        is_indirect = key not in direct and _is_composed(obj, source, state)
+        if is_indirect and not _has_taken(obj, Artifact.of(state.get(source_of(obj)))):
+            return key
+        if (key in direct or is_indirect or applied_by(obj, KUSTOMIZATION) in direct) and _is_applying(obj):
             return key
     return None
 
 
-def _installs_presync(source: Key, state: State, namespace: str) -> bool:
-    """Judged by the live objects, so that no commit can switch the gate off by looking like presync."""
-    purpose = optional("it cannot tell whether this source installs presync itself")
-    deployments, gap = Reader(state).read(Query(DEPLOYMENT, namespace, labels=_OWN_LABEL), purpose)
-    if gap and gap.failed:
-        raise gap.error
-    releases = _appliers(deployments, HELM_RELEASE, state)
-    installers = [*releases, *_appliers([*deployments, *releases], KUSTOMIZATION, state)]
-    return any(uses(installer, source, state) for installer in installers)
+def _is_composed(consumer: Obj, source: Key, state: State) -> bool:
+    """Whether its source includes `source`, or is generated from that."""
+    named = source_of(consumer)
+    if named.group_kind == GIT_REPOSITORY:
+        return any(key == source for key, _, _ in includes_of(state.get(named)))
+    generators = (
+        Reader(state).find(Query(ARTIFACT_GENERATOR, named.namespace))
+        if named.group_kind == EXTERNAL_ARTIFACT
+        else []
+    )
+    return any(may_generate(each, named.name) and source in sources_of(each).values() for each in generators)
 
 
-def _appliers(objects: list[Obj], kind: GroupKind, state: State) -> list[Obj]:
-    return [found for obj in objects if (key := applied_by(obj, kind)) and (found := state.get(key))]
+def _has_taken(consumer: Obj, artifact: Artifact | None) -> bool:
+    is_known = artifact is not None and group_kind_of(consumer) == KUSTOMIZATION
+    return (
+        not (artifact and is_known) or text(consumer, "status", "lastAttemptedRevision") == artifact.revision
+    )
 
 
 def _has_attempted(consumer: Obj, artifact: Artifact, state: State) -> bool:

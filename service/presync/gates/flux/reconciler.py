@@ -13,12 +13,12 @@ from presync.gates.flux.events import Notice
 from presync.gates.flux.judge import Judge, Judgement, failed
 from presync.gates.flux.publisher import EventReason, Publisher
 from presync.model.findings import Unchecked
+from presync.model.flux_sources import PLACEHOLDER, has_placeholder
 from presync.model.objects import Key, Obj, annotations_of, key_of, ref_of
 from presync.model.verdict import Override, Verdict
 from presync.runtime.service import Runtime
 from presync.state.base import Query, State
 from presync.state.client import Client
-from presync.state.reader import Reader
 
 _MODES = ("gate", "report")
 _SOON_SECONDS = 1.0
@@ -57,27 +57,41 @@ class Reconciler:
         if live is None:
             log.info("no such source", extra={"source": str(key)})
             self._publisher.forget(key)
+            self._judge.forget(key)
             return ReconcileResult()
         if MODE not in annotations_of(live) and (owner := _owner_of(key, state)):
             return ReconcileResult(instead=owner)
         mode = annotations_of(live).get(MODE, "report")
-        reader = Reader(state)
-        if refusal := _refusal(live, mode, reader.state):
+        if refusal := _refusal(live, mode, state):
             message = f"presync only reports on this source: {refusal}"
             self._publisher.send(Notice(live, "GateRefused", message, "", warning=True), state, news=True)
         elif is_gated(live) and state.client:
-            return self._gate(live, state, state.client, list(reader.unchecked()))
+            return self._gate(live, state, state.client)
         if state.client and pins.is_own_pin(live) and mode in _MODES:
             # Nothing would ever move this pin again. A misspelt mode, though, must not open the gate.
-            pins.release(state.client, live)
-            return ReconcileResult(again=_SOON_SECONDS)
+            if not has_placeholder(live):
+                pins.release(state.client, live)
+                return ReconcileResult(again=_SOON_SECONDS)
+            self._follow_candidate(live, state, state.client)
         return self._report(live, state, awaited)
+
+    def _follow_candidate(self, live: Obj, state: State, client: Client) -> None:
+        """Without its pin this source would fetch nothing, not even the commit that removes its tag."""
+        message = (
+            f"presync does not gate this source, and moves its pin to each revision of its candidate. "
+            f"Remove the tag {PLACEHOLDER} from spec.ref, and presync removes the pin"
+        )
+        self._publisher.send(Notice(live, "GateRefused", message, "", warning=True), state, news=True)
+        artifact = Artifact.of(state.get(pins.candidate_of(live)))
+        if artifact and pins.pin_of(live) != pin_for(key_of(live).group_kind, artifact.revision):
+            self._move(client, live, artifact.revision)
 
     def _report(self, live: Obj, state: State, awaited: str) -> ReconcileResult:
         source, artifact = key_of(live), Artifact.of(live)
         if artifact is None or awaited not in ("", artifact.revision):
             return ReconcileResult()
         last = self._publisher.last(source)
+        self._judge.notice(source, artifact, last.revision if last else "")
         if last is None or last.revision != artifact.revision or last.error:
             judgement = self._judge(live, live, state)
             caveat = Unchecked(
@@ -89,8 +103,9 @@ class Reconciler:
             )
         return ReconcileResult(artifact.revision)
 
-    def _gate(self, live: Obj, state: State, client: Client, caveats: list[Unchecked]) -> ReconcileResult:
+    def _gate(self, live: Obj, state: State, client: Client) -> ReconcileResult:
         source = key_of(live)
+        caveats: list[Unchecked] = []
         candidate = state.get(pins.candidate_of(live))
         if candidate is None or key_of(candidate) == source:
             return self._hold(

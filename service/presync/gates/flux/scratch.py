@@ -1,20 +1,45 @@
 """Short-lived sources, through which source-controller fetches a chart or a tag with Flux's credentials."""
 
 import contextlib
+import contextvars
 import json
+import re
 import threading
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
 
 from presync.config.root import Config
-from presync.engines.flux.api import MANAGER, Artifact, condition, text, url_of
+from presync.engines.flux.api import (
+    HELM_CHART,
+    MANAGER,
+    PIN_FIELDS,
+    Artifact,
+    condition,
+    resource_of,
+    text,
+    url_of,
+)
 from presync.engines.flux.cache import Cache
+from presync.engines.flux.credentials import credentials_of, secrets_of
+from presync.engines.flux.failures import fetch_failure
 from presync.engines.flux.unknown import NotYetError
-from presync.errors import RenderError, StateError
+from presync.engines.flux.versions import is_exact, is_fixed
+from presync.errors import ForbiddenError, PresyncError, StateError
 from presync.gates.flux.artifacts import download
-from presync.model.objects import GroupKind, Obj, dig, labels_of, namespace_of
+from presync.model.objects import (
+    GroupKind,
+    Obj,
+    dig,
+    dig_map,
+    group_kind_of,
+    labels_of,
+    name_of,
+    namespace_of,
+)
 from presync.state.base import Query, State
 from presync.state.client import ApiError, Client
 from presync.state.reader import Reader, optional
@@ -23,7 +48,11 @@ PREFIX = "presync-scratch-"
 
 _LABEL = "presync/scratch"
 _SHARD = "sharding.fluxcd.io/key"
-_POLL_SECONDS = 0.2
+_OWN_NAME = re.compile(rf"{PREFIX}\w+")
+#: A chart's reasons while source-controller has yet to see the scratch source that it comes from.
+_NOT_STARTED = ("SourceUnavailable", "NoSourceArtifact")
+_POLL_SECONDS = 0.05
+_SLOWEST_POLL_SECONDS = 0.5
 
 
 class Fetched(NamedTuple):
@@ -31,26 +60,83 @@ class Fetched(NamedTuple):
     archive: bytes
 
 
+class _NoPlaceError(ForbiddenError):
+    """A scratch source cannot be made in this namespace."""
+
+
 class Scratch:
-    def __init__(self, state: State, config: Config, cache: Cache, stopping: threading.Event) -> None:
+    def __init__(
+        self, state: State, config: Config, cache: Cache, stopping: threading.Event, revision: str = ""
+    ) -> None:
         self._state = state
         self._config = config
         self._cache = cache
         self._stopping = stopping
+        self._revision = revision
+        #: One verdict asks once, so that all its consumers get the same answer.
+        self._answers: dict[str, Fetched | PresyncError] = {}
+        self._locks: dict[str, threading.Lock] = {}
 
     def fetch(self, kind: GroupKind, spec: Obj, beside: Obj, built_from: str = "") -> Fetched:
-        """What a source with this spec gives in the namespace of the live source `beside`.
+        """What a source with this spec gives in the namespace of the source `beside`, live or new.
 
-        A chart from Git must come out of the revision `built_from`.
+        A chart comes from `beside`, and one from Git must come out of the revision `built_from`.
         """
-        key = (kind, namespace_of(beside), json.dumps(spec, sort_keys=True), built_from)
-        return self._cache.get(
-            key, lambda: self._fetch(kind, spec, beside, built_from), lambda fetched: len(fetched.archive)
-        )
+        origin = text(beside, "spec", "url")
+        key = json.dumps([kind, namespace_of(beside), origin, spec, built_from], sort_keys=True)
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._answers:
+                try:
+                    self._answers[key] = self._kept(key, kind, spec, beside, built_from)
+                except PresyncError as error:
+                    self._answers[key] = error
+        if isinstance(answer := self._answers[key], PresyncError):
+            raise answer
+        return answer
+
+    def _kept(self, key: str, kind: GroupKind, spec: Obj, beside: Obj, built_from: str) -> Fetched:
+        """Any tag can be moved, and any version published again. A range or `latest` is meant to move."""
+        fetch = partial(self._fetch, kind, spec, beside, built_from)
+        if built_from or text(spec, "ref", PIN_FIELDS.get(kind, "")):
+            return self._cache.get(key, fetch, lambda fetched: len(fetched.archive))
+        source = {"apiVersion": f"{kind.group}/v1", "kind": kind.kind, "spec": spec}
+        if is_exact(text(spec, "version")) if kind == HELM_CHART else is_fixed(source):
+            return self._cache.get((key, self._revision), fetch, lambda fetched: len(fetched.archive))
+        return fetch()
 
     def _fetch(self, kind: GroupKind, spec: Obj, beside: Obj, built_from: str) -> Fetched:
+        """A source that needs nothing of its namespace is fetched in Flux's own, if it cannot be in that."""
+        home, asked = self._config.flux.controller_namespace, beside | {"spec": spec}
+        try:
+            return self._fetch_in(namespace_of(beside), kind, spec, beside, built_from)
+        except _NoPlaceError as error:
+            if any(credentials_of(each) or secrets_of(each) for each in (beside, asked)) or built_from:
+                raise
+            try:
+                return self._fetch_in(home, kind, spec, beside, built_from)
+            except _NoPlaceError as other:
+                raise (error if dig(beside, "metadata", "uid") else other) from None
+
+    def _fetch_in(self, namespace: str, kind: GroupKind, spec: Obj, beside: Obj, built_from: str) -> Fetched:
+        with contextlib.ExitStack() as stack:
+            is_there = dig(beside, "metadata", "uid") and namespace == namespace_of(beside)
+            if kind == HELM_CHART and not is_there:
+                own = dig_map(beside, "spec")
+                copy = stack.enter_context(self._created(namespace, group_kind_of(beside), own, beside))
+                # A HelmRepository for OCI is only an address, and has no status.
+                if own.get("type") != "oci":
+                    self._await(copy)
+                spec = spec | {"sourceRef": {"kind": copy["kind"], "name": name_of(copy)}}
+            ready = self._await(stack.enter_context(self._created(namespace, kind, spec, beside)))
+            if built_from and text(ready, "status", "observedSourceArtifactRevision") != built_from:
+                raise StateError(f"the source moved on from {built_from} before its chart was built")
+            artifact = Artifact.of(ready)
+            assert artifact
+            return Fetched(artifact, download(artifact, self._config))
+
+    @contextlib.contextmanager
+    def _created(self, namespace: str, kind: GroupKind, spec: Obj, beside: Obj) -> Iterator[Obj]:
         client, resource = self._state.client, self._state.catalog.preferred(kind)
-        namespace = namespace_of(beside)
         if client is None or resource is None:
             raise NotYetError(f"only a live source-controller can fetch its {kind.kind}", warns=True)
         labels = {_LABEL: "true"} | {key: value for key, value in labels_of(beside).items() if key == _SHARD}
@@ -65,35 +151,42 @@ class Scratch:
                 "POST", resource.url(namespace), query={"fieldManager": MANAGER}, body=body
             )
         except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise _NoPlaceError(
+                    f"presync cannot fetch its {kind.kind}: there is no namespace {namespace}"
+                ) from None
             if error.status != HTTPStatus.FORBIDDEN:
                 raise
-            raise NotYetError(
-                f"presync may not create a scratch {kind.kind} in {namespace}", warns=True
+            raise _NoPlaceError(
+                f"presync may not create a scratch {kind.kind} in {namespace}. It needs the right to "
+                f"create and delete {resource_of(kind)}.{kind.group} there "
+                "(flux.scratchNamespaces in the chart)"
             ) from None
         try:
-            ready = self._await(client, created)
-            if built_from and text(ready, "status", "observedSourceArtifactRevision") != built_from:
-                raise StateError(f"the source moved on from {built_from} before its chart was built")
-            artifact = Artifact.of(ready)
-            assert artifact
-            return Fetched(artifact, download(artifact, self._config))
+            yield created
         finally:
-            with contextlib.suppress(StateError):
-                for obj in (created, *self._abandoned(kind, namespace)):
-                    client.request("DELETE", url_of(obj))
+            # In a context of its own, which has no deadline.
+            contextvars.Context().run(self._delete, client, created)
 
-    def _await(self, client: Client, created: Obj) -> Obj:
-        seconds = self._config.flux.fetch_seconds
+    def _delete(self, client: Client, created: Obj) -> None:
+        with contextlib.suppress(StateError):
+            client.request("DELETE", url_of(created))
+            for obj in self._abandoned(group_kind_of(created), namespace_of(created)):
+                client.request("DELETE", url_of(obj))
+
+    def _await(self, created: Obj) -> Obj:
+        client, seconds, pause = self._state.client, self._config.flux.fetch_seconds, _POLL_SECONDS
+        assert client
         deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and not self._stopping.wait(_POLL_SECONDS):
+        while time.monotonic() < deadline and not self._stopping.wait(pause):
             source = client.request("GET", url_of(created))
             ready = condition(source, "Ready")
             if ready.get("status") == "True" and Artifact.of(source):
                 return source
-            if ready.get("status") == "False":
-                raise RenderError(
-                    f"source-controller cannot fetch its {created['kind']}: {ready.get('message')}"
-                )
+            if ready.get("status") == "False" and ready.get("reason") not in _NOT_STARTED:
+                message = _OWN_NAME.sub(f"{PREFIX}…", str(ready.get("message")))
+                raise fetch_failure(f"source-controller cannot fetch its {created['kind']}: {message}")
+            pause = min(1.5 * pause, _SLOWEST_POLL_SECONDS)
         raise StateError(
             f"source-controller did not fetch its {created['kind']} in {seconds:g} s (flux.fetchSeconds)"
         )

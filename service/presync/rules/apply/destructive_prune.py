@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from presync.model import kinds, workloads
 from presync.model.applications import APPLICATION, APPLICATION_SET
 from presync.model.apply import Role
-from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION
+from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION, RESOURCE_SET
 from presync.model.findings import Change, Finding, Remedy, Severity
 from presync.model.hooks import ON_UPGRADE, argocd_hook, helm_hook
 from presync.model.mounts import volumes_of
+from presync.model.objects import Key
 from presync.plan.plan import Action, Plan
 from presync.remedy.abandoned import LASTING
 from presync.remedy.wording import listing, named
+from presync.rules.apply.cascade.members import SERVING
 from presync.rules.apply.deletions import Deletion, Trigger, deletions
 from presync.rules.base import Rule
 
@@ -45,18 +47,26 @@ _SPARING = {
     APPLICATION_SET: _KEEP_APPLICATIONS,
     KUSTOMIZATION: "first release it with spec.deletionPolicy: Orphan, or before Flux 2.5 with prune: false",
     HELM_RELEASE: "first release it with spec.suspend: true, which skips the uninstall",
+    RESOURCE_SET: f"first release it with the annotation {RESOURCE_SET.group}/reconcile: disabled",
 }
 
 
 def check(plan: Plan) -> Iterator[Finding]:
-    yield from map(_finding, deletions(plan))
+    losses = list(deletions(plan))
+    yield from (_finding(plan, deletion) for deletion in losses)
+    yield from _moved_workloads(plan, {deletion.step.key for deletion in losses})
     yield from _new_hook_claims(plan)
 
 
-def _finding(deletion: Deletion) -> Finding:
+def _finding(plan: Plan, deletion: Deletion) -> Finding:
     step, trigger, loss = deletion
-    remedy = _REMEDIES[trigger]
-    if trigger is Trigger.PRUNE and (sparing := _SPARING.get(step.key.group_kind)):
+    cause, remedy = _CAUSES[trigger], _REMEDIES[trigger]
+    if trigger is Trigger.PRUNE and (move := plan.applier.others.moves.get(step.key)):
+        cause, remedy = (
+            f"it moves to {move.taker}, and Flux may delete it before that has it. That",
+            move.steps,
+        )
+    elif trigger is Trigger.PRUNE and (sparing := _SPARING.get(step.key.group_kind)):
         remedy = f"Put it back in the source or, to keep what it deployed, {sparing}. {_OR_WAIVE}"
     changes = _scaling(deletion) if trigger is Trigger.SCALE_DOWN else ()
     field = "spec.generators" if trigger is Trigger.DROPPED_ENTRY else ""
@@ -64,12 +74,27 @@ def _finding(deletion: Deletion) -> Finding:
         RULE.id,
         Severity.BLOCK if loss.certain else Severity.WARN,
         step.ref,
-        f"{_CAUSES[trigger]} {loss.effect}",
+        f"{cause} {loss.effect}",
         changes[0].field if changes else field,
         Remedy(remedy),
         changes,
         loss.notes,
     )
+
+
+def _moved_workloads(plan: Plan, reported: set[Key]) -> Iterator[Finding]:
+    for step in plan.of_kind(*SERVING):
+        move = plan.applier.others.moves.get(step.key)
+        is_running = step.key not in reported and workloads.replicas(step.live or {}) > 0
+        if move and step.action is Action.PRUNE and is_running:
+            yield Finding(
+                RULE.id,
+                Severity.WARN,
+                step.ref,
+                f"it moves to {move.taker}, and Flux may delete and recreate it, which stops all its Pods",
+                remedy=Remedy(move.steps),
+                cause=f"they move to {move.taker}, and Flux may delete and recreate them, with their Pods",
+            )
 
 
 def _scaling(deletion: Deletion) -> tuple[Change, ...]:
@@ -129,6 +154,9 @@ It follows a deletion through every step, and names what goes:
 - a Flux Kustomization deletes its inventory by `prune` and `deletionPolicy`, and a HelmRelease is
   uninstalled, unless they are suspended. So is one whose release gets another name or namespace;
 - a custom resource or a StatefulSet takes along what it alone owns by `ownerReferences`.
+
+With Flux, an object that moves to another Kustomization or release is pruned by the old one, which does not
+know of the move. So is all that a renamed one applied. The finding gives the commits of a safe move.
 
 It warns where such a step stops workloads but destroys no data, and where it cannot be followed: into another
 cluster, past a read that is forbidden, or through a changed generator other than a list or a matrix.

@@ -102,7 +102,10 @@ an API that is not served, a namespace that does not exist, an object too large 
 annotation, and a release too large for Helm's Secret. CRDs and namespaces that the same sync brings count as
 there, and a namespace that something in the sync may still make only warns.
 
-Objects that lack the same API or namespace share one finding.""",
+Objects that lack the same API or namespace share one finding.
+
+With Flux it also finds a Kustomization or HelmRelease that the controller cannot render, and a CRD that stops
+serving a version which another one applies.""",
     remedy="Correct the source. A large object needs server-side apply, and a large release a smaller chart.",
     check=check,
 )

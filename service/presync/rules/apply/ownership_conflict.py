@@ -72,6 +72,8 @@ def _rival(plan: Plan, step: Step) -> Owner | None:
     treatment = step.treatment
     if not (step.live and treatment) or treatment.skip or treatment.recreate is Recreate.ROUTINE:
         return None
+    if step.key in plan.applier.others.inherited:
+        return None
     rival = plan.derived(Apps).rival(step.live)
     return rival if rival and step.manifest and rival not in owners_of(step.manifest.object) else None
 

@@ -21,10 +21,15 @@ def refused_for(plan: Plan, cause: Cause) -> Iterator[tuple[Step, list[Refusal]]
 
 def objections(plan: Plan, rule: str) -> Iterator[Finding]:
     """The engine's own reasons not to sync, of those that fall under this rule."""
-    for objection in plan.applier.objections():
+    for objection in (*plan.applier.objections(), *plan.applier.others.objections):
         if objection.rule == rule:
             yield Finding(
-                rule, Severity.BLOCK, objection.object, objection.message, remedy=Remedy(objection.advice)
+                rule,
+                Severity.BLOCK,
+                objection.object,
+                objection.message,
+                remedy=Remedy(objection.advice),
+                location=objection.location,
             )
 
 

@@ -14,16 +14,19 @@ from presync.engines.flux.api import (
     source_of,
     text,
 )
+from presync.engines.flux.failures import FluxRenderError
 from presync.engines.flux.inputs import Arrival, Files, Inputs
 from presync.engines.flux.kustomization.generator import inside
+from presync.engines.flux.trees import path_of
 from presync.engines.flux.unknown import NotYetError
 from presync.engines.flux.versions import is_exact
-from presync.errors import RenderError
 from presync.manifests.documents import load_mapping
 from presync.model.findings import Unchecked
 from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, name_of, namespace_of, ref_of
 from presync.render.archive import unpack
 from presync.render.files import SourceTree, os_errors
+from presync.render.revisions.inputs import documents_in
+from presync.render.revisions.tree import joined
 
 _DEFAULTS = {"version": "*", "reconcileStrategy": "ChartVersion"}
 _CONTENT = ("chart", "version", "reconcileStrategy", "valuesFiles", "ignoreMissingValuesFiles")
@@ -47,6 +50,9 @@ class ChartArtifact(NamedTuple):
 class ChartFinder:
     """Says which chart a release asks for without fetching it, and fetches it only when asked."""
 
+    #: Whether the name of a chart's `root` tells what is in it, so that its renders can be kept.
+    names_by_content = True
+
     def __init__(self, release: Obj, inputs: Inputs) -> None:
         self._release = release
         self._inputs = inputs
@@ -62,7 +68,9 @@ class ChartFinder:
         elif self._named.group_kind == HELM_CHART and self._named != inputs.source:
             self._key, self._spec = self._named, dig_map(inputs.get(self._named), "spec")
             if not self._spec:
-                raise NotYetError(f"{self._named} does not exist", warns=True)
+                raise NotYetError(
+                    f"its chart is {self._named}, which {inputs.absence(self._named)}", warns=True
+                )
             reference = dig_map(self._spec, "sourceRef")
             self._source = Key(
                 SOURCE_GROUP, text(reference, "kind"), self._named.namespace, text(reference, "name")
@@ -70,18 +78,24 @@ class ChartFinder:
 
     def identity(self) -> object:
         """Equal for two revisions exactly when helm-controller sees the same chart in both."""
-        if self._source != self._inputs.source:
-            return _content(self._spec), self._source, self._inputs.selection(self._source)
-        if self._key is None:
+        if self.is_third_party:
+            sources = [each for each in self._inputs.upstream(self._source) if each.group == SOURCE_GROUP]
+            return _content(self._spec), self._source, list(map(self._inputs.selection, sources))
+        if self._key is None and self._source == self._inputs.source:
             return Artifact.of(self._inputs.holder)
+        artifact, tree, _ = self._inputs.content(self._source, self._release)
+        path = path_of(self._spec, "chart")
+        metadata = dig_map(documents_in(tree.text(joined(path, "Chart.yaml")), tree.settings), 0)
+        if not (self._key and metadata):
+            return _content(self._spec), tree.digest(tree.files(path))
         # New files under an old version are never packaged, so the version stands for them.
-        metadata = self._in_repository(self._inputs.files(self._source, self._release)).metadata
-        return _content(self._spec), metadata.get("name"), metadata.get("version")
+        build = _short(artifact) if self._spec.get("reconcileStrategy") == "Revision" else ""
+        return _content(self._spec), metadata.get("name"), metadata.get("version"), build
 
     @property
     def is_third_party(self) -> bool:
         """Whether the chart comes from another source than the one that is being judged."""
-        return self._source != self._inputs.source
+        return self._inputs.source not in self._inputs.upstream(self._source)
 
     def ungated(self) -> list[Unchecked]:
         if self._source.group_kind != HELM_REPOSITORY:
@@ -96,7 +110,7 @@ class ChartFinder:
         if self._source.group_kind == HELM_REPOSITORY:
             repository = self._inputs.established(self._source)
             return self._current() or self._through_scratch(repository).built(self._generation())
-        files = self._inputs.files(self._source, self._release)
+        files = self._inputs.files(self._source, self._release, path_of(self._spec, "chart"))
         chart = self._in_repository(files)
         current = self._current()
         if current and current.metadata.get("version") == chart.metadata.get("version"):
@@ -129,6 +143,8 @@ class ChartFinder:
         artifact = Artifact.of(live)
         if not (live and artifact and self._is_current(live) and is_observed(live)):
             return None
+        if self._source != self._inputs.source and self._inputs.is_readdressed(self._source):
+            return None
         return self._unpacked(self._context.artifacts.unpacked(artifact))
 
     def _generation(self) -> str:
@@ -140,6 +156,8 @@ class ChartFinder:
 
     def _in_repository(self, files: Files) -> ChartArtifact:
         path = inside(files.root, text(self._spec, "chart"))
+        if not (path.is_file() or (path / "Chart.yaml").exists()):
+            raise FluxRenderError(f"{self._source} has no chart at {path_of(self._spec, 'chart')}")
         with os_errors(text(self._spec, "chart")):
             if path.is_file():
                 destination = path.with_name(f"{path.name}.unpacked")
@@ -159,7 +177,7 @@ class ChartFinder:
         return bool(self._spec.get("valuesFiles")) or (remote and self._context.state.client is not None)
 
     def _packaged(self, files: Files) -> ChartArtifact:
-        if self._inputs.reselected(self._source):
+        if self._inputs.reselected(self._source) or self._inputs.is_composed(self._source):
             raise NotYetError(f"its chart can be packaged only once {self._source} has moved", warns=True)
         own = self._source == self._inputs.source
         holder = self._inputs.holder if own else self._inputs.established(self._source)
@@ -183,7 +201,7 @@ class ChartFinder:
     def _unpacked(self, root: Path) -> ChartArtifact:
         found = sorted(root.glob("*/Chart.yaml"))
         if not found:
-            raise RenderError(f"the artifact of {self._source} is not a packaged chart")
+            raise FluxRenderError(f"the artifact of {self._source} is not a packaged chart")
         return self._chart(found[0].parent, root)
 
     def _chart(self, directory: Path, root: Path) -> ChartArtifact:

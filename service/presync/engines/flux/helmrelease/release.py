@@ -1,16 +1,19 @@
 """Renders one HelmRelease as helm-controller does: names, values, then post-renderers."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 from presync.engines.flux.api import HELM_GROUP, text
+from presync.engines.flux.failures import FluxRenderError, as_in_flux
 from presync.engines.flux.helmrelease.charts import ChartArtifact, ChartFinder
 from presync.engines.flux.helmrelease.values import merged, set_target
 from presync.engines.flux.inputs import Inputs
 from presync.engines.flux.kustomization import generator
+from presync.engines.flux.kustomization.build import weight_of
 from presync.engines.flux.unknown import UNKNOWN, NotYetError, has_unknown, strings, with_stand_ins_listed
-from presync.errors import RenderError
+from presync.errors import PresyncError, RenderError
 from presync.lazy import cached_property
 from presync.manifests.documents import load_mapping
 from presync.manifests.source import Manifest, Render, Target
@@ -49,7 +52,8 @@ class Release:
         self._inputs = inputs
         self._caveats: list[str] = []
         self._finder = finder or ChartFinder(obj, inputs)
-        self.values = self._values()
+        with as_in_flux(always=True):
+            self.values = self._values()
         #: Equal for two revisions when helm-controller has nothing to do between them.
         self.identity = (
             self._finder.identity(),
@@ -62,28 +66,64 @@ class Release:
     def chart(self) -> ChartArtifact:
         if has_unknown([self.name, self.namespace, self.spec.get("chart"), self.spec.get("chartRef")]):
             raise NotYetError("its name or its chart depends on a value that presync cannot read", warns=True)
-        return self._finder.fetch()
+        with as_in_flux():
+            return self._finder.fetch()
 
     def render(self, target: Target) -> Render:
         action = dig_map(self.spec, "upgrade" if target.upgrade else "install")
         values = merged(self._stored_values(), self.values) if action.get("preserveValues") else self.values
+        render = self._kept(values, bool(action.get("disableSchemaValidation")), target)
+        if isinstance(render, FluxRenderError):
+            raise self._failure(render, values)
+        caveats = (Unchecked(ref_of(self.object), caveat, standing=True) for caveat in self._caveats)
+        unchecked = (*render.unchecked, *self._finder.ungated(), *caveats)
+        return replace(render, unchecked=unchecked, third_party=self._finder.is_third_party)
+
+    def _kept(self, values: Obj, skips_schema: bool, target: Target) -> Render | FluxRenderError:
+        chart, context = self.chart, self._inputs.shop
+        if not self._finder.names_by_content:
+            return self._render(values, skips_schema, target)
+        recipe = (
+            (chart.root.name, chart.directory.relative_to(chart.root), chart.metadata.get("version")),
+            (key_of(self.object), self.spec, values, context.controllers.helm3_defaults),
+            (replace(target, previous=None), target.previous and target.previous.values),
+        )
+        return context.cache.get(
+            hashlib.sha256(ascii(recipe).encode()).digest(),
+            lambda: self._render(values, skips_schema, target),
+            _weight,
+            lasting=True,
+        )
+
+    def _render(self, values: Obj, skips_schema: bool, target: Target) -> Render | FluxRenderError:
         source = HelmSource(
             self.chart.directory,
             self.name,
             root=self.chart.root,
             values=(json.dumps(values, ensure_ascii=False).encode(),),
-            skip_schema_validation=bool(action.get("disableSchemaValidation")),
+            skip_schema_validation=skips_schema,
             version=str(self.chart.metadata.get("version") or ""),
         )
-        render = source.render(target)
-        manifests = self._post_rendered(render.manifests, target)
+        try:
+            with as_in_flux():
+                render = source.render(target)
+                manifests = self._post_rendered(render.manifests, target)
+        except FluxRenderError as error:
+            return FluxRenderError(error.message, file=error.file, line=error.line)
         if has_unknown(self.spec) or has_unknown(values):
             manifests = [with_stand_ins_listed(manifest) for manifest in manifests]
-        caveats = (Unchecked(ref_of(self.object), caveat, standing=True) for caveat in self._caveats)
-        unchecked = (*render.unchecked, *self._finder.ungated(), *caveats)
-        return replace(
-            render, manifests=tuple(manifests), unchecked=unchecked, third_party=self._finder.is_third_party
-        )
+        return replace(render, manifests=tuple(manifests))
+
+    def _failure(self, error: FluxRenderError, values: Obj) -> PresyncError:
+        """helm-controller has the real values and can ask the cluster, so it may get past this."""
+        if has_unknown(values) and (unread := self._inputs.shop.unread):
+            return self._inputs.forbidden(min(unread), f"the chart got stand-ins, and refuses them ({error})")
+        if has_unknown(values):
+            reason = f"it fails with stand-ins for the values that presync cannot read: {error}"
+            return NotYetError(reason, warns=True)
+        file = generator.inside(self.chart.directory, error.file or "")
+        looks_up = file.is_file() and b"lookup " in file.read_bytes()
+        return (RenderError if looks_up else FluxRenderError)(error.message, file=error.file, line=error.line)
 
     def _values(self) -> Obj:
         inline = clone(dig_map(self.spec, "values"))
@@ -96,6 +136,8 @@ class Release:
             if target := text(reference, "targetPath"):
                 values, read = merged(values, inline), [content]
                 set_target(values, target, content, literal=bool(reference.get("literal")))
+            elif content == UNKNOWN and key in self._inputs.shop.unread:
+                raise self._inputs.forbidden(key, "it does not know the release's values")
             elif content == UNKNOWN:
                 raise NotYetError(f"presync cannot read its values in {key}", warns=True)
             else:
@@ -117,7 +159,12 @@ class Release:
             return content
         if key in self._inputs.rendered:
             raise RenderError(f"valuesFrom: {key} has no key {name!r}")
-        raise NotYetError(f"its values come from {name!r} in {key}, which is not there yet", warns=True)
+        what = (
+            f"{key}, which {self._inputs.absence(key)}"
+            if entries.data is None
+            else f"{name!r} in {key}, which is not there yet"
+        )
+        raise NotYetError(f"its values come from {what}", warns=True)
 
     def _stored_values(self) -> Obj:
         records = self._inputs.shop.state.find(releases.history_query(self.name, self.storage_namespace))
@@ -154,6 +201,14 @@ class Release:
         ]
 
 
+def _weight(render: Render | FluxRenderError) -> int:
+    if isinstance(render, FluxRenderError):
+        return len(render.message)
+    return weight_of(render.manifests) + sum(
+        map(len, render.applied.files.values() if render.applied else ())
+    )
+
+
 def _kustomized(manifests: list[Manifest], edits: Obj, target: Target) -> list[Manifest]:
     content = {
         "resources": ["helm-output.yaml"],
@@ -164,7 +219,8 @@ def _kustomized(manifests: list[Manifest], edits: Obj, target: Target) -> list[M
         box.write("helm-output.yaml", "\n---\n".join(documents).encode())
         box.write("kustomization.yaml", json.dumps(generator.HEADER | content, ensure_ascii=False).encode())
         try:
-            result = KustomizeSource(box.directory, box.directory).render(target).manifests
+            with as_in_flux():
+                result = KustomizeSource(box.directory, box.directory).render(target).manifests
         except RenderError as error:
             raise type(error)(f"its post-renderer fails: {error.message}") from None
     before = {key_of(manifest.object): manifest for manifest in manifests}

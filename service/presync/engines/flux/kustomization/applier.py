@@ -1,10 +1,12 @@
 """How kustomize-controller applies what it builds."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from presync.engines.flux.api import (
     KUSTOMIZE_GROUP,
     KUSTOMIZE_MANAGER,
+    RESOURCE_SET,
     inventory,
     is_prunable,
     is_skipped,
@@ -15,10 +17,11 @@ from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.engines.flux.kustomization.normalize import through_go_type
 from presync.manifests.source import Manifest, Target
 from presync.model.apply import ApplyRequest, Method, Recreate
+from presync.model.consumers import has_operator_marker
 from presync.model.findings import Unchecked
 from presync.model.kinds import CRD
 from presync.model.markers import marked
-from presync.model.objects import Key, Obj, dig_map, group_kind_of, namespace_of, ref_of
+from presync.model.objects import Key, Obj, dig_map, group_kind_of, key_of, namespace_of, ref_of
 from presync.model.owners import Owner
 from presync.model.paths import spell
 from presync.model.version import DEFAULT_VERSION
@@ -44,10 +47,11 @@ class KustomizationApplier(Applier):
         self._pause = pause
         self._homeless: list[Obj] = []
         self._dropped: list[Unchecked] = []
+        self._go_types = controllers.go_types
         self._version = DEFAULT_VERSION
 
     def begin(self, state: State, target: Target) -> Target:
-        self._version = state.version
+        self._version = self._go_types or state.version
         objects = [manifest.object for manifest in self._build.manifests]
         catalog = state.catalog.with_crds(obj for obj in objects if group_kind_of(obj) == CRD)
         self._homeless = [
@@ -84,7 +88,8 @@ class KustomizationApplier(Applier):
     def prunes(self, live: Obj) -> bool:
         # It may be the very object whose name presync cannot know.
         in_doubt = any(each.object["kind"] == live["kind"] for each in self._build.nameless)
-        return bool(self._spec.get("prune")) and not in_doubt and is_prunable(live, self._consumer.key)
+        is_kept = in_doubt or key_of(live) in self.others.spared
+        return self._consumer.prunes and not is_kept and is_prunable(live, self._consumer.key)
 
     def objections(self) -> Iterator[Objection]:
         for obj in self._homeless:
@@ -105,3 +110,21 @@ class KustomizationApplier(Applier):
 
     def recreate_advice(self) -> str:
         return f"annotate the manifest with {KUSTOMIZE_GROUP}/force: enabled"
+
+
+class ResourceSetApplier(KustomizationApplier):
+    """Flux Operator applies with the same library, under its own name and with its own markers."""
+
+    def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
+        request = super().treat(manifest, live)
+        forced = any(has_operator_marker(each, "force", "enabled") for each in (manifest.object, live))
+        return replace(
+            request,
+            manager="flux-operator",
+            recreate=Recreate.ON_REFUSAL if forced else Recreate.NEVER,
+            skip=False,
+            absorbs=(*self._absorbs, "helm"),
+        )
+
+    def recreate_advice(self) -> str:
+        return f"annotate the manifest with {RESOURCE_SET.group}/force: enabled"

@@ -1,25 +1,35 @@
 """Renders one Kustomization as kustomize-controller does, up to the objects that it sends."""
 
+import contextlib
+import hashlib
 import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from presync.config.render import RenderSettings
 from presync.engines.flux.api import KUSTOMIZE_GROUP, source_of, text
-from presync.engines.flux.inputs import Arrival, Files, Inputs, RenderContext
+from presync.engines.flux.decryption import keys_of
+from presync.engines.flux.failures import FluxRenderError, as_in_flux
+from presync.engines.flux.inputs import Arrival, BuildFiles, Inputs, RenderContext
 from presync.engines.flux.kustomization import generator
 from presync.engines.flux.kustomization.variables import Variables, variables_of
 from presync.engines.flux.unknown import UNKNOWN, strings, with_stand_ins_listed, without_ciphertext
 from presync.errors import LimitError, RenderError
+from presync.lazy import cached_property
 from presync.manifests.documents import load_documents
 from presync.manifests.source import Manifest, Render, Target
 from presync.model import secrets
+from presync.model.consumers import label_prefix
 from presync.model.findings import Unchecked
 from presync.model.objects import (
+    Key,
     Obj,
+    Ref,
     annotations_of,
     dig,
     dig_map,
+    group_kind_of,
     key_of,
     labels_of,
     name_of,
@@ -43,6 +53,12 @@ class KustomizationBuild:
     #: Objects that Flux will apply, but whose name or namespace presync cannot know.
     nameless: tuple[Manifest, ...]
     arrivals: tuple[Arrival, ...]
+    #: The SOPS keys that each encrypted object is for.
+    sops_keys: Mapping[Ref, frozenset[str]] = field(default_factory=dict)
+
+    @cached_property
+    def keys(self) -> frozenset[Key]:
+        return frozenset(key_of(each.object) for each in self.manifests)
 
     def render(self, target: Target) -> Render:
         return Render(self.manifests, self.unchecked)
@@ -51,41 +67,62 @@ class KustomizationBuild:
 def build(kustomization: Obj, inputs: Inputs) -> KustomizationBuild:
     inputs.refuse_denied_reference(kustomization)
     source = source_of(kustomization)
-    files = inputs.files(source, kustomization)
+    files = inputs.build_files(source, kustomization)
     variables = variables_of(kustomization, inputs)
-    recipe = repr((files.artifact.digest, key_of(kustomization), kustomization.get("spec"), variables))
-    if recipe not in inputs.shop.builds:
-        inputs.shop.builds[recipe] = _manifests(kustomization, files, variables, inputs.shop)
-    manifests: list[Manifest] = inputs.shop.builds[recipe]
-
-    nameless = tuple(each for each in manifests if _is_nameless(each.object))
+    given = (variables.apply, variables.strict, variables.values, variables.unread, variables.absent)
+    recipe = repr((files.digest, key_of(kustomization), kustomization.get("spec"), given))
+    built = inputs.shop.cache.get(
+        hashlib.sha256(recipe.encode(errors="replace")).digest(),
+        lambda: _built(kustomization, files, variables, inputs.shop),
+        lambda each: weight_of((*each.manifests, *each.nameless)),
+        lasting=True,
+    )
     unchecked = (
         *inputs.ungated(source, kustomization),
         *(Unchecked(ref_of(kustomization), caveat, standing=True) for caveat in variables.caveats),
-        *(
-            Unchecked(
-                ref_of(each.object)._replace(name=""),
-                "one is named after a value that presync cannot read",
-                standing=True,
-            )
-            for each in nameless
-        ),
+        *built.unchecked,
     )
-    named = tuple(each for each in manifests if not _is_nameless(each.object))
-    return KustomizationBuild(named, unchecked, nameless, files.arrivals)
+    return replace(built, unchecked=unchecked, arrivals=files.arrivals)
 
 
-def _manifests(
-    kustomization: Obj, files: Files, variables: Variables, context: RenderContext
-) -> list[Manifest]:
-    spec, settings = dig_map(kustomization, "spec"), context.config.render
-    built = {name: spec.get(name) for name in generator.BUILD_FIELDS}
+def weight_of(manifests: Iterable[Manifest]) -> int:
+    """About the bytes that parsed manifests take."""
+    return 4 * sum(len(repr(each.object)) for each in manifests)
+
+
+def _built(
+    kustomization: Obj, files: BuildFiles, variables: Variables, context: RenderContext
+) -> KustomizationBuild:
+    spec = dig_map(kustomization, "spec")
+    edits = json.dumps({name: spec.get(name) for name in generator.BUILD_FIELDS}, sort_keys=True)
     output = context.cache.get(
-        (files.artifact.digest, json.dumps(built, sort_keys=True)),
+        (files.digest, edits),
         lambda: _kustomize(files, spec, context),
-        len,
+        lambda each: len(str(each)),
+        lasting=True,
     )
-    path = text(spec, "path") or "./"
+    if isinstance(output, FluxRenderError):
+        raise FluxRenderError(output.message, file=output.file, line=output.line)
+    with as_in_flux(always=True):
+        loaded = _manifests(output, text(spec, "path") or "./", variables, context.config.render)
+        sent = [as_sent(_decrypted(manifest, spec), kustomization) for manifest in loaded]
+    manifests = [with_stand_ins_listed(manifest) for manifest in _without_content_hashes(sent)]
+    nameless = tuple(each for each in manifests if _is_nameless(each.object))
+    reason = "one is named after a value that presync cannot read"
+    return KustomizationBuild(
+        tuple(each for each in manifests if not _is_nameless(each.object)),
+        tuple(Unchecked(ref_of(each.object)._replace(name=""), reason, standing=True) for each in nameless),
+        nameless,
+        (),
+        {
+            ref_of(each.object): keys
+            for each, one in zip(loaded, sent, strict=True)
+            if one.unknown and (keys := keys_of(each.object))
+        },
+    )
+
+
+def _manifests(output: str, path: str, variables: Variables, settings: RenderSettings) -> list[Manifest]:
     manifests, size = [], 0
     for document in _SEPARATOR.split(output):
         expanded = _substituted(document, variables, path, settings)
@@ -94,18 +131,21 @@ def _manifests(
                 f"the render is over {settings.max_output_bytes:,} bytes (render.maxOutputBytes)"
             )
         manifests += _load(expanded, path, settings)
-    manifests = [
-        _as_sent(_decrypted(manifest, spec), kustomization)
-        for manifest in manifests
-        if not manifest.object["apiVersion"].startswith("kustomize.config.k8s.io/")
+    return [
+        each for each in manifests if not each.object["apiVersion"].startswith("kustomize.config.k8s.io/")
     ]
-    return [with_stand_ins_listed(manifest) for manifest in _without_content_hashes(manifests)]
 
 
-def _kustomize(files: Files, spec: Obj, context: RenderContext) -> str:
-    target = Target("", context.state.version, (), context.config.render)
-    with generator.prepared(files.root, spec, context.config.render) as directory:
-        return KustomizeSource(directory, files.root, unrestricted=True).text(target).decode()
+def _kustomize(files: BuildFiles, spec: Obj, context: RenderContext) -> str | FluxRenderError:
+    """A refusal follows from the files as an output does, so it is kept like one."""
+    target, root = Target("", context.state.version, (), context.config.render), files.lay_out()
+    try:
+        with contextlib.ExitStack() as stack, as_in_flux():
+            with as_in_flux(always=True):
+                directory = stack.enter_context(generator.prepared(root, spec, context.config.render))
+            return KustomizeSource(directory, root, unrestricted=True).text(target).decode()
+    except FluxRenderError as error:
+        return FluxRenderError(error.message, file=error.file, line=error.line)
 
 
 def _load(document: str, path: str, settings: RenderSettings) -> list[Manifest]:
@@ -143,7 +183,8 @@ def _decrypted(manifest: Manifest, spec: Obj) -> Manifest:
     return manifest
 
 
-def _as_sent(manifest: Manifest, kustomization: Obj) -> Manifest:
+def as_sent(manifest: Manifest, kustomization: Obj) -> Manifest:
+    """With the labels of the Kustomization or ResourceSet, and normalised as fluxcd/pkg/ssa does."""
     obj = {key: value for key, value in manifest.object.items() if key != "status"}
     unknown = manifest.unknown
     if secrets.is_secret(obj) and (plain := dig_map(obj, "stringData")):
@@ -160,10 +201,8 @@ def _as_sent(manifest: Manifest, kustomization: Obj) -> Manifest:
 
 def _labelled(manifest: Manifest, obj: Obj, kustomization: Obj) -> Manifest:
     common = dig_map(kustomization, "spec", "commonMetadata")
-    owner = {
-        f"{KUSTOMIZE_GROUP}/name": name_of(kustomization),
-        f"{KUSTOMIZE_GROUP}/namespace": namespace_of(kustomization),
-    }
+    prefix = label_prefix(group_kind_of(kustomization))
+    owner = {f"{prefix}/name": name_of(kustomization), f"{prefix}/namespace": namespace_of(kustomization)}
     labels = owner | dig_map(common, "labels")
     return replace(
         manifest, object=with_metadata(obj, labels=labels, annotations=dig_map(common, "annotations"))

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 
 from presync.engines.flux.api import text
+from presync.engines.flux.failures import FluxRenderError
 from presync.engines.flux.inputs import Inputs
 from presync.engines.flux.kustomization.envsubst import UnsetError, substitute
 from presync.engines.flux.unknown import UNKNOWN, NotYetError
-from presync.errors import RenderError
 from presync.model.objects import Key, Obj, dig_map, dig_maps, namespace_of
 
 _VALID_NAME = re.compile(r"[_A-Za-z][_A-Za-z0-9]*")
@@ -57,9 +57,9 @@ def variables_of(kustomization: Obj, inputs: Inputs) -> Variables:
         if not entries.readable:
             variables.unread.append(key)
         elif entries.data is None and not reference.get("optional"):
-            raise NotYetError(f"its variables come from {key}, which does not exist yet", warns=True)
+            raise NotYetError(f"its variables come from {key}, which {inputs.absence(key)}", warns=True)
         elif entries.data is None:
-            variables.absent.append(key)
+            variables.absent += [key] * (key not in inputs.removed)
         else:
             values |= entries.data
             if key.kind == "Secret":
@@ -69,6 +69,6 @@ def variables_of(kustomization: Obj, inputs: Inputs) -> Variables:
     values |= {name: str(value) for name, value in dig_map(post_build, "substitute").items()}
     for name, value in values.items():
         if not _VALID_NAME.fullmatch(name):
-            raise RenderError(f"{name!r} is not a valid name for a postBuild variable")
+            raise FluxRenderError(f"{name!r} is not a valid name for a postBuild variable")
         variables.values[name] = value.replace("\n", "")
     return variables

@@ -2,36 +2,16 @@
 
 import functools
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from pathspec import GitIgnoreSpec
 
 from presync.engines.flux.api import text
-from presync.model.objects import Obj, dig_map, strings
-from presync.render.revisions.inputs import kustomization_in, kustomize_inputs
-from presync.render.revisions.tree import Tree, joined
+from presync.engines.flux.trees import ALWAYS_IGNORED, IGNORED_BY_DEFAULT, ArtifactTree
+from presync.model.objects import Obj, dig_map
+from presync.render.revisions.tree import Tree
 
 _IGNORE_FILE = ".sourceignore"
-#: As in fluxcd/pkg/sourceignore. Any pattern of the source's own takes the place of all but the first four.
-_ALWAYS = (".git/", ".gitignore", ".gitmodules", ".gitattributes")
-_BY_DEFAULT = (
-    *("*.jpg", "*.jpeg", "*.gif", "*.png", "*.wmv", "*.flv", "*.tar.gz", "*.zip"),
-    *(
-        ".github/",
-        ".circleci/",
-        ".travis.yml",
-        ".gitlab-ci.yml",
-        "appveyor.yml",
-        ".drone.yml",
-        "cloudbuild.yaml",
-    ),
-    *("codeship-services.yml", "codeship-steps.yml", ".goreleaser.yml", ".sops.yaml", ".flux.yaml"),
-)
-
-
-def path_of(obj: Obj, *field: str) -> str:
-    """A field's path from the top of the source. As in Flux, a `..` too many stops there."""
-    return joined("", f"/{text(obj, *field)}")
 
 
 def git_revision(source: Obj) -> str:
@@ -42,17 +22,37 @@ def git_revision(source: Obj) -> str:
     return text(ref, "commit") or text(ref, "name") or semver or tag or text(ref, "branch") or "master"
 
 
-def build_inputs(tree: Tree, kustomization: Obj) -> set[str]:
-    """What kustomize-controller can read for a Kustomization, with a kustomization file or without."""
-    path = path_of(kustomization, "spec", "path")
-    found = kustomize_inputs(tree, path)
-    if not kustomization_in(tree, path):
-        for directory in {posixpath.dirname(name) for name in found}:
-            if kustomization_in(tree, directory):
-                found |= kustomize_inputs(tree, directory)
-    for component in strings(dig_map(kustomization, "spec").get("components")):
-        found |= kustomize_inputs(tree, joined(path, component))
-    return found
+def address_of(source: Obj | None) -> str:
+    """A source's URL. A Bucket's is `https://ENDPOINT/BUCKET`."""
+    bucket = text(source, "spec", "bucketName")
+    return f"https://{text(source, 'spec', 'endpoint')}/{bucket}" if bucket else text(source, "spec", "url")
+
+
+class _Contents(Mapping[str, bytes]):
+    """Some files of a tree, each read when it is asked for."""
+
+    def __init__(self, tree: Tree, names: Iterable[str]) -> None:
+        self._tree = tree
+        self._names = dict.fromkeys(names)
+
+    def __getitem__(self, name: str) -> bytes:
+        return self._tree.read(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def as_artifact(tree: Tree, source: Obj, *, is_own: bool) -> ArtifactTree:
+    """What source-controller archives of a checkout, which is no symbolic link."""
+    names = [name for name in in_artifact(tree, source, tree.names) if tree.real(name) == name]
+    origins = {name: frozenset([name]) for name in names} if is_own else {}
+    return ArtifactTree(_Contents(tree, names), tree.settings, origins)
 
 
 def in_artifact(tree: Tree, source: Obj, names: Iterable[str]) -> list[str]:
@@ -68,7 +68,7 @@ def _ignored(tree: Tree, own: str) -> GitIgnoreSpec:
         _below(posixpath.dirname(name), line) for name in files for line in _patterns(tree.text(name))
     ]
     patterns += _patterns(own)
-    return GitIgnoreSpec.from_lines([*_ALWAYS, *(patterns or _BY_DEFAULT)])
+    return GitIgnoreSpec.from_lines([*ALWAYS_IGNORED, *(patterns or IGNORED_BY_DEFAULT)])
 
 
 def _patterns(content: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from presync.engines.entries import newly_unparsable, objects_matching
 from presync.engines.flux.api import GIT_REPOSITORY, KUSTOMIZATION, KUSTOMIZE_GROUP
-from presync.engines.flux.repository.artifacts import build_inputs, path_of
+from presync.engines.flux.trees import build_inputs, path_of
 from presync.errors import RenderError
 from presync.model.objects import GroupKind, Obj, dig, group_kind_of, in_namespace, name_of, namespace_of
 from presync.render.revisions.tree import YAML_ENDINGS, Tree

@@ -1,17 +1,18 @@
 """What consumers read at one revision of a repository: its own renders first, and then any cluster."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from presync.engines.flux.api import GIT_REPOSITORY, OCI_REPOSITORY, Artifact, text
-from presync.engines.flux.inputs import Entries, Files, Inputs
-from presync.engines.flux.repository.artifacts import build_inputs, git_revision, in_artifact, path_of
+from presync.engines.flux.api import BUCKET, GIT_REPOSITORY, OCI_REPOSITORY, Artifact, text
+from presync.engines.flux.inputs import BuildFiles, Content, Entries, Files, Inputs
+from presync.engines.flux.repository.artifacts import address_of, as_artifact, git_revision, in_artifact
+from presync.engines.flux.trees import ArtifactTree, build_inputs, path_of
 from presync.engines.flux.unknown import NotYetError, data_of, has_unknown
-from presync.errors import RenderError, StateError
+from presync.errors import PresyncError, RenderError, StateError
 from presync.model.findings import Unchecked
-from presync.model.objects import GroupKind, Key, Obj, dig, dig_map, key_of
+from presync.model.objects import GroupKind, Key, Obj, dig, dig_map
 from presync.render.revisions.revision import Revision
 from presync.render.revisions.tree import Tree
 from presync.render.revisions.workspace import workspace
@@ -24,6 +25,12 @@ class NoSourceController:
     def unpacked(self, artifact: Artifact, archive: bytes | None = None) -> Path:
         raise StateError("there is no source-controller to ask")
 
+    def tree(self, artifact: Artifact, archive: bytes | None = None) -> ArtifactTree:
+        raise StateError("there is no source-controller to ask")
+
+    def laid_out(self, tree: ArtifactTree, names: Iterable[str], use: str) -> Path:
+        raise StateError("there is no source-controller to ask")
+
     def fetch(self, kind: GroupKind, spec: Obj, beside: Obj, built_from: str = "") -> tuple[Artifact, bytes]:
         raise StateError("there is no source-controller to ask")
 
@@ -33,6 +40,8 @@ class RepositoryInputs(Inputs):
     """`source` is that of the bootstrap Kustomization, which is this repository whatever its URL."""
 
     revision: Revision
+    #: The files of the base revision.
+    base: Tree
     #: Builds the Kustomizations that may render this object, if that was put off.
     supply: Callable[[Key], None] = field(default=lambda key: None)
 
@@ -46,7 +55,7 @@ class RepositoryInputs(Inputs):
 
     def entries(self, key: Key) -> Entries:
         rendered = self.get(key)
-        if self.shop.state.complete:
+        if self.shop.state.complete or (rendered is None and key in self.removed):
             return super().entries(key)
         if rendered is None:
             return Entries(None, readable=False, caveat=f"{key} is not in the repository")
@@ -55,8 +64,8 @@ class RepositoryInputs(Inputs):
 
     def established(self, key: Key) -> Obj:
         source = self.get(key)
-        if source is None and self.shop.state.complete:
-            raise RenderError(f"its source, {key}, is neither in the repository nor in the cluster")
+        if source is None and (self.shop.state.complete or key in self.removed):
+            return super().established(key)
         if source is None:
             raise RenderError(
                 f"its source, {key}, is not in the repository. To read it from a cluster, give --live"
@@ -65,24 +74,43 @@ class RepositoryInputs(Inputs):
             raise NotYetError(f"{key} depends on a value that presync cannot read", warns=True)
         return source
 
+    def is_readdressed(self, key: Key) -> bool:
+        """presync fetches every source for itself, wherever it points."""
+        return False
+
     def is_own(self, key: Key) -> bool:
         """Whether this source is this repository. One that is nowhere in sight is taken for it."""
         if key == self.source:
             return True
         source = self.get(key)
         if source is None:
-            return key.group_kind == GIT_REPOSITORY and not self.shop.state.complete
+            return key.group_kind == GIT_REPOSITORY and not (self.shop.state.complete or key in self.removed)
         revision = git_revision(source) if key.group_kind == GIT_REPOSITORY else ""
         self.revision.note(text(source, "spec", "url"))
-        return self.revision.is_own(text(source, "spec", "url"), revision)
+        return self.revision.is_own(address_of(source), revision)
+
+    def origins(self, key: Key, consumer: Obj, wanted: Callable[[Tree], Iterable[str]]) -> frozenset[str]:
+        """The files of this repository that some files of a composed artifact are made from."""
+        sources = (each for each in self.upstream(key) if each.group == key.group)
+        if not any(map(self.is_own, sources)):
+            return frozenset()
+        try:
+            tree = self.content(key, consumer).tree
+        except PresyncError:
+            # The consumer's render says why. Any file may have been meant.
+            return self.revision.tree.changed
+        return frozenset().union(*(tree.origins.get(name, ()) for name in wanted(tree)))
 
     def tree(self, key: Key) -> Tree:
         if self.is_own(key):
             return self.revision.tree
-        if key.group_kind not in (GIT_REPOSITORY, OCI_REPOSITORY):
-            raise RenderError(f"presync cannot fetch its source, {key}")
         source = self.established(key)
-        url = text(source, "spec", "url")
+        url = address_of(source)
+        if key.group_kind not in (GIT_REPOSITORY, OCI_REPOSITORY) and not (
+            url and self.revision.is_mapped(url)
+        ):
+            advice = f". Give its files with --repo {url}=DIR" if key.group_kind == BUCKET else ""
+            raise RenderError(f"presync cannot fetch its source, {key}{advice}")
         if key.group_kind == GIT_REPOSITORY or self.revision.is_mapped(url):
             return self.revision.git(url, git_revision(source))
         ref = dig_map(source, "spec", "ref")
@@ -91,30 +119,39 @@ class RepositoryInputs(Inputs):
         version = str(ref.get("digest") or ref.get("tag") or "latest")
         return self.revision.artifact(url, version, plain_http=bool(dig(source, "spec", "insecure")))
 
-    def laid_out(self, key: Key, tree: Tree, names: set[str], reuse_for: Key | None = None) -> Files:
-        """The artifact of a source, as far as these of its files go.
+    def fetched(self, key: Key, consumer: Obj) -> Content:
+        tree, source = self.tree(key), self.get(key) or {}
+        if (recipe := repr((tree, text(source, "spec", "ignore")))) not in self.shop.builds:
+            self.shop.builds[recipe] = as_artifact(tree, source, is_own=tree is self.revision.tree)
+        return Content(self._artifact_of(tree), self.shop.builds[recipe])
 
-        A build leaves its directory as it was, so one consumer's serves both revisions where they agree.
-        """
-        source = self.get(key) or {}
-        if dig(source, "spec", "include"):
-            raise RenderError(f"presync does not follow spec.include of {key}")
-        kept = sorted(in_artifact(tree, source, names))
-        is_own = tree is self.revision.tree
-        digest = hashlib.sha256(ascii((kept, tree.stamp(kept) if is_own else id(tree))).encode()).hexdigest()
-        commit = self.revision.commit if is_own else tree.label
-        made = self.shop.builds if reuse_for else {}
-        if (recipe := f"{reuse_for} {digest}") not in made:
-            made[recipe] = workspace(self.revision, tree, kept)
-        return Files(Artifact("", f"sha1:{commit}", digest), made[recipe], ())
+    def lay_out(self, tree: ArtifactTree, names: Iterable[str], use: str) -> Path:
+        return workspace(self.revision, tree, sorted(names))
 
-    def files(self, key: Key, consumer: Obj) -> Files:
+    def chart_files(self, key: Key, tree: Tree, names: Iterable[str]) -> Files:
+        """The artifact of a source that is not composed, as far as these of its files go."""
+        kept = sorted(in_artifact(tree, self.get(key) or {}, names))
+        return Files(self._artifact_of(tree), workspace(self.revision, tree, kept), ())
+
+    def build_files(self, key: Key, kustomization: Obj) -> BuildFiles:
+        if self.is_composed(key):
+            return super().build_files(key, kustomization)
         tree = self.tree(key)
-        files = self.laid_out(key, tree, build_inputs(tree, consumer), key_of(consumer))
-        path = tree.real(path_of(consumer, "spec", "path"))
-        if tree.under(path):
-            (files.root / path).mkdir(parents=True, exist_ok=True)
-        return files
+        kept = sorted(in_artifact(tree, self.get(key) or {}, build_inputs(tree, kustomization)))
+        path = tree.real(path_of(kustomization, "spec", "path"))
+        stamp = tree.stamp(kept) if tree is self.revision.tree else id(tree)
+
+        def lay_out() -> Path:
+            root = workspace(self.revision, tree, kept)
+            if tree.under(path):
+                (root / path).mkdir(parents=True, exist_ok=True)
+            return root
+
+        recipe = ascii((kept, stamp, bool(tree.under(path))))
+        return BuildFiles(hashlib.sha256(recipe.encode()).hexdigest(), lay_out)
+
+    def _artifact_of(self, tree: Tree) -> Artifact:
+        return Artifact("", f"sha1:{self.revision.commit if tree is self.revision.tree else tree.label}", "")
 
     def ungated(self, key: Key, consumer: Obj) -> list[Unchecked]:
         return []

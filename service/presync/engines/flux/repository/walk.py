@@ -11,29 +11,48 @@ from dataclasses import replace
 
 from presync.config.root import Config
 from presync.engines.apps import App, AppId
+from presync.engines.entries import chart_of_template
 from presync.engines.flux.api import (
     CONSUMERS,
+    DEPLOYERS,
     GIT_REPOSITORY,
+    HELM_RELEASE,
     KUSTOMIZATION,
-    SOURCE_GROUP,
+    RESOURCE_SET,
+    applied_by,
+    is_prunable,
     source_of,
 )
 from presync.engines.flux.cache import Cache
+from presync.engines.flux.consumers import is_input
 from presync.engines.flux.controllers import Controllers
 from presync.engines.flux.inputs import RenderContext
 from presync.engines.flux.kustomization.build import KustomizationBuild
-from presync.engines.flux.repository.consumers import ConsumerApp, KustomizationApp, ReleaseApp
+from presync.engines.flux.repository.consumers import (
+    RENDERS_CONSUMERS,
+    ConsumerApp,
+    KustomizationApp,
+    ReleaseApp,
+    ResourceSetApp,
+)
 from presync.engines.flux.repository.entries import Entry
 from presync.engines.flux.repository.inputs import NoSourceController, RepositoryInputs
+from presync.engines.flux.unknown import NotYetError
 from presync.errors import LimitError, PresyncError, RenderError
-from presync.model.kinds import CONFIG_MAP, DEPLOYMENT, SECRET
-from presync.model.objects import Key, Obj, dig, group_kind_of, key_of
+from presync.lazy import cached_property
+from presync.manifests.source import Render
+from presync.model.consumers import prunes_at_all, takes_objects_along
+from presync.model.flux_sources import dependencies
+from presync.model.kinds import DEPLOYMENT
+from presync.model.objects import Key, Obj, dig, group_kind_of, in_namespace, key_of, namespace_of
 from presync.render.revisions.revision import Revision
-from presync.state.base import State
+from presync.render.revisions.tree import Tree
+from presync.state.base import Query, State
 from presync.state.saved import SavedState
 
 _MOST_ROUNDS = 50
 _MOST_CONSUMERS = 20_000
+_OWN_CHART = re.compile("GitRepository|ExternalArtifact")
 _NAME_FROM_A_VARIABLE = re.compile(r"name: .*\$\{")
 
 
@@ -41,11 +60,17 @@ class _Walk:
     """One revision's consumers, as far as its Kustomizations have been built."""
 
     def __init__(
-        self, entry: Entry | None, name: str, revision: Revision, context: RenderContext, pool: Executor
+        self,
+        entry: Entry | None,
+        name: str,
+        revision: Revision,
+        base: Tree,
+        context: RenderContext,
+        pool: Executor,
     ) -> None:
         bootstrap = entry.bootstrap if entry else None
         source = source_of(bootstrap) if bootstrap else Key(*GIT_REPOSITORY, "flux-system", "flux-system")
-        self.inputs = RepositoryInputs(context, source, {}, revision=revision, supply=self._supply)
+        self.inputs = RepositoryInputs(context, source, {}, revision=revision, base=base, supply=self._supply)
         self.apps: dict[Key, ConsumerApp] = {}
         self._name = name
         self._pool = pool
@@ -54,6 +79,8 @@ class _Walk:
         self._is_parallel = False
         #: What was looked for since the last new Kustomization came to light.
         self._sought: set[Key] = set()
+        #: The releases that are known to render consumers.
+        self.makers: set[Key] = set()
         self._gather()
 
     def kustomizations(self) -> list[KustomizationApp]:
@@ -85,7 +112,21 @@ class _Walk:
     def settle(self) -> bool:
         """Builds what may render Kustomizations, and again what was built before its inputs were known."""
         wanted = (app.id.key for app in self.kustomizations() if app.built_from or _may_have_children(app))
-        return self.build(list(wanted))
+        return self.build(list(wanted)) or self._build_releases()
+
+    def _build_releases(self) -> bool:
+        releases = [app for app in self.apps.values() if isinstance(app, ReleaseApp)]
+        self.makers.update(app.id.key for app in releases if app.may_render_apps)
+        makers = [app for app in releases if app.id.key in self.makers]
+        for app in makers:
+            app.forget()
+        stale = [(app, identity) for app in makers if (identity := app.identity) != app.built_from]
+        for app, identity in stale:
+            app.build()
+            app.built_from = identity
+        if stale:
+            self._gather()
+        return bool(stale)
 
     def _gather(self) -> None:
         """Works out the consumers and their inputs anew, from the roots and the finished builds."""
@@ -101,7 +142,7 @@ class _Walk:
                 # As it applies itself, with its own patches.
                 self._roots = [obj]
             rendered[key] = obj
-            if key.group_kind in CONSUMERS:
+            if key.group_kind in DEPLOYERS:
                 app = self.apps[key] = self._app(obj, None if is_bootstrap else parent, earlier.get(key))
                 # Until it is built again, it keeps what it rendered before.
                 pending += ((output, app) for output in _outputs(app) if not is_bootstrap)
@@ -115,9 +156,13 @@ class _Walk:
         parent_id = parent.id if parent else None
         if earlier and (earlier.object, earlier.parent) == (obj, parent_id):
             return earlier
-        if group_kind_of(obj) != KUSTOMIZATION:
-            return ReleaseApp(obj, self._name, parent_id, self.inputs)
-        app = KustomizationApp(obj, self._name, parent_id, self.inputs)
+        if group_kind_of(obj) == HELM_RELEASE:
+            release = ReleaseApp(obj, self._name, parent_id, self.inputs)
+            if isinstance(earlier, ReleaseApp):
+                release.result, release.built_from = earlier.result, earlier.built_from
+            return release
+        kind = ResourceSetApp if group_kind_of(obj) == RESOURCE_SET else KustomizationApp
+        app = kind(obj, self._name, parent_id, self.inputs)
         if isinstance(earlier, KustomizationApp):
             app.result, app.built_from = earlier.result, earlier.built_from
         return app
@@ -136,20 +181,24 @@ class _Walk:
 
 
 def _may_have_children(app: KustomizationApp) -> bool:
-    return app.may_render_apps and (bool(app.files) or app.parent is None)
+    return app.may_render_apps and (bool(app.files) or app.parent is None or isinstance(app, ResourceSetApp))
+
+
+def _result_of(app: ConsumerApp | None) -> object:
+    return app.result if isinstance(app, KustomizationApp | ReleaseApp) else None
 
 
 def _outputs(app: ConsumerApp) -> Iterator[Obj]:
     """What other consumers may read. What goes to another cluster is for another Flux."""
-    if isinstance(app, KustomizationApp) and isinstance(app.result, KustomizationBuild) and app.is_local:
-        for manifest in app.result.manifests:
-            key = key_of(manifest.object)
-            if (
-                key.namespace
-                and key.name
-                and (key.group_kind in (*CONSUMERS, CONFIG_MAP, SECRET) or key.group == SOURCE_GROUP)
-            ):
-                yield manifest.object
+    result = _result_of(app)
+    for manifest in (
+        result.manifests if isinstance(result, KustomizationBuild | Render) and app.is_local else ()
+    ):
+        obj = manifest.object
+        if isinstance(result, Render) and not namespace_of(obj):
+            obj = in_namespace(obj, app.namespace)
+        if is_input(key_of(obj)):
+            yield obj
 
 
 def _may_name(app: KustomizationApp, name: str) -> bool:
@@ -179,9 +228,12 @@ class FluxApps:
         absent = NoSourceController()
         context = RenderContext(live, config, controllers, absent, absent, Cache())
         self._walks = [
-            _Walk(entry, name, each, context, pool) for entry, each in zip(entries, revisions, strict=True)
+            _Walk(entry, name, each, revisions[0].tree, context, pool)
+            for entry, each in zip(entries, revisions, strict=True)
         ]
+        self._of_makers = _live_makers(context)
         for walk in self._walks:
+            walk.makers.update(self._of_makers)
             walk.settle()
             if not live.complete:
                 _follow_controllers(walk, live, config)
@@ -198,12 +250,17 @@ class FluxApps:
 
     @property
     def failures(self) -> dict[AppId | str, PresyncError]:
-        apps = self._walks[1].kustomizations()
-        return {
-            app.id: app.result
-            for app in apps
-            if isinstance(app.result, PresyncError) and _may_have_children(app)
-        }
+        base, head = self._walks
+        found: dict[AppId | str, PresyncError] = {}
+        for key, app in head.apps.items():
+            is_parent = _may_have_children(app) if isinstance(app, KustomizationApp) else key in head.makers
+            # What presync does not follow in either revision is among the app's gaps.
+            is_gap = isinstance(app, ResourceSetApp) and all(
+                isinstance(_result_of(each), NotYetError) for each in (app, base.apps.get(key))
+            )
+            if isinstance(error := _result_of(app), PresyncError) and is_parent and not is_gap:
+                found[app.id] = error
+        return found
 
     def reveal(self, is_wanted: Callable[[App], bool]) -> None:
         self._converge(
@@ -215,6 +272,7 @@ class FluxApps:
         base, head = self._walks
         for _ in range(_MOST_ROUNDS):
             built = base.built() | head.built()
+            base.makers = head.makers = base.makers | head.makers
             if base.settle() | head.settle() | base.build(built) | head.build(built):
                 continue
             keys = wanted()
@@ -225,6 +283,11 @@ class FluxApps:
     def _affected(self) -> set[Key]:
         """The Kustomizations that changed, and those whose releases may use something that changed."""
         base, head = self._walks
+        for key, app in list(head.apps.items()):
+            if app.object != base.inputs.rendered.get(key):
+                for each in dependencies(app.object):
+                    head.inputs.get(each.key)
+        head.inputs.removed = set(self._removed())
         for walk in self._walks:
             for key, app in list(walk.apps.items()):
                 if isinstance(app, ReleaseApp):
@@ -239,27 +302,59 @@ class FluxApps:
         shared = {
             key.name
             for key in before.keys() | after.keys()
-            if key.group_kind not in CONSUMERS and before.get(key) != after.get(key)
+            if before.get(key) != after.get(key) and (key.group_kind not in DEPLOYERS or key not in after)
         }
         tree = head.inputs.revision.tree
         charts = {name.removesuffix("Chart.yaml") for name in tree.names if name.endswith("Chart.yaml")}
         has_chart_changed = any(
             name.startswith(tuple(charts)) or name.endswith(".tgz") for name in tree.changed
         )
+        has_chart_changed |= self._has_chart_of_consumers
+        found.update(filter(None, self._of_makers.values()))
         for app in head.unbuilt():
             if (
                 "HelmRelease" in app.own_text
                 and app.files
                 and (
                     any(_may_name(app, name) for name in shared)
+                    or "flux2-sync" in app.own_text
                     or (
-                        GIT_REPOSITORY.kind in app.own_text
+                        _OWN_CHART.search(app.own_text)
                         and (has_chart_changed or "valuesFiles" in app.own_text)
                     )
                 )
             ):
                 found.add(app.id.key)
         return found
+
+    @cached_property
+    def _has_chart_of_consumers(self) -> bool:
+        tree = self._walks[1].inputs.revision.tree
+        templates = (
+            name for name in tree.names if "templates/" in name and chart_of_template(tree, name) is not None
+        )
+        return any(RENDERS_CONSUMERS.search(tree.text(name)) for name in templates)
+
+    def _removed(self) -> Iterator[Key]:
+        """The inputs that the base revision renders, and that the working tree has Flux prune."""
+        base, head = self._walks
+        gone: set[Key] = set()
+        for key, old in base.apps.items():
+            new = head.apps.get(key)
+            is_pruning = (
+                new and isinstance(_result_of(new), KustomizationBuild | Render) and prunes_at_all(new.object)
+            )
+            if is_pruning or (key in gone and takes_objects_along(old.object)):
+                dropped = (obj for obj in _outputs(old) if key_of(obj) not in head.inputs.rendered)
+                gone.update(key_of(obj) for obj in dropped if is_prunable(obj, key))
+        return iter(gone)
+
+
+def _live_makers(context: RenderContext) -> dict[Key, Key | None]:
+    """The releases that have applied a live consumer, each with the Kustomization that applies it."""
+    live = {key_of(obj): obj for kind in CONSUMERS for obj in context.reader.find(Query(kind))}
+    makers = {key for obj in live.values() if (key := applied_by(obj, HELM_RELEASE)) in live}
+    return {key: applied_by(live[key], KUSTOMIZATION) for key in makers if key}
 
 
 def _follow_controllers(walk: _Walk, live: State, config: Config) -> None:

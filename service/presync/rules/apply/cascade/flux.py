@@ -1,10 +1,10 @@
-"""What Flux deletes with a Kustomization or a HelmRelease."""
+"""What Flux deletes with a Kustomization, a HelmRelease or a ResourceSet."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from presync.model import consumers, kinds
-from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION, applied_by, text
+from presync.model.consumers import HELM_RELEASE, applied_by, text
 from presync.model.hooks import helm_hook
 from presync.model.objects import Obj, dig, dig_map, group_kind_of, key_of
 from presync.model.owners import Owner, owners_of
@@ -19,9 +19,7 @@ def of_consumer(plan: Plan, consumer: Obj) -> Iterator[Link]:
     if not consumers.takes_objects_along(consumer):
         return
     key, keys = key_of(consumer), consumers.inventory(consumer)
-    # A review of a Flux revision judges each consumer that a Kustomization prunes in a plan of its own.
-    is_reviewed = bool(keys and applied_by(consumer, KUSTOMIZATION)) and _is_part_of_a_review(plan)
-    if is_reviewed and isinstance(plan.applier, NoSync):
+    if keys and key in plan.applier.others.judged_apart:
         return
     is_release = key.group_kind == HELM_RELEASE
     found: list[Obj] = []
@@ -34,7 +32,7 @@ def of_consumer(plan: Plan, consumer: Obj) -> Iterator[Link]:
     elif dig(consumer, "status", "conditions"):
         return
     else:
-        found, unfollowed = members.marked(plan, consumer, lambda obj: applied_by(obj, KUSTOMIZATION) == key)
+        found, unfollowed = members.marked(plan, consumer, lambda obj: applied_by(obj, key.group_kind) == key)
     orphans = text(consumer, "spec", "uninstall", "deletionPropagation") == "orphan"
     for live in found:
         if not consumers.is_prunable(live, key) or (is_release and not _is_uninstalled(live)):
@@ -43,8 +41,7 @@ def of_consumer(plan: Plan, consumer: Obj) -> Iterator[Link]:
         # kustomize-controller applies before it prunes, and then spares what has another's labels.
         if is_release or not (unless and _is_part_of_a_review(plan)):
             yield Dependent(live, unless, orphans)
-    if not is_reviewed:
-        yield from unfollowed
+    yield from unfollowed
 
 
 def is_reinstalled(plan: Plan, live: Obj, predicted: Obj) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from presync.model import kinds
 from presync.model.applications import APPLICATION, APPLICATION_SET
-from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION
+from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION, RESOURCE_SET
 from presync.model.objects import GroupKind, Key, Obj, key_of
 from presync.plan import reads
 from presync.plan.plan import Plan
@@ -15,7 +15,7 @@ from presync.state.base import Query
 from presync.state.reader import Purpose, optional
 
 #: The kinds whose controllers delete what they deployed.
-DEPLOYERS = (APPLICATION, APPLICATION_SET, KUSTOMIZATION, HELM_RELEASE)
+DEPLOYERS = (APPLICATION, APPLICATION_SET, KUSTOMIZATION, HELM_RELEASE, RESOURCE_SET)
 SERVING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.ROLLOUT)
 FOLLOWED = Purpose(cost="it cannot tell what goes with an object that the sync deletes")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from presync.model import kinds
 from presync.model.applications import APPLICATION, APPLICATION_SET
-from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION
+from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION, RESOURCE_SET
 from presync.model.objects import GroupKind, Key, Obj, dig, key_of, name_of
 from presync.plan.plan import Action, Plan
 from presync.remedy.kubectl import is_custom
@@ -94,5 +94,6 @@ _BY_KIND: dict[GroupKind, Callable[[Plan, Obj], Iterator[Link]]] = {
     APPLICATION_SET: argocd.of_application_set,
     KUSTOMIZATION: flux.of_consumer,
     HELM_RELEASE: flux.of_consumer,
+    RESOURCE_SET: flux.of_consumer,
     kinds.NAMESPACE: _of_namespace,
 }
