@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from presync import deadline
 from presync.config.render import RenderSettings
 from presync.errors import RenderError
 from presync.lazy import cached_property
@@ -121,10 +122,13 @@ class Fetcher:
 
         def download(directory: Path) -> None:
             try:
-                with urllib.request.urlopen(url, timeout=self._settings.fetch_seconds) as response:
+                with urllib.request.urlopen(
+                    url, timeout=deadline.remaining(self._settings.fetch_seconds)
+                ) as response:
                     data = response.read(self._settings.max_unpacked_bytes + 1)
-            except urllib.error.URLError as error:
-                raise ProgramError(str(error.reason)) from None
+            except (urllib.error.URLError, TimeoutError) as error:
+                deadline.check()
+                raise ProgramError(str(getattr(error, "reason", error))) from None
             Quota(self._settings).foresee(len(data))
             (directory / "file").write_bytes(data)
 

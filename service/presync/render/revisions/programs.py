@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from presync import deadline
 from presync.errors import LimitError, RenderError
 from presync.render.sandbox import find_program
 
@@ -41,12 +42,14 @@ def run(
     if any("\0" in str(argument) for argument in arguments):
         raise RenderError(f"an argument for {program} holds a NUL character")
     argv = [find_program(program), *arguments]
+    timeout = seconds and deadline.remaining(seconds)
     try:
         # In a session of its own, ssh cannot ask for a password on the terminal.
         done = subprocess.run(
-            argv, input=stdin, capture_output=True, env=environment, timeout=seconds, start_new_session=True
+            argv, input=stdin, capture_output=True, env=environment, timeout=timeout, start_new_session=True
         )
     except subprocess.TimeoutExpired:
+        deadline.check()
         raise LimitError(f"{program} took more than {seconds:g} s (render.fetchSeconds)") from None
     if done.returncode:
         lines = done.stderr.decode(errors="replace").strip().splitlines() or ["it gave no reason"]
