@@ -201,6 +201,36 @@ def verdicts() -> list[timeseries.Panel | bargauge.Panel | table.Panel]:
     ]
 
 
+def admission() -> list[timeseries.Panel]:
+    waits = "sum by (le) (rate(presync_argocd_admission_duration_seconds_bucket[$__rate_interval]))"
+    return [
+        graph(
+            "Syncs at admission",
+            "What the API server was told, a minute. `pending` is a check that took longer than it waits.",
+            "opm",
+            {"{{result}}": per_minute("presync_argocd_admissions_total", "result")},
+        ),
+        graph(
+            "Delay that admission adds",
+            "From the API server's call to presync's answer.",
+            "s",
+            {
+                "median": f"histogram_quantile(0.5, {waits})",
+                "95th percentile": f"histogram_quantile(0.95, {waits})",
+            },
+        ),
+        graph(
+            "Replicas that cannot gate",
+            "Both should be 0. The log has the cause.",
+            "short",
+            {
+                "webhook not ready": "sum(1 - presync_argocd_admission_ready)",
+                "no answer from Argo CD": "sum(1 - presync_argocd_api_up)",
+            },
+        ),
+    ]
+
+
 def service() -> list[timeseries.Panel]:
     total = 'stage="total"'
     return [
@@ -282,6 +312,7 @@ def build() -> model.Dashboard:
     for title, panels in {
         "Apps": [*overview(), held_apps()],
         "Verdicts": verdicts(),
+        "Argo CD's admission gate": admission(),
         "Service": service(),
     }.items():
         board.with_row(dashboard.Row(title))

@@ -20,6 +20,7 @@ fullnameOverride: ""
 #   token          the bearer token (required)
 #   flux-hmac-key  the key of Flux's webhook
 #   argocd-token   an Argo CD token that may get applications
+#   argocd-admission-key  the key in the webhook's path (by default it follows from the token)
 #   database-url   postgresql://… (required with that database)
 secretName: ""
 
@@ -64,13 +65,43 @@ dryRun:
   extraKinds: []
 
 argocd:
-  # Lets presync read Applications and review hooks' tokens, and opens the NetworkPolicy to Argo CD.
+  # For the hook and the plugin: lets presync read Applications, write Events and review hooks' tokens, and
+  # opens the NetworkPolicy to them. Admission does not need it.
   enabled: false
   namespace: argocd
   # https://argocd-server.<namespace>.svc by default.
   url: ""
   # The PEM certificates that the URL is verified against, in place of the system's.
   ca: ""
+  # The name that the certificate must bear, where that is not the URL's host.
+  serverName: ""
+  # The server's own PEM certificate, to accept whatever its names and dates. It wins over ca.
+  pinnedCertificate: ""
+  # A validating webhook on Applications. docs/argocd.md starts with it.
+  admission:
+    # `report` judges every sync and holds none. `gate` holds those that must not go on.
+    mode: "off"
+    # Globs of apps that are never checked, also with presync down. The app that deploys this chart is too.
+    exempt: [argocd]
+    # With any of these set, only the apps that match one entry are checked. All but labels are globs.
+    only:
+      projects: []
+      # The Application's own.
+      namespaces: []
+      destinationNamespaces: []
+      labels: {}
+    # Of both the Service and the Pod. The API server must be able to reach it.
+    port: 8443
+    # The NetworkPolicy's peers for that port. With none it is open, since an API server is seldom a Pod.
+    from: []
+    # With neither of these, each replica makes and renews a certificate of its own.
+    tls:
+      # A kubernetes.io/tls Secret for <fullname>.<namespace>.svc.
+      secretName: ""
+      certManager:
+        enabled: false
+        # A self-signed Issuer by default.
+        issuerRef: {}
 
 flux:
   # Lets presync read Flux's objects and write Events, and opens the NetworkPolicy to Flux.

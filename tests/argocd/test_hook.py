@@ -1,6 +1,8 @@
 """Who may ask at the hook's route, and what the hook does when there is no verdict."""
 
 import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,13 +10,20 @@ from presync.config.clusters import LOCAL_SERVER
 from presync.gates.argocd.hook.pod import AUDIENCE
 from presync.model.paths import replaced
 from presync.web.app import create_app
-from tests.argocd.support.applications import ARGOCD_TOKEN, RIGHTS, application, create_namespace
+from tests.argocd.support.applications import (
+    ARGOCD_TOKEN,
+    RIGHTS,
+    application,
+    create_namespace,
+    presync_config,
+)
 from tests.argocd.support.replay import REVISION, syncing
 from tests.support.objects import config_map, deployment, manifest, secret
 from tests.support.plane import control_plane
 from tests.support.programs import free_port
 from tests.support.service import TOKEN, open_service, serve
 
+WRITES_EVENTS = {"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch"]}
 OLD, NEW = deployment(selects={"app": "old"}), deployment(selects={"app": "new"})
 OLD["spec"]["replicas"] = 0
 
@@ -222,10 +231,49 @@ def test_no_secret_value_reaches_the_message(replay, namespace):
 
 
 def test_with_the_service_down_the_hook_holds_the_sync_and_names_the_way_out(replay):
-    ended = replay.run_hook("team_shop", "argocd", PRESYNC_URL=f"http://127.0.0.1:{free_port()}")
+    down = {"PRESYNC_URL": f"http://127.0.0.1:{free_port()}", "PRESYNC_ARGOCD_HOOK_WAIT_SECONDS": "0"}
+    ended = replay.run_hook("team_shop", "argocd", **down)
     assert ended.status == 2
     assert "Connection refused" in ended.message
     assert "argocd app sync team/shop --strategy apply" in ended.message
+
+
+def test_the_hook_waits_out_a_restart(replay, namespace):
+    replay.stage_sync(namespace, [config_map()])
+    config = presync_config(replay.kubeconfig, url=replay.api.url)
+    with ThreadPoolExecutor(1) as pool:
+        with socket.create_server(("127.0.0.1", 0)) as dying:
+            port = dying.getsockname()[1]
+            ended = pool.submit(replay.run_hook, namespace, namespace, PRESYNC_URL=f"http://127.0.0.1:{port}")
+            for _ in range(5):
+                dying.accept()[0].close()
+        environment = {"PRESYNC_ARGOCD_TOKEN": ARGOCD_TOKEN}
+        with serve(config=config, kubeconfig=replay.kubeconfig, env=environment, port=port):
+            assert ended.result().status == 0
+
+
+def test_a_block_at_the_hook_leaves_an_event_with_its_link(replay, namespace):
+    kubeconfig = replay.plane.account(f"events-{namespace}", [*RIGHTS, WRITES_EVENTS])
+    replay.plane.apply([OLD], "-n", namespace)
+    replay.stage_sync(namespace, [NEW])
+    config, environment = (
+        presync_config(kubeconfig, url=replay.api.url),
+        {"PRESYNC_ARGOCD_TOKEN": ARGOCD_TOKEN},
+    )
+    with serve(config=config, kubeconfig=kubeconfig, env=environment) as service:
+        verdict = service.post("/v1/argocd/hook", json={"app": namespace}).json()
+
+    events = replay.plane.client.get("/api/v1/namespaces/argocd/events")["items"]
+    (event,) = (each for each in events if each["involvedObject"]["name"] == namespace)
+    assert (event["reason"], verdict["gate"]["link"] in event["message"]) == ("SyncHeld", True)
+
+
+def test_a_null_that_argo_cd_loses_in_a_sync_with_hooks_is_named(replay, namespace):
+    def source(**values):
+        return {"repoURL": "file:///shop", "helm": {"valuesObject": {"probe": {"port": 80, **values}}}}
+
+    replay.stage(syncing(application(namespace, namespace, source=source(httpGet=None)), source=source()))
+    assert "sets probe.httpGet to null" in replay.ask(namespace, TOKEN).json()["error"]["message"]
 
 
 def test_an_answer_that_is_not_presyncs_holds_the_sync(replay):

@@ -3,7 +3,7 @@ import pytest
 from presync.gates.argocd.message import LIMIT_BYTES, message
 from presync.model.findings import Remedy
 from presync.model.verdict import Failure, Verdict
-from tests.argocd.support.applications import printed_commands
+from tests.support.pasting import printed_commands
 from tests.support.verdicts import finding
 
 LINK, ADVICE = "https://presync.test/verdicts/1", "Sync again."

@@ -15,6 +15,7 @@ from tests.argocd.support.applications import application
 from tests.argocd.support.hooks import BIN
 from tests.argocd.support.modes import BROAD, NARROW, RESPECT, SELECTOR
 from tests.argocd.support.renders import APPS, lay_out, less_the_hook
+from tests.support.chart import run_helm
 from tests.support.checks import as_text, run_cli
 from tests.support.objects import config_map, secret
 from tests.support.programs import ROOT, free_port, helm
@@ -248,6 +249,46 @@ def test_the_hooks_chart_gives_the_plugins_pod(generate):
         [helm(4), "template", SHIPPED / "hook", "--set", values], check=True, capture_output=True
     )
     assert [yaml.safe_load(chart.stdout)] == printed(generate([], **settings))
+
+
+def test_the_chart_and_the_plugin_take_the_same_values_for_the_pod(generate):
+    values = {
+        "resources": {"requests": {"cpu": "10m"}},
+        "labels": {"team": "platform", "presync/hook": "no"},
+        "nodeSelector": {"pool": "system"},
+        "tolerations": [{"key": "dedicated", "operator": "Exists"}],
+        "imagePullSecrets": [{"name": "registry"}],
+        "waitSeconds": 0,
+    }
+    (pod,) = printed(
+        generate([], PRESYNC_URL="http://127.0.0.1:1", PRESYNC_ARGOCD_HOOK_VALUES=yaml.dump(values))
+    )
+    chart = run_helm(
+        "template", SHIPPED / "hook", values=values | {"app": "shop", "url": "http://127.0.0.1:1"}
+    )
+
+    assert yaml.safe_load(chart.stdout) == pod
+    assert is_own_hook(pod)
+    assert pod["spec"]["containers"][0]["resources"] == values["resources"]
+    assert (pod["spec"]["tolerations"], pod["metadata"]["labels"]["team"]) == (
+        values["tolerations"],
+        "platform",
+    )
+    assert_fails(generate([], PRESYNC_ARGOCD_HOOK_VALUES="toleration: []"), "toleration: ")
+
+
+def test_the_chart_rules_run_on_the_chart_that_the_plugin_has(generate, replay, namespace, served, tmp_path):
+    (tmp_path / "chart" / "templates").mkdir(parents=True)
+    (tmp_path / "chart" / "Chart.yaml").write_text("{apiVersion: v2, name: shop, version: 1.0.0}")
+    random = config_map(data={"seed": "{{ randAlphaNum 8 }}"})
+    (tmp_path / "chart" / "templates" / "settings.yaml").write_text(yaml.dump(random))
+    replay.applications.put(application(namespace, namespace))
+
+    assert len(printed(generate(tmp_path / "chart", **served))) == 2
+
+    (verdict,) = replay.service.get(f"/v1/verdicts?app={namespace}").json()["items"]
+    found = [(each["rule"], each["location"]) for each in verdict["findings"]]
+    assert (found, verdict["unchecked"]) == ([("unstable-render", "templates/settings.yaml")], [])
 
 
 def test_the_hook_passes_the_restricted_level_and_is_never_ready(plane, namespace):

@@ -21,9 +21,9 @@ from presync.model.version import NEWEST_MEASURED
 from presync.pipeline import Request, judge, make_plan
 from presync.state.saved import SavedState
 from tests.argocd.support.applications import HOME, application
-from tests.argocd.support.modes import BROAD, NARROW, ONLY_CHANGED, RESPECT, SSA, ignoring
+from tests.argocd.support.modes import BROAD, NARROW, ONLY_CHANGED, RESPECT, SSA, ignoring, suspended_job
 from tests.argocd.support.story import SELF_HEALING
-from tests.support.checks import saved
+from tests.support.checks import found, online, saved
 from tests.support.objects import annotated, config_map, crd, manifest
 
 APP = application("shop", "prod")
@@ -267,3 +267,18 @@ def test_under_label_tracking_a_remedy_marks_its_orphans_first():
         f"kubectl annotate replicaset -l app.kubernetes.io/instance=shop {ARGOCD_SYNC_OPTIONS}=Prune=false "
         "--overwrite -n prod"
     )
+
+
+def test_the_command_line_follows_an_objects_sync_options_in_argocd_mode(plane, namespace):
+    def marked(obj, options):
+        return annotated(obj, {ARGOCD_SYNC_OPTIONS: options})
+
+    plane.apply([suspended_job("job:1")], "-n", namespace)
+    large = config_map(data={"text": "x" * 300_000})
+    desired = [
+        marked(suspended_job("job:2"), "Force=true,Replace=true"),
+        marked(large, "ServerSideApply=true"),
+    ]
+
+    assert len(found(online(plane, desired, namespace), "block")) == 2
+    assert found(online(plane, desired, namespace, "--apply-mode=argocd"), "block") == []

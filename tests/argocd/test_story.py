@@ -7,10 +7,11 @@ from presync.engines.argocd.self_heal import PAUSED
 from presync.model.objects import annotations_of, dig
 from presync.model.paths import replaced
 from tests.argocd.support import recordings
-from tests.argocd.support.applications import create_namespace, objects_of, printed_commands
+from tests.argocd.support.applications import create_namespace, objects_of
 from tests.argocd.support.hooks import run_container
 from tests.argocd.support.story import SELF_HEALING, live_objects, ready_pods, settled
 from tests.support.kubelet import kubelet
+from tests.support.pasting import printed_commands
 from tests.support.programs import eventually
 
 

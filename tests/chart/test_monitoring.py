@@ -12,7 +12,9 @@ from string import Template
 import pytest
 import urllib3
 import yaml
+from cryptography import x509
 
+from presync.gates.argocd.admission.certificates import self_signed
 from presync.model.findings import Finding, Severity, Unchecked
 from presync.model.verdict import Failure, Verdict
 from tests.support.objects import manifest
@@ -118,7 +120,10 @@ def watched(tmp_path_factory):
     ]
     (directory / "applications.yaml").write_text(yaml.safe_dump_all(applications))
     saved = [f"--against={path}" for path in (STORY / "release-1", directory / "applications.yaml")]
-    config = {"argocd": {"url": f"http://127.0.0.1:{free_port()}"}}
+    pem = directory / "tls.pem"
+    pem.write_bytes(self_signed(x509.SubjectAlternativeName([x509.DNSName("presync")]), timedelta(days=1)))
+    admission = {"mode": "gate", "bind": "127.0.0.1:0", "certFile": str(pem), "keyFile": str(pem)}
+    config = {"argocd": {"url": f"http://127.0.0.1:{free_port()}", "admission": admission}}
     with (
         serve(*saved, config=config, state=directory / "state") as service,
         scraping(service, directory) as prometheus,
@@ -193,6 +198,7 @@ def test_every_alert_runs_on_series_that_the_service_exports(watched, name):
 
 def test_only_the_alerts_whose_cause_is_there_go_off(prometheus):
     expected = {"PresyncAppHeld", "PresyncFluxEventsRefused"}
+    expected |= {"PresyncArgoCDUnreachable", "PresyncAdmissionCertificateExpiring"}
     assert {name for name, rule in RULES.items() if prometheus.query(rule["expr"])} == expected
     held = eventually(lambda: prometheus.alerts().get("PresyncAppHeld"), "the alert")
     assert held["state"] == "firing"

@@ -25,12 +25,12 @@ groups:
       - alert: PresyncUngatedSyncs
         # Every replica counts every sync.
         expr: |
-          max by (reason) (increase(presync_argocd_ungated_syncs_total{reason=~"no-hook|apply-strategy"}[30m])) > 0
+          max by (reason) (increase(presync_argocd_ungated_syncs_total{reason!~"exempt|selective|not-asked"}[30m])) > 0
         labels:
           severity: warning
         annotations:
           summary: Argo CD synced with no verdict ({{ $labels.reason }})
-          description: The log lines "sync with no verdict" name the apps. Give each the hook, or exempt it.
+          description: The log lines "sync with no verdict" name the apps.
 
   - name: presync.service
     rules:
@@ -124,6 +124,42 @@ groups:
           summary: presync cannot list Argo CD's Applications
           description: Syncs that have no verdict go uncounted. The service's log has the cause.
 
+      - alert: PresyncArgoCDUnreachable
+        expr: min(presync_argocd_api_up) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: presync cannot use Argo CD's API
+          description: No sync can be checked, and by default each is held. The log names the token or the certificate.
+
+      - alert: PresyncAdmissionNotReady
+        expr: min(presync_argocd_admission_ready) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The API server may be unable to call presync's webhook
+          description: A replica has no certificate, or cannot update the webhook's configuration. The log has the cause.
+
+      - alert: PresyncAdmissionCertificateExpiring
+        # presync renews its own with three and a half days left.
+        expr: min(presync_argocd_admission_certificate_expiry_timestamp_seconds > 0) - time() < 2 * 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: The webhook's certificate expires in {{ $value | humanizeDuration }}
+          description: Renew the Secret that argocd.admission.tls names. In gate mode, syncs fail from then on.
+
+      - alert: PresyncAdmissionSlow
+        expr: sum(increase(presync_argocd_admissions_total{result=~"pending|dropped"}[15m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Syncs keep waiting for a verdict that takes longer than the API server waits
+          description: Argo CD renders slowly or a cluster is slow. If checks queue, raise service.maxGateChecks.
+
       - alert: PresyncFluxUnwatched
         # Zero means that there is no Flux to poll.
         expr: time() - (max(presync_flux_last_poll_timestamp_seconds) > 0) > 600
@@ -131,7 +167,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: presync can no longer list Flux's sources
+          summary: presync cannot list Flux's sources
           description: A gated source stays on its pinned revision. The service's log has the cause.
 
       - alert: PresyncFluxEventsRefused

@@ -1,12 +1,28 @@
 {{/* What the chart's own switches say in presync.yaml. */}}
 {{- define "presync.derivedConfig" -}}
 {{- with .Values.argocd }}
-{{- if .enabled }}
+{{- if include "presync.withArgocd" $ }}
 argocd:
   namespace: {{ quote .namespace }}
   url: {{ .url | default (printf "https://argocd-server.%s.svc" .namespace) | quote }}
   {{- if .ca }}
   caFile: /etc/presync/argocd-ca.pem
+  {{- end }}
+  {{- if .pinnedCertificate }}
+  pinnedCertificateFile: /etc/presync/argocd-pinned.pem
+  {{- end }}
+  {{- with .serverName }}
+  serverName: {{ quote . }}
+  {{- end }}
+  {{- with include "presync.admissionMode" $ }}
+  admission:
+    mode: {{ . }}
+    bind: ":{{ int $.Values.argocd.admission.port }}"
+    webhookConfiguration: {{ include "presync.webhookName" $ | quote }}
+    {{- if include "presync.webhookSecret" $ }}
+    certFile: /etc/presync-admission/tls.crt
+    keyFile: /etc/presync-admission/tls.key
+    {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}
@@ -36,6 +52,10 @@ clusters:
 {{- $config := mergeOverwrite (dict) (omit $derived "clusters") $given -}}
 {{- if $clusters -}}
 {{- $_ := set $config "clusters" $clusters -}}
+{{- end -}}
+{{- if include "presync.admissionMode" . -}}
+{{- $exempt := concat .Values.argocd.admission.exempt ($config.argocd.exempt | default list) | uniq -}}
+{{- $_ := set $config.argocd "exempt" $exempt -}}
 {{- end -}}
 {{- toYaml $config -}}
 {{- end -}}

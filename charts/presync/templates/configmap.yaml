@@ -9,3 +9,7 @@ data:
   argocd-ca.pem: |
     {{- trim . | nindent 4 }}
   {{- end }}
+  {{- with .Values.argocd.pinnedCertificate }}
+  argocd-pinned.pem: |
+    {{- trim . | nindent 4 }}
+  {{- end }}

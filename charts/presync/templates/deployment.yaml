@@ -33,7 +33,7 @@ spec:
       labels:
         {{- merge (include "presync.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
-        checksum/config: {{ print (include "presync.config" .) .Values.argocd.ca | sha256sum | quote }}
+        checksum/config: {{ print (include "presync.config" .) .Values.argocd.ca .Values.argocd.pinnedCertificate | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -81,10 +81,15 @@ spec:
               valueFrom:
                 secretKeyRef: {name: {{ $secret }}, key: flux-hmac-key, optional: true}
             {{- end }}
-            {{- if .Values.argocd.enabled }}
+            {{- if include "presync.withArgocd" . }}
             - name: PRESYNC_ARGOCD_TOKEN
               valueFrom:
                 secretKeyRef: {name: {{ $secret }}, key: argocd-token, optional: true}
+            {{- end }}
+            {{- if include "presync.admissionMode" . }}
+            - name: PRESYNC_ARGOCD_ADMISSION_KEY
+              valueFrom:
+                secretKeyRef: {name: {{ $secret }}, key: argocd-admission-key, optional: true}
             {{- end }}
             {{- if not $sqlite }}
             - name: PRESYNC_DATABASE_URL
@@ -97,6 +102,10 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+            {{- if include "presync.admissionMode" . }}
+            - name: admission
+              containerPort: {{ int .Values.argocd.admission.port }}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
@@ -125,6 +134,9 @@ spec:
             - {name: config, mountPath: /etc/presync, readOnly: true}
             - {name: state, mountPath: /var/lib/presync}
             - {name: scratch, mountPath: /tmp}
+            {{- if include "presync.webhookSecret" . }}
+            - {name: admission, mountPath: /etc/presync-admission, readOnly: true}
+            {{- end }}
             {{- range $index, $_ := .Values.clusters }}
             - {name: cluster-{{ $index }}, mountPath: /etc/presync-clusters/{{ $index }}, readOnly: true}
             {{- end }}
@@ -145,6 +157,11 @@ spec:
         - name: scratch
           emptyDir:
             sizeLimit: {{ quote .Values.scratchSize }}
+        {{- with include "presync.webhookSecret" . }}
+        - name: admission
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
         {{- range $index, $cluster := .Values.clusters }}
         - name: cluster-{{ $index }}
           secret:

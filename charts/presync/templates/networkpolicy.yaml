@@ -54,6 +54,14 @@ spec:
         {{- with $policy.extraFrom }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+    {{- if include "presync.admissionMode" . }}
+    - ports:
+        - port: {{ int $argocd.admission.port }}
+      {{- with $argocd.admission.from }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
   egress:
     # To any address, since a node's own DNS cache is no Pod.
     - ports:
@@ -71,7 +79,7 @@ spec:
     {{- if eq .Values.database "postgresql" }}
     {{- include "presync.egress" $policy.database | nindent 4 }}
     {{- end }}
-    {{- if $argocd.enabled }}
+    {{- if include "presync.withArgocd" . }}
     - ports:
         - port: 8080
       to:

@@ -116,10 +116,15 @@ rules:
     resources: [secrets]
     verbs: [get, list]
   {{- end }}
-  {{- if .Values.argocd.enabled }}
+  {{- if include "presync.withArgocd" . }}
   - apiGroups: [argoproj.io]
     resources: [applications, applicationsets, appprojects]
     verbs: [get, list]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  {{- end }}
+  {{- if .Values.argocd.enabled }}
   # A hook proves where it runs with its Pod's token. A review stores nothing.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -9,3 +9,8 @@ spec:
     - name: http
       port: {{ int .Values.service.port }}
       targetPort: http
+    {{- if include "presync.admissionMode" . }}
+    - name: admission
+      port: {{ int .Values.argocd.admission.port }}
+      targetPort: admission
+    {{- end }}

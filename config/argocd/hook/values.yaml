@@ -8,3 +8,12 @@ ca: ""
 image: ""
 # Only for an Application whose destination has no namespace.
 namespace: ""
+
+# Replaces the default, which is 50m and 64Mi with limits of 500m and 128Mi, whole.
+resources: {}
+labels: {}
+nodeSelector: {}
+tolerations: []
+imagePullSecrets: []
+# How long the hook tries to reach the service, as while that restarts. 120 by default.
+waitSeconds: null

@@ -24,6 +24,10 @@ def diagnose(config: Config) -> Iterator[Diagnosis]:
             yield _variable("PRESYNC_ARGOCD_TOKEN", cost, _in_secret("argocd-token"))
         if argocd.ca_file:
             yield _file("argocd.caFile", argocd.ca_file, cost, "Put the PEM text in `argocd.ca`")
+        if pinned := argocd.pinned_certificate_file:
+            yield _file(
+                "argocd.pinnedCertificateFile", pinned, cost, "Put the PEM text in `argocd.pinnedCertificate`"
+            )
     if "flux" in config.model_fields_set and config.flux.poll_seconds:
         cost = "Flux's signed events are refused, so a new revision waits for the next poll"
         yield _variable("PRESYNC_FLUX_HMAC_KEY", cost, _in_secret("flux-hmac-key"), Status.NOTE)

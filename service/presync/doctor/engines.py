@@ -10,7 +10,7 @@ from presync.doctor.diagnosis import Diagnosis, Status
 from presync.doctor.rights import Account, Right
 from presync.engines.flux import api as flux
 from presync.errors import RenderError
-from presync.model.kinds import DEPLOYMENT
+from presync.model.kinds import DEPLOYMENT, VALIDATING_WEBHOOKS
 from presync.model.objects import GroupKind, Obj, dig, labels_of, name_of, namespace_of
 from presync.model.workloads import containers
 from presync.render.helm import helm_major
@@ -107,8 +107,18 @@ def _argocd_gate(account: Account, config: Config) -> Iterator[Diagnosis]:
     reads = account.reads((_APPLICATION, *_BESIDE_APPLICATIONS))
     cost = "Every verdict at its gate is `error`"
     yield account.needs(_ARGOCD.name, reads, "read Applications and their projects", cost, values)
-    review = Right("create", "authentication.k8s.io", "tokenreviews")
-    yield account.needs(_ARGOCD.name, [review], "review hooks' tokens", "Every PreSync hook fails", values)
+    events = [Right(verb, "", "events", config.argocd.namespace) for verb in ("create", "patch")]
+    yield account.needs(_ARGOCD.name, events, "write Events", "No verdict shows on its Application", values)
+    admission = config.argocd.admission
+    if admission.mode == "off":
+        review = Right("create", "authentication.k8s.io", "tokenreviews")
+        yield account.needs(
+            _ARGOCD.name, [review], "review hooks' tokens", "Every PreSync hook fails", values
+        )
+    elif name := admission.webhook_configuration:
+        patch = Right("patch", VALIDATING_WEBHOOKS.group, "validatingwebhookconfigurations", name=name)
+        cost, values = "The API server cannot call it", {"rbac": {"create": True}}
+        yield account.needs(_ARGOCD.name, [patch], "keep its webhooks' configuration current", cost, values)
 
 
 def _flux_gate(reader: Reader, account: Account, config: Config) -> Iterator[Diagnosis]:

@@ -32,10 +32,15 @@ def is_excluded(obj: Obj | None) -> bool:
     return marked(obj, "reconcile", "disabled") or marked(obj, "ssa", "ignore")
 
 
-def argocd_keeps(live: Obj, app_options: tuple[str, ...] = ()) -> bool:
-    """Whether Argo CD never prunes `live`. The object's own `Prune` option wins over the app's."""
+def argocd_prune_option(live: Obj, app_options: tuple[str, ...] = ()) -> str:
+    """The `Prune` option that Argo CD follows for `live`. The object's own wins over the app's."""
     options = (*sync_options(live), *app_options)
-    return next((option for option in options if option.startswith("Prune=")), "") == ARGOCD_NO_PRUNE
+    return next((option for option in options if option.startswith("Prune=")), "")
+
+
+def argocd_keeps(live: Obj, app_options: tuple[str, ...] = ()) -> bool:
+    """Whether Argo CD never prunes `live`."""
+    return argocd_prune_option(live, app_options) == ARGOCD_NO_PRUNE
 
 
 def flux_keeps(live: Obj) -> bool:

@@ -5,13 +5,16 @@ import binascii
 import json
 from collections.abc import Iterator
 
-from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig_map, with_metadata
+from presync.model.objects import LAST_APPLIED, Obj, annotations_of, dig, dig_map, dig_maps, with_metadata
 from presync.model.paths import replaced
 
 HIDDEN = "(hidden)"
 
 #: On a saved Secret whose values were taken out.
 MASKED = "presync/masked"
+
+#: The path of presync's webhook, which its key follows.
+ADMISSION_PATH = "/v1/argocd/admit/"
 
 #: Shorter values, such as `true` or a port, occur in any text by chance.
 SHORTEST_RECOGNISABLE = 6
@@ -71,3 +74,17 @@ def mark_masked(secret: Obj) -> Obj:
 
 def is_masked(obj: Obj) -> bool:
     return is_secret(obj) and MASKED in annotations_of(obj)
+
+
+def admission_keys(obj: Obj) -> Iterator[str]:
+    """presync's own key, if `obj` is the configuration of its webhooks."""
+    for webhook in dig_maps(obj, "webhooks"):
+        address = dig(webhook, "clientConfig", "service", "path") or dig(webhook, "clientConfig", "url")
+        if key := str(address).partition(ADMISSION_PATH)[2]:
+            yield key
+
+
+def without_admission_keys(obj: Obj) -> Obj:
+    for key in set(admission_keys(obj)):
+        obj = json.loads(json.dumps(obj).replace(ADMISSION_PATH + key, f"{ADMISSION_PATH}hidden"))
+    return obj

@@ -9,7 +9,7 @@ from typing import Any
 
 from presync.manifests.yaml.scalars import ScalarError, as_value, resolve
 from presync.model import secrets
-from presync.model.kinds import SECRET
+from presync.model.kinds import SECRET, VALIDATING_WEBHOOKS
 from presync.model.masking.masker import Masker
 from presync.model.masking.values import credentials_in, is_name_like, names_in
 from presync.model.masking.verdicts import leaves, masked_verdict
@@ -33,6 +33,8 @@ def redacted(verdict: Verdict, plan: Plan | None, extra: Iterable[str] = ()) -> 
     values = {value.strip() for value in values} | {value for value in values if "\n" in value}
     values.update([number for value in values for number in _as_numbers(value)])
     if plan:
+        webhooks = (step.live for step in plan.of_kind(VALIDATING_WEBHOOKS) if step.live)
+        values.update(key for live in webhooks for key in secrets.admission_keys(live))
         public = _public(values | names, plan)
         values, names = values - public, names - public
         rotated = set(_other_versions(plan, Masker(values)))

@@ -108,6 +108,10 @@ class Applier(ABC):
         """Whether the sync deletes this tracked object, which is no longer rendered."""
         return False
 
+    def asks_before_pruning(self, live: Obj) -> bool:
+        """Whether the engine deletes this object only once a person has confirmed that."""
+        return False
+
     def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
         """Why the engine will not touch an existing object that is not this app's. Empty if it will."""
         return ""

@@ -19,6 +19,7 @@ class Environment(BaseSettings):
 
     token: SecretStr = SecretStr("")
     flux_hmac_key: SecretStr = SecretStr("")
+    argocd_admission_key: SecretStr = SecretStr("")
     database_url: SecretStr = SecretStr("")
     state_dir: Path | None = None
     url: str = ""

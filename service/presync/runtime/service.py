@@ -135,10 +135,13 @@ class Runtime:
         self.metrics.stage("total", time.perf_counter() - started)
         return verdict
 
-    def record(self, verdict: Verdict, *, latest: bool, caller: str = "") -> Kept:
-        """Keep, count and log a verdict. Call it before answering. It never raises."""
+    def record(self, verdict: Verdict, *, latest: bool, caller: str = "", enforced: bool = True) -> Kept:
+        """Keep, count and log a verdict. Call it before answering. It never raises.
+
+        Unless it is `enforced`, the engine does not wait for it, so it holds nothing.
+        """
         started = time.perf_counter()
-        held = latest and verdict.holds(allow_errors=self.config.gate.on_error == "allow")
+        held = latest and enforced and verdict.holds(allow_errors=self.config.gate.on_error == "allow")
         record = Record.of(verdict, caller=caller, latest=latest, held=held)
         kept = self.history.add(record)
         self.metrics.stage("store", time.perf_counter() - started)

@@ -44,7 +44,7 @@ def _is_extension_down(gap: Gap) -> bool:
 
 
 def _masked(obj: Obj) -> Obj:
-    return secrets.mark_masked(obj) if secrets.is_secret(obj) else obj
+    return secrets.mark_masked(obj) if secrets.is_secret(obj) else secrets.without_admission_keys(obj)
 
 
 def _reduced_releases(records: Sequence[Obj], settings: RenderSettings) -> Iterator[Obj]:

@@ -1,23 +1,30 @@
-"""The routes that the hook and the plugin call."""
+"""The routes that the hook and the plugin call, and the preview of a sync."""
 
+import contextlib
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import flask
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
+from presync import deadline
 from presync.config.base import Section
 from presync.engines.argocd.application import Application, Sync
 from presync.errors import PresyncError, StateError
 from presync.gates.argocd.api import Api
+from presync.gates.argocd.events import announce
 from presync.gates.argocd.gate import ENGINE, SyncGate
 from presync.gates.argocd.hook.identity import namespace_of_token
+from presync.gates.argocd.operations import RenderedOperation
+from presync.gates.argocd.plugin.inspected import InspectedChart
 from presync.gates.argocd.poller import ApplicationPoller
+from presync.gates.argocd.session import SessionWatch
 from presync.gates.argocd.sources import PluginSource, SyncSource
 from presync.model.findings import Unchecked
 from presync.model.objects import Obj
 from presync.model.verdict import Failure, Verdict
 from presync.state.saved import SavedDestination
+from presync.web import admission
 from presync.web.access import Caller
 from presync.web.bodies import parse_json, read_body, validated
 from presync.web.problems import Problem
@@ -38,24 +45,41 @@ class GenerateRequest(HookRequest):
     revision: str = Field(default="", max_length=256)
     target_revision: str = ""
     objects: list[dict[str, Any]]
+    #: What the plugin found in the chart's templates. Its form may change with presync's version.
+    chart: dict[str, Any] | None = None
+
+
+class PreviewRequest(HookRequest):
+    revision: str = Field(
+        default="",
+        max_length=2048,
+        pattern=r"^[^\x00-\x1f]*$",
+        description="A commit, branch, tag or chart version; for several sources, one each, joined by "
+        "commas. The default is what each source follows.",
+    )
+    prune: bool | None = Field(default=None, strict=True, description="The default is the sync policy's.")
 
 
 Body = TypeVar("Body", bound=HookRequest)
 
 
 def mount(app: flask.Flask, service: Service) -> None:
-    routes = _Routes(service)
+    api = Api(service.config.argocd)
+    routes = _Routes(service, api)
+    admission.mount(app, service, api)
+    app.add_url_rule("/v1/argocd/preview", "argocd_preview", routes.preview, methods=["POST"])
     app.add_url_rule("/v1/argocd/hook", "argocd_hook", routes.hook, methods=["POST"])
     app.add_url_rule("/v1/argocd/generate", "argocd_generate", routes.generate, methods=["POST"])
     if service.config.argocd.url:
         service.spawn("argocd-poller", ApplicationPoller(service).run)
+        service.spawn("argocd-session", SessionWatch(service, api).run)
 
 
 class _Routes:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, api: Api) -> None:
         self._service = service
         self._settings = service.config.argocd
-        self._api = Api(self._settings)
+        self._api = api
         #: For each app, the attempt whose failure is in the history, and that verdict.
         self._failures: dict[str, tuple[object, Verdict]] = {}
 
@@ -65,7 +89,7 @@ class _Routes:
         instance = self._body(HookRequest, _LARGEST_HOOK_REQUEST).app
         if self._settings.exempts(instance):
             return self._exempt(instance)
-        gate = SyncGate(self._service)
+        gate = SyncGate(self._service, self._api)
         try:
             application = gate.find(instance)
         except PresyncError as error:
@@ -90,6 +114,32 @@ class _Routes:
             source, sync = SyncSource(self._api, application), Sync.of(application.operation)
             verdict = gate.verdict(application, source, sync, ",".join(application.revisions))
         self._service.record(verdict, latest=True, caller=caller.name if caller else "")
+        announce(self._service, application, verdict, is_held=self._holds(verdict))
+        return self._answer(verdict)
+
+    def preview(self) -> Obj:
+        """The verdict on an Application at any revision, as an automated sync would go."""
+        caller = self._service.authorize("argocd")
+        with self._service.slot("api"), deadline.within(self._service.config.check_seconds):
+            body = self._body(PreviewRequest, _LARGEST_HOOK_REQUEST)
+            if caller.confined:
+                raise _confined()
+            gate = SyncGate(self._service, self._api)
+            try:
+                application = gate.find(body.app)
+            except PresyncError as error:
+                return self._unreadable(body.app, error, caller)
+            # One answer for both, so that a token learns nothing of another cluster's apps.
+            if not (application and caller.reaches(gate.cluster_of(application), "")):
+                raise Problem(404, f"There is no Application {body.app!r}.")
+            operation = _previewed(application, body)
+            try:
+                verdict = RenderedOperation.fetch(self._api, application, operation).verdict(gate)
+            except PresyncError as error:
+                verdict = gate.failure(
+                    application, error, ",".join(application.asked_revisions(operation["sync"]))
+                )
+        self._service.record(verdict, latest=False, caller=caller.name)
         return self._answer(verdict)
 
     def generate(self) -> Obj | tuple[str, int]:
@@ -100,7 +150,7 @@ class _Routes:
             body = self._body(GenerateRequest)
             if self._settings.exempts(body.app):
                 return self._exempt(body.app)
-            gate = SyncGate(self._service)
+            gate = SyncGate(self._service, self._api)
             try:
                 application = gate.find(body.app)
             except PresyncError as error:
@@ -112,7 +162,8 @@ class _Routes:
             sync = application.sync_of(body.revision)
             if len(application.sources) > 1:
                 sync = replace(sync, prune=False)
-            verdict = gate.verdict(application, PluginSource(body.objects, application), sync, body.revision)
+            source = PluginSource(body.objects, application, _inspected(body.chart))
+            verdict = gate.verdict(application, source, sync, body.revision)
         # Anyone may have Argo CD render another revision, as `argocd app diff --revision` does.
         followed = {source.get("targetRevision") or "" for source in application.sources}
         self._service.record(verdict, latest=body.target_revision in {*followed, ""}, caller=caller.name)
@@ -157,17 +208,44 @@ class _Routes:
         return self._answer(Verdict(instance, engine=ENGINE, unchecked=(unchecked,)), kept=False, exempt=True)
 
     def _answer(self, verdict: Verdict, *, kept: bool = True, exempt: bool = False) -> Obj:
-        holds = verdict.holds(allow_errors=self._service.config.gate.on_error == "allow")
         link = self._service.link(verdict) if kept else ""
-        return verdict.to_json() | {"gate": {"holds": holds, "link": link, "exempt": exempt}}
+        return verdict.to_json() | {"gate": {"holds": self._holds(verdict), "link": link, "exempt": exempt}}
+
+    def _holds(self, verdict: Verdict) -> bool:
+        return verdict.holds(allow_errors=self._service.config.gate.on_error == "allow")
+
+
+def _previewed(application: Application, body: PreviewRequest) -> Obj:
+    """The operation that an automated sync of that revision would be."""
+    revisions = body.revision.split(",") if application.has_several_sources else [body.revision]
+    if body.revision and len(revisions) != len(application.sources):
+        raise Problem(422, f"revision: give one for each of the app's {len(application.sources)} sources.")
+    policy = application.sync_of("")
+    prune = policy.prune if body.prune is None else body.prune
+    sync = {
+        "revision": revisions[0],
+        "revisions": revisions,
+        "prune": prune,
+        "syncOptions": list(policy.options),
+    }
+    return {"sync": sync}
+
+
+def _inspected(chart: Obj | None) -> InspectedChart | None:
+    """None too for another version's form. The verdict then says that the chart rules did not run."""
+    with contextlib.suppress(ValidationError):
+        return TypeAdapter(InspectedChart).validate_python(chart)
+    return None
 
 
 def _require(caller: Caller, gate: SyncGate, application: Application) -> None:
     caller.require(gate.cluster_of(application), application.destination_namespace)
     if caller.confined:
-        raise Problem(
-            403, "An app may reach into any namespace, so this route needs a token for all of them."
-        )
+        raise _confined()
+
+
+def _confined() -> Problem:
+    return Problem(403, "An app may reach into any namespace, so this route needs a token for all of them.")
 
 
 def _hook_namespaces(application: Application) -> set[object]:

@@ -7,7 +7,7 @@ import yaml
 
 from presync import __version__
 from presync.model.objects import Obj
-from presync.web.argocd import GenerateRequest, HookRequest
+from presync.web.argocd import GenerateRequest, HookRequest, PreviewRequest
 from presync.web.checks import ManifestsCheck, SourceCheck
 
 
@@ -15,7 +15,7 @@ from presync.web.checks import ManifestsCheck, SourceCheck
 def document() -> Obj:
     described: Obj = yaml.load(files(__package__).joinpath("openapi.yaml").read_bytes(), yaml.CSafeLoader)
     described["info"]["version"] = __version__
-    for model in (ManifestsCheck, SourceCheck, HookRequest, GenerateRequest):
+    for model in (ManifestsCheck, SourceCheck, HookRequest, GenerateRequest, PreviewRequest):
         described["components"]["schemas"][model.__name__] = _with_nulls(model.model_json_schema())
     return described
 

@@ -138,6 +138,49 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "503": {$ref: "#/components/responses/NoHistory"}
+  /v1/argocd/admit/{key}:
+    post:
+      operationId: admitArgocdSync
+      summary: Answer the API server's review of a sync, or of a deletion by an ApplicationSet
+      security: []
+      parameters:
+        - {name: key, in: path, required: true, description: The admission key., schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: &review
+              description: An AdmissionReview of admission.k8s.io/v1.
+              type: object
+      responses:
+        "200":
+          description: The review's response.
+          content:
+            application/json:
+              schema: *review
+        "400": {$ref: "#/components/responses/Malformed"}
+        "404": {$ref: "#/components/responses/Problem", description: "The key is wrong, or admission is off."}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Invalid"}
+  /v1/argocd/preview:
+    post:
+      operationId: previewArgocdSync
+      summary: Get the verdict on an Application at any revision, outside a sync
+      description: It does not set the app's latest decision.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/PreviewRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/GateVerdict"}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "429": {$ref: "#/components/responses/Busy"}
   /v1/argocd/hook:
     post:
       operationId: askAsArgocdHook

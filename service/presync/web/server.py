@@ -5,7 +5,6 @@ import logging
 import os
 import resource
 import socket
-import struct
 import sys
 from functools import partial
 from typing import Any
@@ -16,16 +15,18 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 
 from presync import __version__
-from presync.config.service import ServiceSettings
-from presync.errors import ConfigError, PresyncError
+from presync.errors import PresyncError
 from presync.runtime.logs import log_as_json
 from presync.runtime.memory import release_memory
 from presync.web.app import create_app
+from presync.web.listening import listen as listen
 from presync.web.service import Service
 from presync.web.worker import Worker
 
 #: Threads beyond those that checks may occupy, for pages and refusals.
 _SPARE_THREADS = 24
+#: For the syncs that wait for their verdict at once.
+_ADMISSION_THREADS = 64
 #: A check builds some hundred thousand containers and keeps them to its end. At Python's default of
 #: 700, the collector walks them again and again.
 _YOUNG_OBJECTS = 200_000
@@ -35,26 +36,6 @@ _COLLECT_SECONDS = 10
 _OPEN_FILES = 8192
 
 log = logging.getLogger(__name__)
-
-
-def listen(bind: str, settings: ServiceSettings) -> socket.socket:
-    """A socket on `HOST:PORT`, where an empty host is every address and port 0 any free one.
-
-    Every address means IPv6 too, on a machine that has it.
-    """
-    host, colon, port = bind.rpartition(":")
-    if not (colon and port.isdecimal() and int(port) < 65536):
-        raise ConfigError(f"cannot listen on {bind!r}: give HOST:PORT, such as 127.0.0.1:8080")
-    host = host.strip("[]") or ("::" if socket.has_dualstack_ipv6() else "")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, int(port)), family=family, dualstack_ipv6=host == "::")
-    except OSError as error:
-        raise ConfigError(f"cannot listen on {bind}: {str(error.strerror).partition(' (')[0]}") from None
-    # Connections inherit this, so a client that does not read its answer frees its thread.
-    patience = struct.pack("ll", *divmod(int(settings.upload_timeout_seconds * 1e6), 1_000_000))
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, patience)
-    return listener
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -78,11 +59,12 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def load_config(self) -> None:
         settings = self.service.config.service
+        waiting = _ADMISSION_THREADS if self.service.config.argocd.admission.mode == "gate" else 0
         options: dict[str, Any] = {
             "bind": f"fd://{self._descriptor}",
             "workers": 1,
             "worker_class": Worker,
-            "threads": settings.max_checks + settings.max_gate_checks + _SPARE_THREADS,
+            "threads": settings.max_checks + settings.max_gate_checks + waiting + _SPARE_THREADS,
             "timeout": 120,
             "graceful_timeout": settings.shutdown_seconds,
             # Longer than a load balancer keeps an idle connection, so that it is never the one surprised.

@@ -7,10 +7,11 @@ import pytest
 from presync.engines.argocd.self_heal import PAUSED
 from presync.model.objects import annotations_of, dig, name_of
 from tests.argocd.support import recordings
-from tests.argocd.support.applications import HOME, application, create_namespace, printed_commands
+from tests.argocd.support.applications import HOME, application, create_namespace
 from tests.argocd.support.modes import BROAD, NARROW
 from tests.argocd.support.story import RELEASES, SELF_HEALING, live_objects, ready_pods, settled
 from tests.support.kubelet import kubelet
+from tests.support.pasting import printed_commands
 from tests.support.programs import ROOT, eventually
 
 pytestmark = pytest.mark.engines
@@ -175,7 +176,8 @@ def test_with_the_gate_in_the_plugin_a_block_fails_the_render(engine):
 
 
 def test_with_the_service_down_syncs_are_held_and_a_repair_gets_through(engine):
-    engine.start_sidecar("alone", PRESYNC_URL=f"http://{engine.nowhere}", PRESYNC_ARGOCD_EXEMPT="presync")
+    impatient = {"PRESYNC_ARGOCD_HOOK_VALUES": "waitSeconds: 0", "PRESYNC_ARGOCD_EXEMPT": "presync"}
+    engine.start_sidecar("alone", PRESYNC_URL=f"http://{engine.nowhere}", **impatient)
     install(engine, "presync", [BROAD], plugin={"name": "alone"})
     assert "presync" not in engine.hooks.runs
 

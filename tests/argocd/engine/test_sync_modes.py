@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from presync.gates.argocd.hook.pod import hook_pod
-from presync.model.objects import dig
 from tests.argocd.support import recordings
 from tests.argocd.support.applications import application, create_namespace
-from tests.argocd.support.modes import MODES, assert_agrees
+from tests.argocd.support.modes import MODES, assert_agrees, outcome, selected_modes, subject_uid
 
 pytestmark = pytest.mark.engines
 
@@ -16,11 +15,8 @@ pytestmark = pytest.mark.engines
 @pytest.fixture(scope="module")
 def trials(engine, request):
     """The selected modes, several at a time, since most of a sync is waiting."""
-    selected = [
-        item.callspec.params["mode"] for item in request.session.items if item.module is request.module
-    ]
     with ThreadPoolExecutor(8) as pool:
-        yield {mode.name: pool.submit(try_out, engine, mode) for mode in selected}
+        yield {mode.name: pool.submit(try_out, engine, mode) for mode in selected_modes(request)}
         pool.shutdown(cancel_futures=True)
 
 
@@ -68,19 +64,3 @@ def try_out(engine, mode):
     reopened = engine.applications.patch(name, {"status": {"operationState": {"phase": "Running"}}})
     recording["application"] = recordings.portable(reopened)
     return engine.service.post("/v1/argocd/hook", json={"app": name}).json(), recording
-
-
-def subject_uid(engine, mode):
-    subject = mode.before[0]
-    if name := dig(subject, "metadata", "name"):
-        query = ("-n", mode.namespace, "--ignore-not-found", "-o=jsonpath={.metadata.uid}")
-        return engine.plane.kubectl("get", subject["kind"], name, *query).stdout
-    return None
-
-
-def outcome(operation, uid_before, uid_after):
-    if operation["phase"] != "Succeeded":
-        return "failed"
-    if uid_after == uid_before:
-        return "synced"
-    return "recreated" if uid_after else "pruned"

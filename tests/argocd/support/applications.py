@@ -1,7 +1,6 @@
 """Applications, and presync's account and config, as both the real runs and their replays have them."""
 
 import json
-import shlex
 
 from presync.config.clusters import ClusterSettings, StateSettings
 from presync.state.live import Cluster
@@ -83,15 +82,6 @@ def create_namespace(plane, name):
         "--server-side",
     )
     return name
-
-
-def printed_commands(message):
-    """A message's commands as a person would copy them: those for before the sync, and those for after."""
-    before, _, after = message.partition("# Let the sync go ahead")
-    return [
-        [shlex.split(line) for line in part.splitlines() if line.startswith("    kubectl ")]
-        for part in (before, after)
-    ]
 
 
 def objects_of(render):

@@ -1,10 +1,11 @@
-"""A real Argo CD on a loopback control plane, with presync's plugin and service beside it."""
+"""A real Argo CD on a loopback control plane, with presync's plugin or its admission gate beside it."""
 
 import base64
 import contextlib
 import json
 import os
 import re
+import secrets
 import shlex
 import shutil
 import socket
@@ -17,6 +18,7 @@ import urllib3
 import yaml
 
 from presync.model.objects import dig
+from tests.argocd.support.admission import WEBHOOKS, admission_gate
 from tests.argocd.support.applications import (
     CLUSTER,
     HOME,
@@ -31,7 +33,7 @@ from tests.support.plane import control_plane
 from tests.support.programs import ROOT, TOOLS, eventually, free_port, running
 from tests.support.service import TOKEN, serve
 
-PATIENCE = 240
+PATIENCE = 60
 
 
 def required(variable):
@@ -72,7 +74,9 @@ class Repository:
 
 
 class Engine:
-    def __init__(self, plane, directory, stack):
+    def __init__(self, plane, directory, stack, *, old=False):
+        self._old = old
+        self._variable = "PRESYNC_TEST_ARGOCD_OLD" if old else "PRESYNC_TEST_ARGOCD"
         self.plane = plane
         self.directory = directory
         self.applications = Applications(plane)
@@ -148,14 +152,16 @@ class Engine:
         eventually((self.directory / "sockets" / f"{name}.sock").exists, f"the sidecar {name}", PATIENCE)
 
     def start_application_sets(self):
+        everything = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
         self._start(
             "applicationset-controller",
             *(f"--{name}-addr=127.0.0.1:{free_port()}" for name in ("metrics", "probe", "webhook")),
             f"--argocd-repo-server={self._repo_server}",
             "--repo-server-plaintext",
             "--enable-scm-providers=false",
+            "--enable-progressive-syncs",
             f"--namespace={HOME}",
-            KUBECONFIG=self.plane.kubeconfig,
+            KUBECONFIG=self.plane.account(f"{secrets.token_hex(2)}-applicationset-controller", everything),
         )
 
     def start(self):
@@ -165,6 +171,18 @@ class Engine:
         self._stack.enter_context(running(redis, self.directory / "redis.log"))
         self._start_servers()
         self._log_in()
+
+    def start_gate(self):
+        settings = {"url": self.url, "caFile": str(self.plane.ca), "pollSeconds": 1}
+        self.gate = self._stack.enter_context(admission_gate(self.plane, settings, self.token))
+        self.gate.install()
+
+    def request(self, name, action="sync", **body):
+        """Ask Argo CD's API, as its command line does. Gives the refusal, or else nothing."""
+        response = self.api("POST", f"/applications/{name}/{action}", body, self.admin_token)
+        return "" if response.status == 200 else response.json()["message"]
+
+    def start_hooks(self):
         kubeconfig = self.plane.account("presync", RIGHTS)
         config = presync_config(kubeconfig, url=self.url, caFile=str(self.plane.ca), pollSeconds=1)
         self.service = self._stack.enter_context(
@@ -180,7 +198,7 @@ class Engine:
         runs, real = shlex.quote(str(self.directory / "runs")), shlex.quote(str(BIN / "presync"))
         witness.write_text(f'#!/bin/sh\nenv -0 > {runs}/$(date +%s%N)\nexec {real} "$@"\n')
         witness.chmod(0o755)
-        source = Path(required("PRESYNC_TEST_ARGOCD_SOURCE"))
+        source = Path(required(f"{self._variable}_SOURCE"))
         # The repo server runs this for every commit, even with GnuPG turned off.
         Path(shutil.copy(source / "hack" / "git-verify-wrapper.sh", self.directory / "bin")).chmod(0o755)
         for crd in (source / "manifests" / "crds").glob("*-crd.yaml"):
@@ -193,7 +211,8 @@ class Engine:
         redis, metrics = f"--redis={self._redis}", lambda: f"--metrics-port={free_port()}"
         listen = ["--address=127.0.0.1", "--metrics-address=127.0.0.1"]
         port = f"--port={_port(self._repo_server)}"
-        self._start("repo-server", redis, *listen, port, metrics(), "--disable-tls", "--client-ca-path=")
+        plain = ["--disable-tls", *([] if self._old else ["--client-ca-path="])]
+        self._start("repo-server", redis, *listen, port, metrics(), *plain)
         eventually(lambda: _listens(self._repo_server), "the repo server", PATIENCE)
         shared = [
             redis,
@@ -229,8 +248,9 @@ class Engine:
         self.token = self.api("POST", "/account/presync/token", {}, self.admin_token).json()["token"]
 
     def _start(self, role, *flags, log="", **settings):
+        tools = [TOOLS / name / "bin" for name in (("helm3", "render") if self._old else ("render",))]
         environment = {
-            "PATH": os.pathsep.join(map(str, (self.directory / "bin", TOOLS / "render" / "bin", os.defpath))),
+            "PATH": os.pathsep.join(map(str, (self.directory / "bin", *tools, os.defpath))),
             "HOME": self.directory,
             "TMPDIR": self.directory / "tmp",
             "ARGOCD_BINARY_NAME": f"argocd-{role}",
@@ -240,7 +260,7 @@ class Engine:
             "ARGOCD_GPG_ENABLED": "false",
         } | settings
         environment = {name: str(value) for name, value in environment.items()}
-        argv = [required("PRESYNC_TEST_ARGOCD"), *flags]
+        argv = [required(self._variable), *flags]
         self._stack.enter_context(running(argv, self.directory / f"{log or role}.log", env=environment))
 
 
@@ -288,13 +308,16 @@ def _listens(address):
 
 
 @contextlib.contextmanager
-def argo_cd():
+def argo_cd(*, admission=False, old=False):
+    """With the hook and the plugin, or else behind the admission gate. `old` is a release before 3.0."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(loopback_only())
-        plane = stack.enter_context(control_plane())
-        engine = Engine(plane, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="argo-"))), stack)
+        plane = stack.enter_context(control_plane(admission=WEBHOOKS if admission else ()))
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="argo-")))
+        engine = Engine(plane, directory, stack, old=old)
         try:
             engine.start()
+            engine.start_gate() if admission else engine.start_hooks()
         except Exception as error:
             for log in engine.directory.glob("*.log"):
                 error.add_note(f"{log.name}: {log.read_text()[-1500:]}")

@@ -1,10 +1,11 @@
 """Argo CD's sync modes, each as two commits and what the second sync does to the first object."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from presync.model.hooks import ARGOCD_DELETE_POLICY, ARGOCD_HOOK
 from presync.model.markers import ARGOCD_SYNC_OPTIONS
+from presync.model.objects import dig
 from presync.model.paths import replaced
 from tests.support.objects import annotated, claim, crd, job, manifest, with_spec, workload
 
@@ -195,6 +196,30 @@ MODES = [
     Mode("masked-secret", *2 * [[fixed("the-secret-value", "Secret")]], "synced"),
 ]
 
+NO_PRUNE = {"options": ("Prune=false",), "operation": {"prune": True}}
+MODES += [
+    Mode("prune-false-as-app-option", [fixed("one"), OTHER], [OTHER], "synced", **NO_PRUNE),
+    Mode(
+        "replace-on-live", [annotated(BROAD, {ARGOCD_SYNC_OPTIONS: REPLACE})], [BROAD], *DESTROYS, (), FORCE
+    ),
+]
+#: The modes that end otherwise on Argo CD 2.14.
+_ON_2_14 = {
+    "force-on-live": REFUSED,
+    "replace-on-live": ("synced", ""),
+    "force-server-side": ("synced", ""),
+    "role-replace": ("recreated", ""),
+    "role-server-side": ("recreated", ""),
+    "prune-false-as-app-option": ("pruned", ""),
+}
+OLD_MODES = [
+    replace(mode, **dict(zip(("outcome", "rule"), _ON_2_14.get(mode.name, ()), strict=False)))
+    for mode in MODES
+    # There a hook that was created again is gone once the sync has succeeded, so nothing shows which it was.
+    if mode.name not in ("hook", "helm-hook")
+]
+CHANGED_MODES = [mode for mode in OLD_MODES if mode.name in _ON_2_14]
+
 _REFUSALS = {"immutable-field", "invalid-merge", "invalid-object", "ownership-conflict"}
 
 
@@ -207,9 +232,30 @@ def predicted_outcome(verdict):
 
 
 def assert_agrees(mode, verdict, real_outcome):
-    assert real_outcome == mode.outcome
+    assert real_outcome == mode.outcome, real_outcome
     assert predicted_outcome(verdict) == real_outcome, verdict
     if mode.rule:
         assert mode.rule in [finding["rule"] for finding in verdict["findings"]]
     else:
         assert verdict["decision"] != "block", verdict
+
+
+def subject_uid(engine, mode):
+    subject = mode.before[0]
+    if name := dig(subject, "metadata", "name"):
+        query = ("-n", mode.namespace, "--ignore-not-found", "-o=jsonpath={.metadata.uid}")
+        return engine.plane.kubectl("get", subject["kind"], name, *query).stdout
+    return None
+
+
+def outcome(operation, uid_before, uid_after):
+    if operation["phase"] != "Succeeded":
+        return "failed"
+    if uid_after == uid_before:
+        return "synced"
+    return "recreated" if uid_after else "pruned"
+
+
+def selected_modes(request):
+    items = (item for item in request.session.items if item.module is request.module)
+    return [item.callspec.params["mode"] for item in items if "mode" in item.fixturenames]

@@ -53,10 +53,18 @@ def portable(application):
 class RecordedApi(ThreadingHTTPServer):
     """Answers exactly the requests that were recorded, as Argo CD answered them."""
 
+    request_queue_size = 128
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.answers = {}
+        self.answers = {"/api/v1/session/userinfo": (200, {"loggedIn": True})}
+        self.is_version("v3.5.1+unknown")
+        #: Every request so far, and for some an event that must be set before they are answered.
+        self.asked, self.waits = [], {}
+
+    def is_version(self, text):
+        self.answers["/api/version"] = (200, {"Version": text})
 
     def add(self, render):
         self.answers[render["request"]] = (200, {"manifests": render["manifests"]})
@@ -64,6 +72,9 @@ class RecordedApi(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.asked.append(self.path)
+        if event := self.server.waits.get(self.path):
+            event.wait(120)
         status, answer = self.server.answers.get(
             self.path, (403, {"code": 7, "message": "permission denied"})
         )
@@ -80,8 +91,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def recorded_api():
+def recorded_api(tls=None):
     with RecordedApi() as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http:", "https:")
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server

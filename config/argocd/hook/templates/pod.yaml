@@ -12,6 +12,9 @@ metadata:
     sidecar.istio.io/inject: "false"
     istio.io/dataplane-mode: none
     kuma.io/sidecar-injection: disabled
+    {{- with omit .Values.labels "presync/hook" "sidecar.istio.io/inject" "istio.io/dataplane-mode" "kuma.io/sidecar-injection" }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
   annotations:
     argocd.argoproj.io/hook: PreSync
     argocd.argoproj.io/hook-delete-policy: BeforeHookCreation
@@ -27,7 +30,12 @@ spec:
   automountServiceAccountToken: false
   enableServiceLinks: false
   nodeSelector:
-    kubernetes.io/os: linux
+    {{- merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toYaml | nindent 4 }}
+  {{- range $field := list "tolerations" "imagePullSecrets" }}
+  {{- with index $.Values $field }}
+  {{- dict $field . | toYaml | nindent 2 }}
+  {{- end }}
+  {{- end }}
   # Never Ready, so no Service sends it traffic, whichever labels it is given.
   readinessGates:
     - conditionType: presync/never
@@ -52,11 +60,19 @@ spec:
         - name: PRESYNC_CA
           value: {{ quote . }}
         {{- end }}
+        {{- if not (kindIs "invalid" .Values.waitSeconds) }}
+        - name: PRESYNC_ARGOCD_HOOK_WAIT_SECONDS
+          value: {{ int .Values.waitSeconds | quote }}
+        {{- end }}
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: FallbackToLogsOnError
       resources:
+        {{- with .Values.resources }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
         requests: {cpu: 50m, memory: 64Mi}
         limits: {cpu: 500m, memory: 128Mi}
+        {{- end }}
       securityContext:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true

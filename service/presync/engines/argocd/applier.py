@@ -17,7 +17,7 @@ from presync.model import kinds
 from presync.model.apply import ApplyRequest, Method, Recreate, Role
 from presync.model.findings import Unchecked
 from presync.model.hooks import Hook, argocd_hook
-from presync.model.markers import argocd_keeps, sync_options
+from presync.model.markers import argocd_keeps, argocd_prune_option, sync_options
 from presync.model.objects import (
     LAST_APPLIED,
     Key,
@@ -38,13 +38,14 @@ from presync.model.owners import Owner
 from presync.model.paths import Path, differences, replaced
 from presync.plan import reads
 from presync.plan.applier import Applier, Objection, Pause
-from presync.state.base import State
+from presync.state.base import Query, State
 from presync.state.reader import Reader, optional
 
 MANAGER = "argocd-controller"
 
 _MIGRATION_MANAGER = "argocd.argoproj.io/client-side-apply-migration-manager"
 _SINCE_LISTED = optional("it goes by Argo CD's last list of the app's objects")
+_DENIED = "admission-denied"
 _RBAC = "rbac.authorization.k8s.io/v1"
 _BOOKKEEPING = (("metadata", "managedFields"), ("metadata", "annotations", LAST_APPLIED), ("status",))
 
@@ -66,13 +67,15 @@ class ArgocdApplier(Applier):
         self._identity = identity or Identity()
         self.user, self.impersonates = self._identity.user, self._identity.impersonated
         self._application = application
-        self._sync = sync
+        self._version = installation.version
+        self._sync = replace(sync, options=self._version.heeded(sync.options))
         self._installation = installation
         self._tracking = installation.tracking
         self._self_heal = self_heal
         own_rules = dig_maps(application.object, "spec", "ignoreDifferences")
         self._ignored = IgnoreDifferences([*own_rules, *installation.ignore_rules])
         self._objections: list[Objection] = []
+        self._is_forbidden = False
         self._awaiting: dict[Ref, None] = {}
 
     def begin(self, state: State, target: Target) -> Target:
@@ -90,6 +93,7 @@ class ArgocdApplier(Applier):
             return self._treat_hook(obj, hook, live)
         if not self._sync.selects(key_of(obj)):
             return ApplyRequest(obj, Method.CLIENT, MANAGER, skip=True)
+        self._require_permitted(obj)
         if live and "ApplyOutOfSyncOnly=true" in self._sync.options and self._is_in_sync(obj, live):
             return ApplyRequest(obj, Method.CLIENT, MANAGER, skip=True)
         if live and "RespectIgnoreDifferences=true" in self._sync.options:
@@ -115,8 +119,13 @@ class ArgocdApplier(Applier):
                 yield from (key for key in listed if key[:3] == (*query.kind, query.namespace))
 
     def prunes(self, live: Obj) -> bool:
-        sync = self._sync
-        return sync.prune and sync.selects(key_of(live)) and not argocd_keeps(live, sync.options)
+        """Argo CD does not see a live object that the project forbids."""
+        sync, key, project = self._sync, key_of(live), self._identity.project
+        is_seen = not (project and project.objection_to(key))
+        return sync.prune and sync.selects(key) and is_seen and not argocd_keeps(live, sync.options)
+
+    def asks_before_pruning(self, live: Obj) -> bool:
+        return argocd_prune_option(live, self._sync.options) == "Prune=confirm"
 
     def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
         if "FailOnSharedResource=true" not in self._sync.options or argocd_hook(manifest.object):
@@ -132,6 +141,16 @@ class ArgocdApplier(Applier):
             yield Manifest({"apiVersion": "v1", "kind": "Namespace", "metadata": managed | {"name": name}})
 
     def objections(self) -> Iterable[Objection]:
+        app = self._application
+        for namespace in (manifest.object for manifest in self.own_objects()):
+            is_managed = dig(app.object, "spec", "syncPolicy", "managedNamespaceMetadata") is not None
+            if self._identity.project and (
+                is_managed or Reader(self._state).lacks(Query.of(key_of(namespace)))
+            ):
+                self._require_permitted(namespace)
+        if app.invalid_spec and not self._is_forbidden:
+            advice = "Correct the Application, or widen its AppProject."
+            self._object(app.object, f"Argo CD will refuse the sync: {app.invalid_spec}", advice, _DENIED)
         return (*self._identity.objections, *self._objections)
 
     def unchecked(self) -> Iterable[Unchecked]:
@@ -162,6 +181,7 @@ class ArgocdApplier(Applier):
     def _treat_hook(self, obj: Obj, hook: Hook, live: Obj | None) -> ApplyRequest:
         if not (self._sync.runs_hooks and hook.runs_in_a_sync):
             return ApplyRequest(obj, Method.CLIENT, MANAGER, Role.HOOK, skip=True)
+        self._require_permitted(obj)
         if not name_of(obj):
             # Argo CD names it after the revision and the time, so it is new in every sync.
             prefix = dig(obj, "metadata", "generateName") or ""
@@ -172,13 +192,16 @@ class ArgocdApplier(Applier):
 
     def _send(self, obj: Obj, live: Obj | None) -> ApplyRequest:
         options, own = self._sync.options, sync_options(obj)
-        either = own + sync_options(live)
+        either = own + sync_options(live) if self._version.reads_live_options else own
         # `Force=true` among the app's options does nothing.
         force = self._sync.force or "Force=true" in either
+        # `kubectl auth reconcile` may run first, and it recreates a binding to change its role.
+        is_rebound = live is not None and obj["apiVersion"] == _RBAC and _role_of(obj) != _role_of(live)
 
         if "Replace=true" in (*options, *either):
             recreates = force and group_kind_of(obj) not in (kinds.CRD, kinds.NAMESPACE)
-            recreate = Recreate.ALWAYS if recreates else Recreate.NEVER
+            is_rebound = is_rebound and self._version.reconciles_roles_on_replace
+            recreate = Recreate.ALWAYS if recreates else Recreate.ROUTINE if is_rebound else Recreate.NEVER
             return ApplyRequest(obj, Method.REPLACE, MANAGER, recreate=recreate)
         if not name_of(obj) and dig(obj, "metadata", "generateName"):
             self._object(
@@ -187,27 +210,40 @@ class ArgocdApplier(Applier):
                 "Give it a name, or make it a hook.",
             )
         if "ServerSideApply=true" in (*options, *own) and "ServerSideApply=false" not in own:
-            if force:
+            if force and self._version.refuses_force_server_side:
                 self._object(
                     obj,
                     "Argo CD cannot use Force together with server-side apply",
                     "Sync without Force, or add Replace=true to have the object deleted and created again.",
                 )
-            return ApplyRequest(obj, Method.SERVER, MANAGER, absorbs=self._migrated(live))
-        recreate = Recreate.ON_REFUSAL if force else Recreate.NEVER
-        if live and obj["apiVersion"] == _RBAC and _role_of(obj) != _role_of(live):
-            # `kubectl auth reconcile` runs first, and it recreates a binding to change its role.
-            recreate = Recreate.ROUTINE
+            is_rebound = is_rebound and self._version.reconciles_roles_server_side
+            recreate = Recreate.ROUTINE if is_rebound else Recreate.NEVER
+            return ApplyRequest(obj, Method.SERVER, MANAGER, recreate=recreate, absorbs=self._migrated(live))
+        recreate = Recreate.ROUTINE if is_rebound else Recreate.ON_REFUSAL if force else Recreate.NEVER
         # Argo CD never asks for strict field validation, so the server drops an unknown field.
         return ApplyRequest(obj, Method.CLIENT, MANAGER, recreate=recreate)
 
-    def _object(self, obj: Obj, message: str, advice: str) -> None:
+    def _require_permitted(self, obj: Obj) -> None:
+        """As `validateSyncPermissions`. One object that is not permitted fails the whole sync."""
+        project = self._identity.project
+        if project and (what := project.objection_to(key_of(obj))):
+            self._is_forbidden = True
+            message = f"Argo CD will refuse the whole sync: the project {project.name} does not permit {what}"
+            self._object(
+                obj,
+                message,
+                f"Permit it in the AppProject {project.name}, or take it out of the app.",
+                _DENIED,
+            )
+
+    def _object(self, obj: Obj, message: str, advice: str, rule: str = "invalid-object") -> None:
         if not any(objection.message == message for objection in self._objections):
-            self._objections.append(Objection(ref_of(obj), message, advice, "invalid-object"))
+            self._objections.append(Objection(ref_of(obj), message, advice, rule))
 
     def _migrated(self, live: Obj | None) -> tuple[str, ...]:
         """The client-side manager whose fields a server-side apply takes over first."""
-        if live is None or "ClientSideApplyMigration=false" in self._sync.options:
+        is_off = "ClientSideApplyMigration=false" in self._sync.options
+        if live is None or is_off or not self._version.migrates_client_side_apply:
             return ()
         chosen = annotations_of(self._application.object).get(_MIGRATION_MANAGER)
         return (str(chosen or "kubectl-client-side-apply"),)

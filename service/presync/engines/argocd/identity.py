@@ -1,22 +1,21 @@
-"""As whom Argo CD applies an Application's objects."""
+"""As whom, and under which project, Argo CD applies an Application's objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from presync.engines.argocd import globs
 from presync.engines.argocd.application import Application
 from presync.engines.argocd.installation import Installation
-from presync.engines.argocd.projects import PROJECT
+from presync.engines.argocd.projects import Cluster, Project
 from presync.model.findings import Unchecked
 from presync.model.kinds import STATEFUL_SET
-from presync.model.objects import Obj, dig, dig_maps, ref_of
+from presync.model.objects import dig_maps, ref_of
 from presync.model.users import UserInfo
 from presync.model.workloads import pod_spec
 from presync.plan.applier import Objection
 from presync.state.base import Query, State
-from presync.state.reader import Purpose, Reader
+from presync.state.reader import Reader
 
 _CONTROLLER = "app.kubernetes.io/name=argocd-application-controller"
-_PURPOSE = Purpose(cost="it cannot tell which account Argo CD impersonates, nor check its rights")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +26,8 @@ class Identity:
     impersonated: bool = False
     objections: tuple[Objection, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+    #: None where it was not read.
+    project: Project | None = None
 
 
 def identity_of(
@@ -34,17 +35,33 @@ def identity_of(
 ) -> Identity:
     """`home` is Argo CD's own cluster, and `server` the URL of the destination."""
     reader = Reader(home)
+    cluster = Cluster(str(application.destination.get("name") or ""), server)
+    project = Project.read(
+        reader, application.home, application.project, cluster, installation.global_projects
+    )
+    unchecked = tuple(reader.unchecked())
+    user = _user(application, installation, project, Reader(home), is_local=is_local)
+    return replace(user, project=project, unchecked=unchecked)
+
+
+def _user(
+    application: Application,
+    installation: Installation,
+    project: Project | None,
+    reader: Reader,
+    *,
+    is_local: bool,
+) -> Identity:
     if installation.impersonates:
-        name = str(dig(application.object, "spec", "project") or "default")
-        project = reader.read(Query(PROJECT, application.home, name), _PURPOSE).first
-        if project is None or not server:
-            return Identity(unchecked=tuple(reader.unchecked()))
-        if user := _impersonated(project, application, server):
+        if project is None or not project.cluster.server:
+            return Identity()
+        if user := _impersonated(project, application):
             return Identity(user, impersonated=True)
         if installation.requires_account:
             objection = Objection(
                 ref_of(application.object),
-                f"Argo CD will refuse the sync: the project {name} has no account for its destination",
+                f"Argo CD will refuse the sync: the project {project.name} has no account "
+                "for its destination",
                 "Add the destination to destinationServiceAccounts in the AppProject.",
                 "admission-denied",
             )
@@ -58,10 +75,10 @@ def identity_of(
     )
 
 
-def _impersonated(project: Obj, application: Application, server: str) -> UserInfo | None:
+def _impersonated(project: Project, application: Application) -> UserInfo | None:
     """As `DeriveServiceAccountToImpersonate`: the first entry that matches the destination."""
-    destination = application.destination_namespace
-    for entry in dig_maps(project, "spec", "destinationServiceAccounts"):
+    destination, server = application.destination_namespace, project.cluster.server
+    for entry in dig_maps(project.spec, "destinationServiceAccounts"):
         if globs.matches(str(entry.get("server")), server) and globs.matches(
             str(entry.get("namespace") or ""), destination
         ):

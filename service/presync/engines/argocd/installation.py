@@ -1,4 +1,4 @@
-"""What `argocd-cm` sets for every app: tracking, ignored differences and excluded kinds."""
+"""What holds for every app: Argo CD's version, and what `argocd-cm` sets."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from presync.config.root import Config
 from presync.engines.argocd import globs
 from presync.engines.argocd.tracking import Tracking
+from presync.engines.argocd.versions import NEWEST, OLDEST, ArgocdVersion
 from presync.errors import StateError
 from presync.manifests.documents import load_values
 from presync.model.findings import Unchecked
@@ -37,14 +38,21 @@ class Installation:
     #: Whether a sync runs as its project's service account, and whether one with no such account fails.
     impersonates: bool = False
     requires_account: bool = True
+    version: ArgocdVersion = NEWEST
+    #: The entries of `globalProjects`, each with a `projectName` and a `labelSelector`.
+    global_projects: tuple[Obj, ...] = ()
 
     @classmethod
-    def read(cls, state: State, config: Config) -> "Installation":
+    def read(cls, state: State, config: Config, reported: ArgocdVersion | None = None) -> "Installation":
+        """The version is the config's, else the one that Argo CD `reported`, else the newest."""
         namespace = config.argocd.namespace
+        version = ArgocdVersion.parse(config.argocd.version) or reported or NEWEST
+        default = Tracking(version.default_tracking)
         reader = Reader(state)
         found = reader.read(Query(CONFIG_MAP, namespace, _NAME), _PURPOSE)
         if found.gap:
-            return cls(unchecked=tuple(reader.unchecked()), failures=tuple(reader.failures()))
+            unchecked, failures = tuple(reader.unchecked()), tuple(reader.failures())
+            return cls(default, unchecked=unchecked, failures=failures, version=version)
         data = dig_map(found.first, "data")
 
         def parsed(text: Any) -> Any:
@@ -59,7 +67,7 @@ class Installation:
             for key, text in data.items()
             if key.startswith(_IGNORE_PREFIX)
         }
-        default = Tracking()
+        too_old = f"Argo CD {version} was judged as {OLDEST}, the oldest release that presync follows"
         return cls(
             tracking=Tracking(
                 str(data.get("application.resourceTrackingMethod") or default.method),
@@ -73,6 +81,9 @@ class Installation:
             inclusions=tuple(dig_maps(parsed(data.get("resource.inclusions")))),
             impersonates=data.get("application.sync.impersonation.enabled") == "true",
             requires_account=data.get("application.sync.impersonation.enforced") != "false",
+            unchecked=(Unchecked(None, too_old),) if version < OLDEST else (),
+            version=version,
+            global_projects=tuple(dig_maps(parsed(data.get("globalProjects")))),
         )
 
     def excludes(self, kind: GroupKind, server: str) -> bool:

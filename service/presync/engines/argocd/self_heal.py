@@ -28,13 +28,17 @@ class _Switch(NamedTuple):
 class SelfHeal:
     """An app's self-heal, with everything above it that would undo a change to the Application."""
 
-    def __init__(self, application: Application, state: State, tracking: Tracking) -> None:
+    def __init__(
+        self, application: Application, state: State, tracking: Tracking, *, is_held: bool = False
+    ) -> None:
+        """While admission holds a revision, self-heal does not go back, and so needs no pause."""
         #: Whether the running operation is a self-heal.
         self.is_running = application.is_syncing and _is_self_heal(application)
         self._reader = Reader(state)
         self._tracking = tracking
         self._seen = {application.instance}
-        self._switches = list(self._upwards(application))
+        needs_pause = not is_held or PAUSED in annotations_of(application.object)
+        self._switches = list(self._upwards(application)) if needs_pause else []
         self.unchecked = list(self._reader.unchecked())
 
     def pause(self) -> Pause:

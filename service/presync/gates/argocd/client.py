@@ -16,6 +16,10 @@ class NoVerdictError(PresyncError):
     """The service could not be reached, or refused the request."""
 
 
+class UnreachableError(NoVerdictError):
+    """Nothing answered, or only a proxy before the service did."""
+
+
 @dataclass(frozen=True, slots=True)
 class GateAnswer:
     verdict: Verdict
@@ -50,7 +54,10 @@ def ask(path: str, body: Obj, *, token: str, timeout: float, retries: urllib3.Re
             redirect=False,
         )
     except urllib3.exceptions.HTTPError as error:
-        raise NoVerdictError(f"presync at {url} did not answer: {_cause(error)}") from error
+        # A certificate does not get better by waiting.
+        is_lasting = isinstance(getattr(error, "reason", error), urllib3.exceptions.SSLError)
+        failure = NoVerdictError if is_lasting else UnreachableError
+        raise failure(f"presync at {url} did not answer: {_cause(error)}") from error
     if response.status == 204:
         return None
     try:
@@ -59,7 +66,8 @@ def ask(path: str, body: Obj, *, token: str, timeout: float, retries: urllib3.Re
         document = None
     if response.status != 200:
         detail = dig(document, "detail") or "no reason given"
-        raise NoVerdictError(f"presync at {url} answered {response.status}: {detail}")
+        failure = UnreachableError if response.status in (502, 503, 504) else NoVerdictError
+        raise failure(f"presync at {url} answered {response.status}: {detail}")
     try:
         gate = document["gate"]
         link = url + gate["link"] if gate["link"].startswith("/") else gate["link"]

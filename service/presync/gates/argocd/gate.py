@@ -1,27 +1,39 @@
 """From an Application and a render to a verdict."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+from presync import deadline
 from presync.config.clusters import LOCAL_NAME, LOCAL_SERVER
 from presync.engines.argocd.application import Application, Sync
 from presync.engines.argocd.applier import ArgocdApplier
+from presync.engines.argocd.deletion import Deletion
 from presync.engines.argocd.identity import identity_of
 from presync.engines.argocd.installation import Installation
 from presync.engines.argocd.orphans import with_orphans_spared
 from presync.engines.argocd.self_heal import SelfHeal
 from presync.errors import PresyncError, StateError, contained
-from presync.gates.argocd.sources import AsSynced
+from presync.gates.argocd.api import Api
+from presync.gates.argocd.sources import AsSynced, NoSource
 from presync.manifests.source import Source
 from presync.model.findings import Finding
 from presync.model.objects import annotations_of
 from presync.model.verdict import ALLOW_REVISION, Failure, Override, Verdict
-from presync.pipeline import Request
+from presync.pipeline import Request, unless_late
+from presync.plan.applier import Applier
+from presync.rules.apply import destructive_prune
 from presync.runtime.service import Runtime
 from presync.state.base import State
 from presync.state.clusters import Destination
+from presync.state.observed import Observations, ObservedState
 
 ENGINE = "argocd"
+#: The revision in a verdict on the deletion of an Application.
+DELETION = "deletion"
+
+_ApplierFor = Callable[[Installation], Applier]
 
 _POLL_SECONDS = 0.25
 
@@ -29,10 +41,30 @@ _POLL_SECONDS = 0.25
 class SyncGate:
     """Judges an Application's sync for one request. It reads Applications from presync's own cluster."""
 
-    def __init__(self, service: Runtime) -> None:
+    def __init__(self, service: Runtime, api: Api | None = None) -> None:
         self._service = service
         self._config = service.config
-        self._home: State = service.clusters.local.read()
+        self._api = api
+        self._home = ObservedState(service.clusters.local.read())
+        self._destination: ObservedState | None = None
+
+    @property
+    def home(self) -> State:
+        """Argo CD's own cluster."""
+        return self._home
+
+    def state_of(self, application: Application) -> ObservedState:
+        """Its destination, of which each part is read once."""
+        if self._destination is None:
+            self._destination = ObservedState(self.destination_of(application).read())
+        return self._destination
+
+    def observations(self, application: Application) -> tuple[Observations, Observations]:
+        """What has been read so far, of Argo CD's cluster and of the destination."""
+        return self._home.observations, self.state_of(application).observations
+
+    def still_sees(self, application: Application, earlier: tuple[Observations, Observations]) -> bool:
+        return earlier[0].hold_in(self._home) and earlier[1].hold_in(self.state_of(application))
 
     def find(self, instance: str) -> Application | None:
         return Application.find(self._home, instance, self._config.argocd.namespace)
@@ -51,12 +83,12 @@ class SyncGate:
 
     def await_operation(self, application: Application) -> Application:
         """The Application once it says what is being synced and, if its destination does not, where."""
-        deadline = time.monotonic() + self._config.argocd.operation_wait_seconds
+        end = time.monotonic() + self._config.argocd.operation_wait_seconds
         while not (application.revisions and (application.destination_namespace or application.results)):
-            if not self._home.client or time.monotonic() > deadline or self._service.stopping.is_set():
+            if not self._home.client or time.monotonic() > end or self._service.stopping.is_set():
                 break
             time.sleep(_POLL_SECONDS)
-            self._home = self._service.clusters.local.read()
+            self._home = ObservedState(self._service.clusters.local.read())
             fresh = self.find(application.instance)
             # The caller was authenticated by the first destination.
             if fresh is None or fresh.destination != application.destination:
@@ -64,28 +96,52 @@ class SyncGate:
             application = fresh
         return application
 
-    def verdict(self, application: Application, source: Source, sync: Sync, revision: str) -> Verdict:
-        try:
-            with contained("the check of a sync"):
-                return self._check(application, source, sync, revision)
-        except PresyncError as error:
-            return self.failure(application, error, revision)
+    def verdict(
+        self, application: Application, source: Source, sync: Sync, revision: str, *, is_held: bool = False
+    ) -> Verdict:
+        """`is_held` says that admission keeps the sync out for as long as it is blocked."""
 
-    def _check(self, application: Application, source: Source, sync: Sync, revision: str) -> Verdict:
-        state = self.destination_of(application).read()
-        installation = Installation.read(self._home, self._config)
-        self_heal = SelfHeal(application, self._home, installation.tracking)
-        cluster = self.cluster_of(application)
-        server = self._server_of(application)
-        identity = identity_of(application, installation, self._home, server, is_local=server == LOCAL_SERVER)
+        def applier(installation: Installation) -> Applier:
+            server = self._server_of(application)
+            self_heal = SelfHeal(application, self._home, installation.tracking, is_held=is_held)
+            identity = identity_of(
+                application, installation, self._home, server, is_local=server == LOCAL_SERVER
+            )
+            return ArgocdApplier(application, sync, installation, self_heal, identity)
+
+        return self._judge(application, source, applier, revision)
+
+    def verdict_on_deletion(self, application: Application) -> Verdict:
+        """What data goes with the Application."""
+        applier = partial(Deletion, application.object, application.instance)
+        return self._judge(application, NoSource(), applier, DELETION)
+
+    def _judge(
+        self, application: Application, source: Source, applier: _ApplierFor, revision: str
+    ) -> Verdict:
+        with deadline.within(self._config.check_seconds):
+            try:
+                with contained("the check of a sync"):
+                    verdict = self._check(application, source, applier, revision)
+            except PresyncError as error:
+                verdict = self.failure(application, error, revision)
+            return unless_late(verdict)
+
+    def _check(
+        self, application: Application, source: Source, applier: _ApplierFor, revision: str
+    ) -> Verdict:
+        state = self.state_of(application)
+        installation = Installation.read(self._home, self._config, self._api.version() if self._api else None)
+        cluster, server = self.cluster_of(application), self._server_of(application)
         request = Request(
             app=application.instance,
             namespace=application.destination_namespace,
             source=AsSynced(source, lambda kind: installation.excludes(kind, server)),
-            applier=ArgocdApplier(application, sync, installation, self_heal, identity),
+            applier=applier(installation),
             revision=revision,
             engine=ENGINE,
             cluster=cluster,
+            rules=(destructive_prune.RULE.id,) if isinstance(source, NoSource) else (),
             honour_ignore=self._config.gate.allow_ignore_annotation,
         )
         verdict = self._service.check(request, state)

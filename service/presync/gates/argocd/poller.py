@@ -1,21 +1,23 @@
 """Counts the syncs that finished with no verdict, and retires the decisions that no longer apply."""
 
 import logging
+import time
+from collections import deque
 from datetime import UTC, datetime
 
 from prometheus_client import Counter, Gauge
 
-from presync.engines.argocd.application import APPLICATION, Application, Sync
+from presync.engines.argocd.application import APPLICATION, Application
 from presync.errors import PresyncError
 from presync.gates.argocd.gate import ENGINE
-from presync.gates.argocd.hook.pod import NAME_PREFIX
+from presync.gates.argocd.ungated import REASONS, why_ungated
 from presync.model.objects import Obj, dig, dig_map
 from presync.runtime.service import Runtime
 from presync.state.base import Query
 from presync.state.reader import Reader
 from presync.store.records import AppStatus
 
-_REASONS = ("exempt", "selective", "apply-strategy", "no-hook")
+_MOST_UNCOUNTED = 10_000
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +30,15 @@ class ApplicationPoller:
         self._settings = service.config.argocd
         self._started = _timestamp(datetime.now(UTC))
         self._seen: dict[str, tuple[object, object]] = {}
+        #: The apps whose last sync is yet to be counted, each with the time at which it was seen.
+        self._finished: deque[tuple[Application, float]] = deque(maxlen=_MOST_UNCOUNTED)
         self._ungated = Counter(
             "presync_argocd_ungated_syncs",
             "Argo CD syncs that finished with no verdict.",
             ["reason"],
             registry=service.registry,
         )
-        for reason in _REASONS:
+        for reason in REASONS:
             self._ungated.labels(reason)
         self._polled = Gauge(
             "presync_argocd_last_poll_timestamp_seconds",
@@ -63,9 +67,10 @@ class ApplicationPoller:
                 self._seen.get(instance) != seen[instance]
                 and str(state.get("finishedAt") or "") >= self._started
             ):
-                self._count(application)
+                self._finished.append((application, time.monotonic()))
         self._seen = seen
         self._polled.set_to_current_time()
+        self._count()
 
         for known in self._service.history.apps():
             latest = known.latest
@@ -79,18 +84,22 @@ class ApplicationPoller:
         everywhere = Reader(state).may_read(Query(APPLICATION))
         return state.find(Query(APPLICATION, "" if everywhere else self._settings.namespace)), everywhere
 
-    def _count(self, application: Application) -> None:
-        if not _finished_ungated(application):
-            return
-        sync = Sync.of(application.operation)
-        applies = (self._settings.exempts(application.instance), sync.resources, sync.apply_strategy, True)
-        reason = next(reason for reason, holds in zip(_REASONS, applies, strict=True) if holds)
-        self._ungated.labels(reason).inc()
-        log.info("sync with no verdict", extra={"app": application.instance, "reason": reason})
+    def _count(self) -> None:
+        """In report mode a verdict may come after its sync has ended."""
+        is_reporting = self._settings.admission.mode == "report"
+        overdue = time.monotonic() - (self._service.config.check_seconds if is_reporting else 0)
+        for entry in list(self._finished):
+            application, seen_at = entry
+            reason = why_ungated(self._service, application)
+            if reason and seen_at <= overdue:
+                self._ungated.labels(reason).inc()
+                log.info("sync with no verdict", extra={"app": application.instance, "reason": reason})
+            if not reason or seen_at <= overdue:
+                self._finished.remove(entry)
 
 
 def _is_moot(known: AppStatus, application: Application | None) -> bool:
-    """Whether the app is gone, or was held and has since come into sync with no hook, as after a revert."""
+    """Whether the app is gone, or was held and has come into sync with no verdict, as after a revert."""
     if application is None:
         return True
     status = dig_map(application.object, "status")
@@ -101,19 +110,3 @@ def _is_moot(known: AppStatus, application: Application | None) -> bool:
 
 def _timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def _finished_ungated(application: Application) -> bool:
-    """A sync that failed before it sent anything, or was a dry run, needed no verdict."""
-    phase, results = application.operation_state.get("phase"), application.results
-    if phase not in ("Succeeded", "Failed", "Error") or application.operation.get("dryRun"):
-        return False
-    if any(map(_is_hook_result, results)):
-        return False
-    return phase == "Succeeded" or any(result.get("status") in ("Synced", "Pruned") for result in results)
-
-
-def _is_hook_result(result: Obj) -> bool:
-    """A kustomization may have put a prefix before the hook's name."""
-    is_pod = (result.get("kind"), result.get("hookType")) == ("Pod", "PreSync")
-    return is_pod and NAME_PREFIX in str(result.get("name"))

@@ -9,6 +9,7 @@ from presync.engines.argocd.application import Application, key_in
 from presync.errors import RenderError, StateError
 from presync.gates.argocd.api import Api
 from presync.gates.argocd.hook.pod import is_beside_chart, is_own_hook
+from presync.gates.argocd.plugin.inspected import InspectedChart
 from presync.manifests.documents import objects_in
 from presync.manifests.source import Manifest, Render, Source, Target, Unknown
 from presync.model.findings import Unchecked
@@ -35,10 +36,11 @@ class SyncSource:
 
     api: Api
     application: Application
+    #: The render, where it has been fetched already.
+    texts: Sequence[str] | None = None
 
     def render(self, target: Target) -> Render:
-        # `argocd app sync --local` puts its manifests in the operation.
-        texts = strings(self.application.operation.get("manifests")) or self._fetch()
+        texts = self.fetch() if self.texts is None else self.texts
         try:
             objects = [obj for text in texts for obj in objects_in(json.loads(text))]
         except (ValueError, RecursionError):
@@ -58,12 +60,13 @@ class SyncSource:
         """The Secrets that Argo CD, which sees their values, has found equal to this very render."""
         app = self.application
         comparison = dig_map(app.object, "status", "sync")
-        revisions = strings(comparison.get("revisions") or [comparison.get("revision")])
         compared = dig_maps(comparison, "comparedTo", "sources") or [
             dig_map(comparison, "comparedTo", "source")
         ]
         ignored = {str(rule.get("kind")) for rule in dig_maps(app.object, "spec", "ignoreDifferences")}
-        if (revisions, compared) != (app.revisions, app.sources) or app.operation.get("manifests"):
+        if (app.compared_revisions, compared) != (app.revisions, app.sources) or app.operation.get(
+            "manifests"
+        ):
             return set()
         entries = [] if ignored & {"Secret", "*"} else dig_maps(app.object, "status", "resources")
         return {key_in(entry) for entry in entries if entry.get("status") == "Synced"}
@@ -76,16 +79,19 @@ class SyncSource:
         has_hook_chart = len(app.sources) > 1 and any(map(_names_an_app, app.sources))
         return types.count("Helm") > has_hook_chart or any(map(is_beside_chart, objects))
 
-    def _fetch(self) -> list[str]:
+    def fetch(self, *, afresh: bool = False, with_hook: bool = True) -> Sequence[str]:
         app = self.application
+        # `argocd app sync --local` puts its manifests in the operation.
+        if local := strings(app.operation.get("manifests")):
+            return local
         if not dig_map(app.object, "spec", "sourceHydrator"):
             app.require_current_sources()
-            return self.api.manifests(app, app.revisions)
+            return self.api.manifests(app, app.revisions, afresh=afresh, with_hook=with_hook)
         # The sync names the hydrated commit, but the API renders the dry source.
         hydration = dig_map(app.object, "status", "sourceHydrator", "lastSuccessfulOperation")
         if (hydration.get("hydratedSHA"),) != app.revisions:
             raise StateError("the Application does not say which dry commit this sync's revision came from")
-        return self.api.manifests(app, [str(hydration.get("drySHA"))])
+        return self.api.manifests(app, [str(hydration.get("drySHA"))], with_hook=with_hook)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,17 +100,36 @@ class PluginSource:
 
     objects: Sequence[Obj]
     application: Application
+    chart: InspectedChart | None = None
 
     def render(self, target: Target) -> Render:
-        manifests = tuple(Manifest(obj) for each in self.objects for obj in objects_in(each))
+        manifests = tuple(
+            self.chart.manifest(index, obj) if self.chart else Manifest(obj)
+            for index, each in enumerate(self.objects)
+            for obj in objects_in(each)
+        )
         unchecked = []
         if len(self.application.sources) > 1:
             reason = (
                 "this is one of the app's several sources: the others, and pruning, are checked at the sync"
             )
             unchecked.append(Unchecked(None, reason, standing=True))
+        if self.chart:
+            return Render(
+                manifests,
+                tuple(unchecked),
+                inspection=self.chart.inspection,
+                third_party=self.application.has_chart,
+            )
         is_chart = any(is_beside_chart(manifest.object) for manifest in manifests)
         return Render(manifests, tuple(unchecked), prerendered=is_chart)
+
+
+class NoSource:
+    """What is left of an app that is deleted."""
+
+    def render(self, target: Target) -> Render:
+        return Render(())
 
 
 @dataclass(frozen=True, slots=True)

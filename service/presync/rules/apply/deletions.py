@@ -18,6 +18,8 @@ from presync.rules.apply.cascade.walk import may_cascade
 from presync.rules.apply.data import Loss, loss_by_retention_policy, loss_from_deleting, loss_from_dropping
 from presync.state.base import Query
 
+_ASKS_FIRST = "Argo CD waits until someone confirms the deletion."
+
 
 class Trigger(Enum):
     """Why a step deletes something."""
@@ -56,6 +58,8 @@ def deletions(plan: Plan) -> Iterator[Deletion]:
             trigger, loss = Trigger.REINSTALL, loss_from_deleting(plan, step)
         else:
             continue
+        if loss and trigger is Trigger.PRUNE and plan.applier.asks_before_pruning(step.live):
+            loss = loss._replace(certain=False, notes=(*loss.notes, _ASKS_FIRST))
         if loss:
             yield Deletion(step, trigger, loss)
 

@@ -10,9 +10,10 @@ from presync.config.clusters import LOCAL_NAME, LOCAL_SERVER
 from presync.engines.apps import App
 from presync.engines.argocd.application import Application
 from presync.engines.argocd.applier import ArgocdApplier
+from presync.engines.argocd.deletion import Deletion
 from presync.engines.argocd.identity import identity_of
 from presync.engines.argocd.orphans import with_orphans_spared
-from presync.engines.argocd.projects import not_permitted
+from presync.engines.argocd.projects import Cluster, Project
 from presync.engines.argocd.repository.home import Home
 from presync.engines.argocd.repository.sources import Source
 from presync.engines.argocd.self_heal import SelfHeal
@@ -22,7 +23,7 @@ from presync.manifests.source import Render, Target
 from presync.model import applications
 from presync.model.objects import Key, Obj, dig_map, group_kind_of, key_of
 from presync.model.verdict import Verdict
-from presync.plan.applier import Applier, NoSync
+from presync.plan.applier import Applier
 from presync.render.revisions.programs import without_credentials
 from presync.state.base import State
 
@@ -112,10 +113,14 @@ class ApplicationApp(App):
         return frozenset(each.target_revision or "HEAD" for each in sources if each.is_own)
 
     def doubts(self, keys: Iterable[Key]) -> Iterable[str]:
-        name = str(dig_map(self.object, "spec").get("project") or "default")
-        if project := self.home.project(name):
+        name = self.application.project
+        if found := self.home.project(name):
+            cluster = Cluster(str(self.application.destination.get("name") or ""), self._server)
             urls = (str(each.get("repoURL")) for each in self.application.sources if each.get("repoURL"))
-            return map(without_credentials, not_permitted(project, urls, keys))
+            project = Project(name, dig_map(found, "spec"), cluster)
+            return map(
+                without_credentials, project.not_permitted(urls, () if self._knows_its_project else keys)
+            )
         return [f"presync sees no AppProject {name}"] * (name != "default" and self.home.sees_projects)
 
     @property
@@ -144,13 +149,16 @@ class ApplicationApp(App):
         application = replace(self.application, object=(live or {}) | self.object | {"status": status})
         installation = self.home.installation
         identity = identity_of(application, installation, home, self._server, is_local=self.is_local)
+        if not self._knows_its_project:
+            identity = replace(identity, project=None)
         self_heal = SelfHeal(application, home, installation.tracking)
         return ArgocdApplier(
             application, application.sync_of(""), installation, self_heal, identity if home.complete else None
         )
 
     def deletion(self, live: Obj) -> Applier | None:
-        return _Deletion(live) if applications.has_resources_finalizer(live) else None
+        cascades = applications.has_resources_finalizer(live)
+        return Deletion(live, self.name, self.home.installation) if cascades else None
 
     def status(self, keys: Iterable[Key]) -> Obj:
         return {"resources": [key._asdict() for key in keys]}
@@ -162,19 +170,11 @@ class ApplicationApp(App):
             findings=tuple(with_orphans_spared(each, tracking, self.name) for each in verdict.findings),
         )
 
+    @cached_property
+    def _knows_its_project(self) -> bool:
+        """Whether the live project will judge the sync. The repository's may be wider, and come first."""
+        return self.home.has_live_project(self.application.project)
+
     @property
     def _server(self) -> str:
         return LOCAL_SERVER if self.is_local else str(self.application.destination.get("server") or "")
-
-
-class _Deletion(NoSync):
-    """The deletion of an Application with the resources finalizer, modelled as a sync of nothing."""
-
-    def __init__(self, live: Obj) -> None:
-        self._live = live
-
-    def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterable[Key]:
-        return applications.resources(self._live)
-
-    def prunes(self, live: Obj) -> bool:
-        return applications.goes_with(self._live, live)

@@ -69,6 +69,14 @@ class Home:
             return written[0] if len(written) == 1 else None
         return Reader(self.live).read(Query(PROJECT, self.config.argocd.namespace, name)).first
 
+    def has_live_project(self, name: str) -> bool:
+        """Whether the cluster has this project, and the repository does not write it otherwise."""
+        if not (self.live and self.live.complete):
+            return False
+        live = Reader(self.live).read(Query(PROJECT, self.config.argocd.namespace, name)).first
+        written = (obj.get("spec") for obj in self._projects if name_of(obj) == name)
+        return live is not None and all(spec == live.get("spec") for spec in written)
+
     @property
     def sees_projects(self) -> bool:
         """Whether projects are plain manifests here, each written once, so that a missing one stands out."""

@@ -1,6 +1,7 @@
 """The PreSync hook: asks for a fresh verdict, and holds the sync unless that lets it go."""
 
 import os
+import time
 from pathlib import Path
 
 from presync.errors import ConfigError, PresyncError
@@ -10,6 +11,7 @@ from presync.gates.argocd.message import clipped, message
 from presync.model.verdict import Decision
 
 _TIMEOUT_SECONDS = 240
+_PAUSE_SECONDS = 1
 
 
 def decide() -> tuple[int, str]:
@@ -38,13 +40,29 @@ def _ask(app: str) -> client.GateAnswer:
     if not app:
         raise ConfigError("PRESYNC_ARGOCD_APP must name the Application")
     # Many apps may sync at once, and a busy service is worth waiting for.
-    retries = client.retry(unreachable=3, busy=120)
-    answer = client.ask(
-        "/v1/argocd/hook", {"app": app}, token=_token(), timeout=_TIMEOUT_SECONDS, retries=retries
-    )
-    if answer is None:
-        raise client.NoVerdictError("the service's answer is empty")
-    return answer
+    retries = client.retry(unreachable=1, busy=120)
+    end = time.monotonic() + _wait_seconds()
+    while True:
+        try:
+            answer = client.ask(
+                "/v1/argocd/hook", {"app": app}, token=_token(), timeout=_TIMEOUT_SECONDS, retries=retries
+            )
+        except client.UnreachableError:
+            if time.monotonic() >= end:
+                raise
+            time.sleep(_PAUSE_SECONDS)
+            continue
+        if answer is None:
+            raise client.NoVerdictError("the service's answer is empty")
+        return answer
+
+
+def _wait_seconds() -> int:
+    """Long enough for the service to restart."""
+    given = os.environ.get("PRESYNC_ARGOCD_HOOK_WAIT_SECONDS") or "120"
+    if not given.isdecimal():
+        raise ConfigError("PRESYNC_ARGOCD_HOOK_WAIT_SECONDS must be a whole number")
+    return int(given)
 
 
 def _token() -> str:

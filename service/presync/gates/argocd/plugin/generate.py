@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -16,8 +16,10 @@ from presync.errors import ConfigError
 from presync.gates.argocd import client
 from presync.gates.argocd.hook.command import qualified
 from presync.gates.argocd.hook.pod import beside_chart, hook_pod, is_own_hook
+from presync.gates.argocd.hook.values import HookValues
 from presync.gates.argocd.message import message
 from presync.gates.argocd.plugin.environment import PluginBuild
+from presync.gates.argocd.plugin.inspected import InspectedChart
 from presync.manifests.source import Render
 from presync.model.objects import Obj, namespace_of
 from presync.model.verdict import Decision
@@ -45,15 +47,16 @@ def generate(directory: Path) -> PluginOutput:
         raise ConfigError(f"PRESYNC_ARGOCD_GATE must be one of {', '.join(_GATES)}, not {gate!r}")
     config = load_config(Path(path) if (path := os.environ.get("PRESYNC_CONFIG")) else None)
     build = PluginBuild.from_environment(directory, config.render)
-    render = _render(build)
+    is_judged = not _is_exempt(build.app, config) and (gate != "off" or bool(os.environ.get("PRESYNC_URL")))
+    render = _render(replace(build, target=replace(build.target, inspect=is_judged)))
     objects = [manifest.object for manifest in render.manifests]
-    if _is_exempt(build.app, config) or (gate == "off" and not os.environ.get("PRESYNC_URL")):
+    if not is_judged:
         return PluginOutput(0, _stream(objects), "")
 
-    hook = _hook(build, objects)
+    hook = _hook(build, objects, config)
     if render.prerendered:
         hook = beside_chart(hook)
-    answer, report = _early_verdict(build, [*objects, hook])
+    answer, report = _early_verdict(build, [*objects, hook], InspectedChart.of(render))
     if answer and answer.holds and gate == "generate":
         advice = (
             "Argo CD keeps this failure for up to an hour. After a fix in the cluster, run: "
@@ -80,13 +83,16 @@ def _is_exempt(app: str, config: Config) -> bool:
     return config.argocd.exempts(app) or any(fnmatchcase(app, pattern) for pattern in patterns)
 
 
-def _early_verdict(build: Build, objects: list[Obj]) -> tuple[client.GateAnswer | None, str]:
+def _early_verdict(
+    build: Build, objects: list[Obj], chart: InspectedChart | None
+) -> tuple[client.GateAnswer | None, str]:
     body = {
         "app": build.app,
         "namespace": build.target.namespace,
         "revision": build.revision,
         "targetRevision": build.target_revision,
         "objects": objects,
+        **({"chart": asdict(chart)} if chart else {}),
     }
     token = os.environ.get("PRESYNC_TOKEN", "").strip()
     retries = client.retry(unreachable=0, busy=3)
@@ -99,9 +105,9 @@ def _early_verdict(build: Build, objects: list[Obj]) -> tuple[client.GateAnswer 
     return answer, message(answer.verdict, answer.link) if answer else ""
 
 
-def _hook(build: Build, objects: list[Obj]) -> Obj:
+def _hook(build: Build, objects: list[Obj], config: Config) -> Obj:
     get = os.environ.get
-    return hook_pod(
+    pod = hook_pod(
         build.app,
         url=get("PRESYNC_ARGOCD_HOOK_URL") or client.service_url(),
         image=get("PRESYNC_ARGOCD_HOOK_IMAGE") or f"presync:{__version__}",
@@ -109,6 +115,7 @@ def _hook(build: Build, objects: list[Obj]) -> Obj:
         # Argo CD refuses a Pod with no namespace in an app whose destination has none.
         namespace="" if build.target.namespace else next(filter(None, map(namespace_of, objects)), "default"),
     )
+    return HookValues.parse(get("PRESYNC_ARGOCD_HOOK_VALUES", ""), config.render).laid_over(pod)
 
 
 def _stream(objects: list[Obj]) -> str:
