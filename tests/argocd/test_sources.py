@@ -23,7 +23,7 @@ def rendered(objects, status, **spec):
     app = application("shop", "prod")
     state = {"phase": "Running", "syncResult": {"revision": REVISION}}
     app |= {"spec": app["spec"] | {"source": SOURCE} | spec, "status": status | {"operationState": state}}
-    api = SimpleNamespace(manifests=lambda *_: list(map(json.dumps, objects)))
+    api = SimpleNamespace(manifests=lambda *_, **__: list(map(json.dumps, objects)))
     return SyncSource(api, Application(app, HOME)).render(target())
 
 
