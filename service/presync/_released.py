@@ -58,6 +58,8 @@ MOVED = {
     "config.policy:Scope": "config.policy:RuleScope",
     "flux": "engines.flux",
     "flux.announce": "gates.flux.events",
+    "flux.announce:describe": "gates.events:describe",
+    "flux.announce:record_event": "gates.events:record_event",
     "flux.api": "engines.flux.api",
     "flux.api:is_excluded": "model.markers:is_excluded",
     "flux.api:marked": "model.markers:marked",

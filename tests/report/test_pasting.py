@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from presync.gates.argocd.message import message
-from presync.gates.flux.events import describe
+from presync.gates.events import describe
 from presync.model.findings import Remedy
 from presync.report.annotations import junit
 from presync.report.markdown import markdown

@@ -2,7 +2,7 @@
 
 from presync.engines.argocd.application import Application
 from presync.gates.argocd.gate import DELETION
-from presync.gates.flux.events import Notice, describe, record_event
+from presync.gates.events import Notice, describe, record_event
 from presync.model.verdict import Decision, Verdict
 from presync.report import wording
 from presync.runtime.service import Runtime

@@ -11,6 +11,7 @@ from presync.engines.argocd.application import APPLICATION, Application
 from presync.errors import PresyncError
 from presync.gates.argocd.gate import ENGINE
 from presync.gates.argocd.ungated import REASONS, why_ungated
+from presync.gates.events import timestamp
 from presync.model.objects import Obj, dig, dig_map
 from presync.runtime.service import Runtime
 from presync.state.base import Query
@@ -28,7 +29,7 @@ class ApplicationPoller:
     def __init__(self, service: Runtime) -> None:
         self._service = service
         self._settings = service.config.argocd
-        self._started = _timestamp(datetime.now(UTC))
+        self._started = timestamp()
         self._seen: dict[str, tuple[object, object]] = {}
         #: The apps whose last sync is yet to be counted, each with the time at which it was seen.
         self._finished: deque[tuple[Application, float]] = deque(maxlen=_MOST_UNCOUNTED)
@@ -103,10 +104,6 @@ def _is_moot(known: AppStatus, application: Application | None) -> bool:
     if application is None:
         return True
     status = dig_map(application.object, "status")
-    is_newer = str(status.get("reconciledAt") or "") > _timestamp(known.latest.created_at)
+    is_newer = str(status.get("reconciledAt") or "") > timestamp(known.latest.created_at)
     is_settled = dig(status, "sync", "status") == "Synced" and not application.is_syncing
     return known.held_since is not None and is_newer and is_settled
-
-
-def _timestamp(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -45,7 +45,7 @@ def _why_not_admitted(service: Runtime, application: Application) -> str:
     revision = revision_of(sync, application.asked_revisions(dig_map(state, "syncResult")))
     earliest = _time(state.get("startedAt")) - timedelta(seconds=UNDELIVERED_SECONDS)
     summaries = service.history.summaries(Search(engine=ENGINE, app=application.instance, revision=revision))
-    verdicts = [each for each in summaries if each.created_at >= earliest]
+    verdicts = [each for each in summaries if each.created_at >= earliest and not each.is_preview]
     blocks_pass = service.config.argocd.admission.mode == "report"
     for each in verdicts:
         if each.decision != Decision.ERROR and (

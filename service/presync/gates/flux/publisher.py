@@ -1,16 +1,14 @@
 """Records and announces each outcome once, however often a held revision is checked again."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum
 
 from presync.engines.flux.api import ENGINE
+from presync.gates.events import Notice, describe, gist, record_event, serious
 from presync.gates.flux import events
-from presync.gates.flux.events import Notice
 from presync.gates.flux.judge import Judgement, app_of
-from presync.model.findings import Severity
 from presync.model.objects import Key, Obj, key_of
 from presync.model.verdict import Decision, Verdict
 from presync.report import wording
@@ -44,7 +42,7 @@ class Publisher:
     def record(self, source: Key, verdict: Verdict) -> tuple[Verdict, bool]:
         """The verdict under the id that it is kept by, and whether it is news."""
         last = self.last(source)
-        if last and _gist(last) == _gist(verdict):
+        if last and gist(last) == gist(verdict):
             return replace(verdict, id=last.id), False
         self._service.record(verdict, latest=True)
         self._last[source] = verdict
@@ -58,7 +56,7 @@ class Publisher:
 
     def send(self, notice: Notice, state: State, *, news: bool) -> None:
         if state.client:
-            events.record_event(state.client, notice)
+            record_event(state.client, notice)
         if news and (url := events.notification_url(state, self._service.config.flux)):
             events.notify(url, notice)
 
@@ -74,7 +72,7 @@ class Publisher:
 
         def notice(about: Obj, verdict: Verdict) -> Notice:
             tally = "it could not be checked" if verdict.error else wording.tally(verdict)
-            message = events.describe(verdict, f"{opening.format(revision=whole.revision)}: {tally}", link)
+            message = describe(verdict, f"{opening.format(revision=whole.revision)}: {tally}", link)
             if outcome is EventReason.HELD and whole.revision:
                 message += f"\n{events.override_hint(key_of(live), whole.revision)}"
             warning = verdict.decision in (Decision.BLOCK, Decision.ERROR)
@@ -82,19 +80,5 @@ class Publisher:
 
         yield notice(live, whole)
         for part in judgement.parts:
-            if part.consumer.live and (part.verdict.error or _serious(part.verdict)):
+            if part.consumer.live and (part.verdict.error or serious(part.verdict)):
                 yield notice(part.consumer.live, replace(part.verdict, override=whole.override))
-
-
-def _serious(verdict: Verdict) -> set[tuple[object, ...]]:
-    return {
-        (each.rule, each.severity, each.object, each.field, tuple(one.object for one in each.objects))
-        for each in verdict.findings
-        if each.severity is not Severity.NOTE
-    }
-
-
-def _gist(verdict: Verdict) -> tuple[object, ...]:
-    # A network error names another port each time.
-    error = re.sub(r"\d+", "", str(verdict.error or ""))
-    return verdict.revision, verdict.decision, verdict.override, error, _serious(verdict)

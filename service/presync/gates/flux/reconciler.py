@@ -8,8 +8,8 @@ from prometheus_client import Counter
 
 from presync.engines.flux.api import MODE, PIN_FIELDS, Artifact, is_gated, pin_for, text, url_of
 from presync.errors import PresyncError, StateError, contained
+from presync.gates.events import Notice
 from presync.gates.flux import pins, preconditions
-from presync.gates.flux.events import Notice
 from presync.gates.flux.judge import Judge, Judgement, failed
 from presync.gates.flux.publisher import EventReason, Publisher
 from presync.model.findings import Unchecked

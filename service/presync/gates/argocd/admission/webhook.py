@@ -17,7 +17,7 @@ from presync.gates.argocd.events import announce
 from presync.gates.argocd.gate import ENGINE
 from presync.gates.argocd.hook.command import qualified
 from presync.gates.argocd.message import message
-from presync.gates.flux.publisher import _gist as gist
+from presync.gates.events import gist
 from presync.model.objects import Obj
 from presync.model.verdict import ALLOW_REASON, ALLOW_REVISION, Decision, Verdict
 from presync.report.shell import script
