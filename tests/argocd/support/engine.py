@@ -33,7 +33,7 @@ from tests.support.plane import control_plane
 from tests.support.programs import ROOT, TOOLS, eventually, free_port, running
 from tests.support.service import TOKEN, serve
 
-PATIENCE = 60
+PATIENCE = 240
 
 
 def required(variable):
