@@ -16,6 +16,7 @@ from presync import deadline, footprint
 from presync.config.root import Config
 from presync.engines.offline import OfflineApply, assumed_destination
 from presync.errors import DeadlineError
+from presync.manifests.documents import load_documents
 from presync.runtime import memory
 from presync.web.app import create_app
 from presync.web.problems import Problem
@@ -60,6 +61,21 @@ def test_a_render_within_its_own_cap_that_outgrows_the_replica_is_an_error(servi
 
     assert "service.maxMemoryBytes" in verdict["error"]["message"]
     assert service.check([config_map()])["decision"] == "allow"
+
+
+def test_values_count_before_they_are_parsed_and_never_against_a_gate(tmp_path):
+    dense = as_text([config_map(lists=[[]] * 200_000)])
+
+    def parse(pool):
+        with service.slot(pool):
+            return load_documents(dense, "dense", service.config.render)
+
+    with open_service(tmp_path, memory_limit=LIMIT) as service, ThreadPoolExecutor(1) as other:
+        assert parse("api")
+        with service.slot("api"):
+            footprint.claim(LIMIT // 3)
+            assert other.submit(parse, "api").exception().status == 429
+            assert other.submit(parse, "gate").result()
 
 
 def test_an_upload_is_never_in_memory_as_a_whole(tmp_path):

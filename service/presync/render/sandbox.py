@@ -28,8 +28,8 @@ _OUT_OF_MEMORY = (
 )
 _NOT_STARTED = (126, 127)
 _KEPT_ERROR_BYTES = 256 * 1024
-#: The memory that a byte of a renderer's YAML takes once it is parsed.
-_PARSED_BYTES = 12
+#: How often a renderer's output is in memory on its way to being parsed.
+_OUTPUT_COPIES = 4
 
 
 class CompletedRun(NamedTuple):
@@ -78,7 +78,7 @@ class Sandbox:
             finally:
                 process.kill()
                 self._footprint.renderers.remove(process)
-        self._footprint.estimate += _PARSED_BYTES * len(outcome.output)
+        self._footprint.estimate += _OUTPUT_COPIES * len(outcome.output)
         return self._ended_by_itself(outcome, name)
 
     def _environment(self) -> dict[str, str]:

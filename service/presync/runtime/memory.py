@@ -1,6 +1,6 @@
 """Keeps a replica, with its renderers, under its memory limit.
 
-An upload's size is known before it is parsed, so it is admitted by an estimate. What a template prints and
+An upload is admitted by an estimate, which grows as it is read and parsed. What a template prints and
 what a cluster holds are not known, so the memory in use is measured too, and the largest check makes way.
 """
 
@@ -11,6 +11,7 @@ import logging
 import mmap
 import threading
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from presync import deadline
@@ -45,10 +46,11 @@ class MemoryGuard:
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[Deadline]:
-        """Count the block as one check."""
-        footprint = Footprint(self._admit)
-        with deadline.cancellable() as due, counted_in(footprint):
+    def watching(self, *, is_admitted: bool) -> Iterator[Deadline]:
+        """Count the block as one check. If it `is_admitted`, only a real shortage ends it."""
+        with deadline.cancellable() as due, counted_in(footprint := Footprint()):
+            if not is_admitted:
+                footprint.admit = partial(self._admit, due)
             self._checks[footprint] = due
             try:
                 yield due
@@ -62,8 +64,9 @@ class MemoryGuard:
             if self._checks:
                 self._relieve()
 
-    def _admit(self, footprint: Footprint) -> None:
-        due = self._checks[footprint]
+    def _admit(self, due: Deadline, footprint: Footprint) -> None:
+        if footprint.estimate <= _SMALL_BYTES:
+            return
         with self._lock:
             others = sum(
                 each.estimate
@@ -71,7 +74,7 @@ class MemoryGuard:
                 if each is not footprint and each.estimate > _SMALL_BYTES and not its.cancelled
             )
             own = min(footprint.estimate, self._limit * _LARGEST_SHARE)
-            if own > _SMALL_BYTES and own + others > self._limit * _ADMITTED_SHARE:
+            if own + others > self._limit * _ADMITTED_SHARE:
                 due.cancelled = CROWDED
         due.check()
 

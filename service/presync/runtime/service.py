@@ -117,7 +117,10 @@ class Runtime:
             if not wait:
                 raise BusyError
         try:
-            with self.metrics.in_flight.labels(pool).track_inprogress(), self.memory.watching() as due:
+            with (
+                self.metrics.in_flight.labels(pool).track_inprogress(),
+                self.memory.watching(is_admitted=pool == "gate") as due,
+            ):
                 try:
                     yield
                 except DeadlineError:

@@ -26,8 +26,6 @@ _CHUNK_BYTES = 64 * 1024
 _LARGEST_IN_MEMORY = 1024 * 1024
 #: How often the text of manifests is in memory on its way to being parsed.
 _COPIES = 8
-#: What a line or value of them takes by the end of a check, with its prediction.
-_VALUE_BYTES = 600
 _MOST_PARTS = 8
 _MOST_ERRORS = 10
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
@@ -37,8 +35,7 @@ def read_body(settings: ServiceSettings, limit: int | None = None) -> bytes:
     """A JSON body. A route that reads before it knows the caller gives a small `limit` of its own."""
     pieces = []
     for piece in arriving(settings, limit):
-        values = piece.count(b",") + piece.count(b"\\n")
-        footprint.claim(_COPIES * len(piece) + _VALUE_BYTES * values)
+        footprint.claim(_COPIES * len(piece))
         pieces.append(piece)
     return b"".join(pieces)
 
