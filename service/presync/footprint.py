@@ -6,6 +6,11 @@ import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+#: What a value of a manifest takes by the end of a check, with its prediction.
+_VALUE_BYTES = 300
+#: One of these comes with each value in YAML or JSON, or in YAML within a JSON string.
+_SEPARATORS = (b"\n", b"\\n", b",", b"{", b"[")
+
 
 @dataclass(eq=False, slots=True)
 class Footprint:
@@ -16,6 +21,11 @@ class Footprint:
     #: In bytes, of what it holds in presync's own process.
     estimate: int = 0
     renderers: "set[subprocess.Popen[bytes]]" = field(default_factory=set)
+
+    def claim(self, size: int) -> None:
+        """The check is about to take so many more bytes. Raises `DeadlineError` if it has to make way."""
+        self.estimate += size
+        self.admit(self)
 
 
 _current: contextvars.ContextVar[Footprint | None] = contextvars.ContextVar("footprint", default=None)
@@ -35,7 +45,9 @@ def counted_in(footprint: Footprint) -> Iterator[None]:
 
 
 def claim(size: int) -> None:
-    """The check is about to take so many more bytes. Raises `DeadlineError` if it has to make way."""
-    footprint = current()
-    footprint.estimate += size
-    footprint.admit(footprint)
+    current().claim(size)
+
+
+def once_parsed(text: bytes) -> int:
+    """The bytes that the values in this YAML or JSON will take. A small text can hold millions."""
+    return _VALUE_BYTES * sum(map(text.count, _SEPARATORS))

@@ -16,7 +16,6 @@ from presync import deadline, footprint
 from presync.config.root import Config
 from presync.engines.offline import OfflineApply, assumed_destination
 from presync.errors import DeadlineError
-from presync.manifests.documents import load_documents
 from presync.runtime import memory
 from presync.web.app import create_app
 from presync.web.problems import Problem
@@ -43,13 +42,20 @@ def padded(size):
 
 
 def test_a_large_upload_waits_for_another_while_a_small_one_does_not(service):
-    large = padded(32 * MIB)
+    large, dense = padded(32 * MIB), as_text([config_map(lists=[[]] * 200_000)])
     with unfinished_upload(service, length=30 * MIB) as other:
         other.sendall(b" " * 29 * MIB)
 
         refused = eventually(lambda: (answer := service.submit(large)).status != 200 and answer, "a refusal")
 
         assert_problem(refused, 429)
+        # These are small in bytes.
+        for source in (
+            dense,
+            pack({"dense.json": dense}),
+            pack(chart('{{ repeat 500000 "#\\n" }}' + as_text([config_map()]))),
+        ):
+            assert_problem(service.submit(source), 429)
         assert service.check([config_map()])["decision"] == "allow"
     eventually(lambda: service.submit(large).status == 200, "room for the large one")
 
@@ -63,19 +69,20 @@ def test_a_render_within_its_own_cap_that_outgrows_the_replica_is_an_error(servi
     assert service.check([config_map()])["decision"] == "allow"
 
 
-def test_values_count_before_they_are_parsed_and_never_against_a_gate(tmp_path):
-    dense = as_text([config_map(lists=[[]] * 200_000)])
-
-    def parse(pool):
+def test_a_gates_check_is_not_refused_on_an_estimate(tmp_path):
+    def claim(pool):
         with service.slot(pool):
-            return load_documents(dense, "dense", service.config.render)
-
-    with open_service(tmp_path, memory_limit=LIMIT) as service, ThreadPoolExecutor(1) as other:
-        assert parse("api")
-        with service.slot("api"):
             footprint.claim(LIMIT // 3)
-            assert other.submit(parse, "api").exception().status == 429
-            assert other.submit(parse, "gate").result()
+
+    with (
+        open_service(tmp_path, memory_limit=LIMIT) as service,
+        ThreadPoolExecutor(1) as other,
+        service.slot("api"),
+    ):
+        footprint.claim(LIMIT // 3)
+
+        assert other.submit(claim, "api").exception().status == 429
+        assert other.submit(claim, "gate").exception() is None
 
 
 def test_an_upload_is_never_in_memory_as_a_whole(tmp_path):

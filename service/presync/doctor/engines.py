@@ -61,7 +61,7 @@ def diagnose(state: State, account: Account, config: Config) -> Iterator[Diagnos
 
 
 def _versions(engine: _Engine, reader: Reader, namespace: str, config: Config) -> Iterator[Diagnosis]:
-    given = getattr(getattr(config, engine.key), "version", "")
+    given = getattr(config, engine.key).version
     if (version := _minor(given or "") or _running(engine, reader, namespace)) is None:
         found = f"No {engine.renderer} in {namespace} shows its version"
         fix = f"Set `{engine.key}.namespace`, or name the version in `config.{engine.key}.version`"

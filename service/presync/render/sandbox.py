@@ -78,7 +78,7 @@ class Sandbox:
             finally:
                 process.kill()
                 self._footprint.renderers.remove(process)
-        self._footprint.estimate += _OUTPUT_COPIES * len(outcome.output)
+        self._footprint.claim(_OUTPUT_COPIES * len(outcome.output) + footprint.once_parsed(outcome.output))
         return self._ended_by_itself(outcome, name)
 
     def _environment(self) -> dict[str, str]:

@@ -35,7 +35,7 @@ def read_body(settings: ServiceSettings, limit: int | None = None) -> bytes:
     """A JSON body. A route that reads before it knows the caller gives a small `limit` of its own."""
     pieces = []
     for piece in arriving(settings, limit):
-        footprint.claim(_COPIES * len(piece))
+        footprint.claim(_COPIES * len(piece) + footprint.once_parsed(piece))
         pieces.append(piece)
     return b"".join(pieces)
 

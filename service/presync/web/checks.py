@@ -1,8 +1,10 @@
 """`POST /v1/checks`: the route for pipelines and people."""
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import IO, Annotated, Any
 
 from flask import Flask, Response, request
@@ -11,12 +13,14 @@ from pydantic.alias_generators import to_camel
 
 from presync import deadline, footprint, pipeline
 from presync.config.clusters import LOCAL_NAME
+from presync.config.render import MIB, RenderSettings
 from presync.engines.offline import OfflineApply
 from presync.engines.options import ApplyOptions
-from presync.errors import PresyncError, contained
+from presync.errors import PresyncError, RenderError, contained
 from presync.manifests.source import Render, Source, Target
 from presync.model.verdict import Failure, Verdict
 from presync.render.archive import unpack
+from presync.render.files import SourceTree
 from presync.render.layout import only_directory
 from presync.render.sandbox import sandbox
 from presync.render.sources import PathSource, TextSource
@@ -34,6 +38,7 @@ ENGINE = "api"
 _MOST_VALUES = 100_000
 #: How often an unpacked source is in memory at once, in presync and in its renderers.
 _SOURCE_COPIES = 4
+_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 OneLine = Annotated[str, Field(max_length=512, pattern=r"^[^\x00-\x1f]*$")]
 
@@ -88,9 +93,20 @@ class Upload:
             root = box.directory / "source"
             footprint.claim(_SOURCE_COPIES * unpack(self.archive, root, target.settings))
             path = root / options.path if options.path else only_directory(root)
+            footprint.claim(sum(map(footprint.once_parsed, _manifest_texts(path, root))))
             values = tuple(path / name for name in options.values)
             release = options.release or options.app
             return PathSource(path, release, values, tuple(options.set), root).render(target)
+
+
+def _manifest_texts(path: Path, root: Path) -> Iterator[bytes]:
+    """The YAML and JSON at or under `path`, in pieces. A bad path is left to the render."""
+    with contextlib.suppress(OSError, RenderError):
+        path = SourceTree(root, root, RenderSettings()).confine(path)
+        for file in path.rglob("*") if path.is_dir() else [path]:
+            if (file.suffix.lower() in _MANIFEST_SUFFIXES) and file.is_file():
+                with file.open("rb") as stream:
+                    yield from iter(partial(stream.read, MIB), b"")
 
 
 def mount(app: Flask, service: Service) -> None:
