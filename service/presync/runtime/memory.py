@@ -25,11 +25,13 @@ _SMALL_BYTES = 16 * MIB
 _ADMITTED_SHARE = 1 / 2
 #: No estimate counts for more at admission, so that a stream of middling checks cannot starve a large one.
 _LARGEST_SHARE = 3 / 8
-#: From here on one check at a time is cancelled. The rest is for what grows before it has stopped.
-_HIGH_SHARE = 3 / 4
+#: From here on checks are cancelled, the largest first. The rest is for what grows before they have stopped.
+_HIGH_SHARE = 9 / 16
+#: One large check grows more slowly than several, so it may take more.
+_LONE_SHARE = 3 / 4
 _CRITICAL_SHARE = 7 / 8
 #: With the other checks below this, a check that is cancelled would not fit at another time either.
-_ALONE_SHARE = 1 / 8
+_OTHERS_SHARE = 1 / 8
 _BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.2
 
 CROWDED = "presync had no memory left for this check beside the others that were running. Try again"
@@ -42,6 +44,9 @@ class MemoryGuard:
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
+        self._too_large = (
+            f"the check needs more memory than presync has: {limit:,} bytes (service.maxMemoryBytes)"
+        )
         self._checks: dict[Footprint, Deadline] = {}
         self._lock = threading.Lock()
 
@@ -82,22 +87,22 @@ class MemoryGuard:
         checks = self._checks.copy()
         renderers = {each: sum(_resident(run.pid) for run in each.renderers.copy()) for each in checks}
         used = _resident("self") + sum(renderers.values())
-        if used < self._limit * _HIGH_SHARE:
-            return
         sizes = {each: each.estimate + renderers[each] for each in checks}
-        sizes = {each: size for each, size in sizes.items() if size > _SMALL_BYTES}
-        running = [each for each in sizes if not checks[each].cancelled]
-        if not running or (len(running) < len(sizes) and used < self._limit * _CRITICAL_SHARE):
-            return
-        largest = max(running, key=sizes.__getitem__)
-        is_alone = sum(sizes.values()) - sizes[largest] < self._limit * _ALONE_SHARE
-        too_large = (
-            f"the check needs more memory than presync has: {self._limit:,} bytes (service.maxMemoryBytes)"
-        )
-        checks[largest].cancelled = too_large if is_alone else CROWDED
-        for renderer in largest.renderers.copy():
-            renderer.kill()
-        log.warning("a check is cancelled for lack of memory", extra={"used": used, "limit": self._limit})
+        large = sorted((each for each in checks if sizes[each] > _SMALL_BYTES), key=sizes.__getitem__)
+        running = [each for each in large if not checks[each].cancelled]
+        # What cancelled checks hold is about to be free, unless it is too late to count on that.
+        is_critical = used > self._limit * _CRITICAL_SHARE
+        expected = used - sum(sizes[each] for each in large if each not in running)
+        while running and (
+            is_critical or expected > self._limit * (_HIGH_SHARE if running[1:] else _LONE_SHARE)
+        ):
+            largest = running.pop()
+            is_alone = sum(sizes[each] for each in large if each is not largest) < self._limit * _OTHERS_SHARE
+            checks[largest].cancelled = self._too_large if is_alone else CROWDED
+            for renderer in largest.renderers.copy():
+                renderer.kill()
+            expected -= sizes[largest]
+            log.warning("a check is cancelled for lack of memory", extra={"used": used, "limit": self._limit})
 
 
 def release_memory() -> None:
