@@ -8,6 +8,8 @@ from tests.flux.objects import kustomization, make
 from tests.flux.stage import rules
 from tests.support.objects import config_map
 
+CHECKS = ("presync_stage_duration_seconds_count", {"stage": "total"})
+
 
 @pytest.fixture
 def runs(monkeypatch):
@@ -38,7 +40,9 @@ def test_only_what_changes_is_rendered_and_a_recheck_renders_nothing(stage, runs
     assert (rules(verdict), runs.count("build"), "template" in runs) == (["immutable-field"], 1, True)
 
     runs.clear()
+    checked = stage.service.registry.get_sample_value(*CHECKS)
     stage.look()
+    assert stage.service.registry.get_sample_value(*CHECKS) == checked > 0
     stage.delete("Deployment", "web")
     stage.look()
     assert (runs, stage.verdicts[0].holds()) == ([], False)

@@ -33,6 +33,7 @@ class RevisionChanges:
         self._clusters = clusters
         self.local = clusters.local.name
         self.states: dict[str, State] = {self.local: after.shop.reader.unlogged}
+        self._live = live_consumers(after.shop.state)
         for _ in range(_MOST_NESTED_CHARTS):
             self.tree = walk(after)
             self.earlier = self._walk_before()
@@ -69,7 +70,7 @@ class RevisionChanges:
     def unfollowed(self) -> Iterator[Unchecked]:
         """The consumers of an ExternalArtifact that some other controller may make from this source."""
         inputs = self.after
-        for obj in live_consumers(inputs.shop.state).values():
+        for obj in self._live.values():
             source = source_of(obj)
             if (
                 source.group_kind != EXTERNAL_ARTIFACT
@@ -94,7 +95,7 @@ class RevisionChanges:
 
     def _walk_before(self) -> ConsumerTree:
         try:
-            return walk(self.before, self.tree.consumers) if self.before else ConsumerTree()
+            return walk(self.before, self.tree) if self.before else ConsumerTree()
         except PresyncError:
             return ConsumerTree()
 
@@ -102,6 +103,8 @@ class RevisionChanges:
         earlier = self.earlier.consumers.get(consumer.key)
         if not (earlier and self.before):
             return False
+        if consumer.result is earlier.result:
+            return True
         return bool(identity_of(consumer, self.after) == identity_of(earlier, self.before))
 
     def _render_all(self, changed: list[Consumer]) -> dict[Key, ConsumerRender | PresyncError]:
@@ -131,11 +134,9 @@ class RevisionChanges:
         ]
         if not releases:
             return {}
-        specs = (
-            *live_consumers(self.after.shop.state).values(),
-            *(each.object for each in self.tree.consumers.values()),
-        )
-        named = {each.key for obj in specs for each in dependencies(obj) if not each.key.group}
+        others = (obj for key, obj in self._live.items() if key not in self.tree.consumers)
+        named = {each.key for obj in others for each in dependencies(obj)}
+        named.update(key for step in self.tree.steps.values() for key in step.reads)
         return {
             each.consumer.key: [obj for key, obj in each.objects.items() if is_input(key)]
             for each in releases

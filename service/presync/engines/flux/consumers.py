@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import NamedTuple
 
 from presync import deadline
 from presync.engines.flux import resource_set
 from presync.engines.flux.api import (
     CONSUMERS,
     DEPLOYERS,
+    EXTERNAL_ARTIFACT,
     HELM_CHART,
     HELM_RELEASE,
     HELM_REPOSITORY,
@@ -31,6 +33,7 @@ from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.engines.flux.siblings import waits_for_its_spec
 from presync.engines.flux.unknown import has_unknown
 from presync.errors import PresyncError, RenderError, contained
+from presync.lazy import cached_property
 from presync.model.consumers import applied_by, prunes_at_all, takes_objects_along
 from presync.model.flux_sources import ARTIFACT_GENERATOR, dependencies
 from presync.model.kinds import CONFIG_MAP, SECRET
@@ -56,7 +59,7 @@ class Consumer:
     #: What it applies, or why presync cannot tell.
     result: KustomizationBuild | Release | PresyncError
 
-    @property
+    @cached_property
     def key(self) -> Key:
         return key_of(self.object)
 
@@ -86,6 +89,20 @@ class ConsumerTree:
     parents: dict[Key, Key] = field(default_factory=dict)
     #: The consumers, sources, ConfigMaps and Secrets that the revision prunes.
     removed: set[Key] = field(default_factory=set)
+    #: What each consumer's result was made from, and what came of it.
+    steps: dict[Key, "_Step"] = field(default_factory=dict)
+
+
+class _Step(NamedTuple):
+    """One consumer's part in a walk. It serves again for as long as what it read is the same."""
+
+    object: Obj
+    inputs: Inputs
+    reads: list[Key]
+    #: What the revision made of each of these: its manifest, and whether it is pruned.
+    found: list[tuple[Obj | None, bool]]
+    result: KustomizationBuild | Release | PresyncError
+    outputs: list[tuple[Key, Obj]]
 
 
 def live_consumers(state: State) -> dict[Key, Obj]:
@@ -104,17 +121,26 @@ def uses(consumer: Obj, source: Key, state: State) -> bool:
     return source == (source_of(chart) if chart else named)
 
 
-def walk(inputs: Inputs, also: Iterable[Key] = ()) -> ConsumerTree:
+def walk(inputs: Inputs, beside: ConsumerTree | None = None) -> ConsumerTree:
     """Render until nothing changes: one consumer's output can be another's spec, variables or values.
 
-    The live consumers among `also` are rendered even if the revision does not reach them.
+    `beside` is the tree of another revision. Its live consumers are rendered even if this one does not reach
+    them, and its results serve wherever their inputs are the same.
     """
     state = inputs.shop.state
-    state.prefetch(Query(kind) for kind in (*PIN_FIELDS, HELM_REPOSITORY))
+    sources = [Query(kind) for kind in (*PIN_FIELDS, HELM_REPOSITORY)]
+    state.prefetch(sources)
     live = live_consumers(state)
+    listed = (obj for query in filter(inputs.shop.reader.may_read, sources) for obj in state.find(query))
+    inputs.shop.live_objects.update(live | {key_of(obj): obj for obj in listed})
     inputs.rendered, inputs.removed = {}, set()
-    wanted, tree = set(also), ConsumerTree()
+    wanted, tree = (
+        beside.consumers if beside else {},
+        ConsumerTree(steps=dict(beside.steps) if beside else {}),
+    )
     roots = [key for key, obj in live.items() if key in wanted or uses(obj, inputs.source, state)]
+    # Parents first, so that a child is rendered only by the spec that the revision gives it.
+    roots.sort(key=lambda key: applied_by(live[key], KUSTOMIZATION) not in (None, key))
     for _ in range(_MAX_ROUNDS):
         earlier = tree
         inputs.rendered, inputs.removed = dict(earlier.rendered), earlier.removed
@@ -124,7 +150,7 @@ def walk(inputs: Inputs, also: Iterable[Key] = ()) -> ConsumerTree:
             for key, obj in live.items()
             if key not in tree.consumers and not reached.isdisjoint(reads(obj, inputs))
         )
-        tree = ConsumerTree()
+        tree = ConsumerTree(steps=earlier.steps)
         _round(tree, chain(roots, readers), live, earlier, inputs)
         if (tree.rendered, tree.removed) == (earlier.rendered, earlier.removed):
             return tree
@@ -145,13 +171,43 @@ def _round(
                 raise RenderError(f"the revision reaches more than {_MAX_CONSUMERS:,} consumers")
             obj = inputs.rendered.get(key) or live[key]
             parent = tree.parents.get(key) or earlier.parents.get(key)
-            consumer = tree.consumers[key] = Consumer(obj, live.get(key), parent, _result(obj, inputs))
-            for name, output in _outputs(consumer, inputs):
+            step = tree.steps[key] = _step(obj, tree.steps.get(key), inputs)
+            tree.consumers[key] = Consumer(obj, live.get(key), parent, step.result)
+            released = inputs.released.get(key, ()) if not dig(obj, "spec", "kubeConfig") else ()
+            for name, output in (*step.outputs, *((key_of(each), each) for each in released)):
                 tree.rendered[name] = inputs.rendered[name] = output
                 tree.parents[name] = key
                 if name.group_kind in DEPLOYERS:
                     pending.append(name)
     _prune(tree, live, inputs)
+
+
+def _step(obj: Obj, earlier: _Step | None, inputs: Inputs) -> _Step:
+    if earlier and earlier.object != obj:
+        earlier = None
+    # Only a generator or an input provider can come to matter with no change to what was read before.
+    is_open = obj["kind"] == RESOURCE_SET.kind or (
+        earlier and EXTERNAL_ARTIFACT.kind in (key.kind for key in earlier.reads)
+    )
+    read = earlier.reads if earlier and not is_open else reads(obj, inputs)
+    found = [(inputs.rendered.get(key), key in inputs.removed) for key in read]
+    if earlier and (earlier.reads, earlier.found) == (read, found):
+        if earlier.inputs is inputs or inputs.source not in read or _has_same_files(obj, earlier, inputs):
+            return earlier._replace(inputs=inputs)
+    elif earlier:
+        return _step(obj, None, inputs)
+    result = _result(obj, inputs)
+    return _Step(obj, inputs, read, found, result, list(_outputs(obj, result, inputs)))
+
+
+def _has_same_files(obj: Obj, step: _Step, inputs: Inputs) -> bool:
+    if not isinstance(step.result, KustomizationBuild):
+        return False
+    try:
+        with contained(f"the search for the files of {key_of(obj)}"):
+            return step.result.files_digest == inputs.build_files(source_of(obj), obj).digest
+    except PresyncError:
+        return False
 
 
 def _result(obj: Obj, inputs: Inputs) -> KustomizationBuild | Release | PresyncError:
@@ -177,14 +233,11 @@ def is_input(key: Key) -> bool:
     return (key.group == SOURCE_GROUP or key[:2] in _INPUTS) and bool(key.namespace and key.name)
 
 
-def _outputs(consumer: Consumer, inputs: Inputs) -> Iterator[tuple[Key, Obj]]:
+def _outputs(consumer: Obj, result: object, inputs: Inputs) -> Iterator[tuple[Key, Obj]]:
     """What other consumers may read. What goes to another cluster is for another Flux."""
-    if consumer.is_remote:
+    if not isinstance(result, KustomizationBuild) or dig(consumer, "spec", "kubeConfig"):
         return
-    if not isinstance(consumer.result, KustomizationBuild):
-        yield from ((key_of(obj), obj) for obj in inputs.released.get(consumer.key, ()))
-        return
-    for manifest in consumer.result.manifests:
+    for manifest in result.manifests:
         obj, key = manifest.object, key_of(manifest.object)
         if not is_input(key) or (manifest.unknown and not key.group and not has_unknown(obj)):
             continue

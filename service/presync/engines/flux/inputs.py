@@ -38,6 +38,7 @@ from presync.state.reader import Answer, Purpose, Reader
 
 _INPUT = Purpose(cost="what consumers take from its live objects was not checked")
 _GENERATORS = Purpose(cost="the consumers of the artifacts that they generate were not checked")
+_MADE_OF_OTHERS = frozenset(each.kind for each in (EXTERNAL_ARTIFACT, GIT_REPOSITORY, HELM_CHART))
 _ADDRESS = ("url", "endpoint", "bucketName", "prefix", "type")
 _SELECTION = ("ref", "ignore", "sparseCheckout", "recurseSubmodules", "layerSelector")
 
@@ -77,6 +78,11 @@ class RenderContext:
     builds: dict[str, Any] = field(default_factory=dict)
     #: The ConfigMaps and Secrets that a consumer names, and that presync may not read.
     unread: set[Key] = field(default_factory=set)
+
+    @cached_property
+    def live_objects(self) -> dict[Key, Obj | None]:
+        """The sources and consumers that have been read."""
+        return {}
 
     @cached_property
     def reader(self) -> Reader:
@@ -141,7 +147,10 @@ class Inputs:
     released: dict[Key, list[Obj]] = field(default_factory=dict)
 
     def live(self, key: Key) -> Obj | None:
-        return self.shop.state.get(key) if key.name else None
+        known = self.shop.live_objects
+        if key not in known:
+            known[key] = self.shop.state.get(key) if key.name else None
+        return known[key]
 
     def get(self, key: Key) -> Obj | None:
         return self.rendered.get(key) or (None if key in self.removed else self.live(key))
@@ -202,7 +211,7 @@ class Inputs:
         The `holder` has its includes in its artifact already.
         """
         found = [key]
-        for each in found:
+        for each in found if key.kind in _MADE_OF_OTHERS else ():
             if generator := self.generator_of(each):
                 above = [key_of(generator), *composition.sources_of(generator).values()]
             elif (each == self.source and self.holder) or each.group_kind not in (GIT_REPOSITORY, HELM_CHART):

@@ -17,9 +17,11 @@ from presync.errors import PresyncError, contained
 from presync.gates.flux.artifacts import kept_tree
 from presync.gates.flux.context import LiveRenderContext
 from presync.gates.flux.pins import revision_once_pinned
+from presync.gates.flux.rechecks import RecordedReads
+from presync.gates.flux.scratch import Scratch
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
 from presync.model.objects import Key, Obj, dig_map, key_of, ref_of
-from presync.model.verdict import Failure, Verdict
+from presync.model.verdict import Decision, Failure, Verdict
 from presync.pipeline.redact import redacted
 from presync.render.sandbox import sandbox
 from presync.runtime.service import Runtime
@@ -32,6 +34,14 @@ class Judgement(NamedTuple):
 
     verdict: Verdict
     parts: tuple[ConsumerVerdict, ...] = ()
+
+
+class _Held(NamedTuple):
+    """A judgement that blocks, with all that it rests on."""
+
+    sources: object
+    reads: RecordedReads
+    judgement: Judgement
 
 
 def app_of(source: Key) -> str:
@@ -52,6 +62,7 @@ class Judge:
     def __init__(self, service: Runtime) -> None:
         self._service = service
         self._cache = Cache()
+        self._held: dict[Key, _Held] = {}
         #: For each source that gets reports, the artifact before its newest one, and the newest.
         self._reported: dict[Key, tuple[Artifact | None, Artifact]] = {}
 
@@ -68,12 +79,19 @@ class Judge:
 
     def forget(self, source: Key) -> None:
         self._reported.pop(source, None)
+        self._held.pop(source, None)
 
     def __call__(self, live: Obj, holder: Obj, state: State) -> Judgement:
         """`holder` is the candidate of `live` or, for a report, `live` itself."""
         blank = blank_verdict(key_of(live), text(holder, "status", "artifact", "revision"))
         config = self._service.config
         secrets: set[str] = set()
+        sources = [(each.get("spec"), Artifact.of(each)) for each in (live, holder)]
+        held, reads, is_settled = self._held.pop(key_of(live), None), RecordedReads(), False
+        if held and held.sources == sources and held.reads.still_hold(state):
+            self._held[key_of(live)] = held
+            verdict = replace(held.judgement.verdict, id=blank.id, created_at=blank.created_at)
+            return held.judgement._replace(verdict=verdict)
         try:
             with (
                 contained("the review of a revision"),
@@ -82,15 +100,28 @@ class Judge:
                 sandbox(config.render) as box,
             ):
                 context = LiveRenderContext.open(
-                    state, config, box.directory, self._cache, self._service.stopping, blank.revision
+                    reads.recording(state),
+                    config,
+                    box.directory,
+                    self._cache,
+                    self._service.stopping,
+                    blank.revision,
                 )
                 secrets = context.secrets
                 verdict, parts = self._review(live, holder, context, blank)
                 verdict = pipeline.unless_late(verdict)
+                is_settled = isinstance(context.scratch, Scratch) and context.scratch.is_settled
         except PresyncError as error:
             verdict, parts = replace(blank, error=Failure.of(error)), ()
         parts = tuple(replace(part, verdict=_without(secrets, part.verdict)) for part in parts)
-        return Judgement(_without(secrets, verdict), parts)
+        judgement = Judgement(_without(secrets, verdict), parts)
+        # Neither a dry run, another cluster nor the cause of an error is among the recorded reads.
+        is_recorded = not (
+            config.state.confirm or any(part.consumer.is_remote or part.verdict.error for part in parts)
+        )
+        if is_settled and is_recorded and holder is not live and verdict.decision is Decision.BLOCK:
+            self._held[key_of(live)] = _Held(sources, reads, judgement)
+        return judgement
 
     def _review(self, live: Obj, holder: Obj, context: RenderContext, blank: Verdict) -> Judgement:
         source, artifact, gated = key_of(live), Artifact.of(holder), holder is not live

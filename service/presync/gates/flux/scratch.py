@@ -76,6 +76,8 @@ class Scratch:
         #: One verdict asks once, so that all its consumers get the same answer.
         self._answers: dict[str, Fetched | PresyncError] = {}
         self._locks: dict[str, threading.Lock] = {}
+        #: Whether a recheck would get the same answers without asking.
+        self.is_settled = True
 
     def fetch(self, kind: GroupKind, spec: Obj, beside: Obj, built_from: str = "") -> Fetched:
         """What a source with this spec gives in the namespace of the source `beside`, live or new.
@@ -89,7 +91,7 @@ class Scratch:
                 try:
                     self._answers[key] = self._kept(key, kind, spec, beside, built_from)
                 except PresyncError as error:
-                    self._answers[key] = error
+                    self._answers[key], self.is_settled = error, False
         if isinstance(answer := self._answers[key], PresyncError):
             raise answer
         return answer
@@ -102,6 +104,7 @@ class Scratch:
         source = {"apiVersion": f"{kind.group}/v1", "kind": kind.kind, "spec": spec}
         if is_exact(text(spec, "version")) if kind == HELM_CHART else is_fixed(source):
             return self._cache.get((key, self._revision), fetch, lambda fetched: len(fetched.archive))
+        self.is_settled = False
         return fetch()
 
     def _fetch(self, kind: GroupKind, spec: Obj, beside: Obj, built_from: str) -> Fetched:

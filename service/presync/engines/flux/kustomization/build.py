@@ -55,6 +55,8 @@ class KustomizationBuild:
     arrivals: tuple[Arrival, ...]
     #: The SOPS keys that each encrypted object is for.
     sops_keys: Mapping[Ref, frozenset[str]] = field(default_factory=dict)
+    #: That of the files which it was built from.
+    files_digest: str = ""
 
     @cached_property
     def keys(self) -> frozenset[Key]:
@@ -82,7 +84,7 @@ def build(kustomization: Obj, inputs: Inputs) -> KustomizationBuild:
         *(Unchecked(ref_of(kustomization), caveat, standing=True) for caveat in variables.caveats),
         *built.unchecked,
     )
-    return replace(built, unchecked=unchecked, arrivals=files.arrivals)
+    return replace(built, unchecked=unchecked, arrivals=files.arrivals, files_digest=files.digest)
 
 
 def weight_of(manifests: Iterable[Manifest]) -> int:
