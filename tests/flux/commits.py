@@ -45,6 +45,8 @@ class Commit:
     planned: str = ""
     #: Whether `presync plan` needs a host that the recording does not hold.
     fetches: bool = False
+    #: Whether Flux fails on the commit before the last already.
+    failing: bool = False
     #: Changes to the cluster once the first commit is applied.
     patches: dict = field(default_factory=dict)
 
@@ -275,6 +277,12 @@ def _apps_get(**spec):
         return [at.tree(base, at.child("apps", **each), base=[], apps=[WEB]) for each in ({}, spec)]
 
     return commits
+
+
+def _old_fault(at):
+    """The second commit has failed. The last changes the same Kustomization, and not its render."""
+    steps = ((WEB, {}), (MOVED_SELECTOR, {}), (MOVED_SELECTOR, {"dependsOn": [{"name": "root"}]}))
+    return [at.tree(at.child("apps", **spec), apps=[web]) for web, spec in steps]
 
 
 def _dependency_deleted(at):
@@ -535,6 +543,7 @@ COMMITS = {
         _release_gets(values={"replicas": "many"}), "block", INVALID, "replicas", fails("schema")
     ),
     "no-such-version": Commit(_bump("9.9.9"), "block", INVALID, "9.9.9", fails("9.9.9"), fetches=True),
+    "old-fault": Commit(_old_fault, "allow", (), "", fails("immutable"), failing=True),
     "bad-path": Commit(_apps_get(path="./typo"), "block", INVALID, "path not found", fails("path not found")),
     "beside-a-remote-base": Commit(_beside_a_remote_base, "allow", (), "", keeps(), fetches=True),
 }

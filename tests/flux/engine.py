@@ -97,7 +97,7 @@ class Flux:
         with open_service(directory, {"clusters": clusters, "flux": flux}) as service:
             gate = Gate(service, space)
             until(lambda: gate.look() and (space.pin or mode != "gate"), "the first pin")
-            until(space.is_settled, "calm")
+            until(lambda: space.is_ready("GitRepository", "shop"), "the fetch")
             yield gate
 
     def send_events(self, space, address):

@@ -8,7 +8,7 @@ from tests.flux.objects import kustomization, make
 from tests.flux.stage import rules
 from tests.support.objects import config_map
 
-CHECKS = ("presync_stage_duration_seconds_count", {"stage": "total"})
+CHECKS = ("presync_check_duration_seconds_count", {"stage": "total"})
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Each commit of the table goes through `presync plan --live` and the gate, and then to Flux."""
 
+from functools import partial
+
 import pytest
 
 from presync.gates.flux.scratch import Scratch
@@ -51,12 +53,13 @@ def test_the_verdict_is_what_flux_then_does(flux, histories, answers, name, tmp_
     until(space.is_settled, "the first sync")
     for files in earlier[1:]:
         flux.push(space, files, "shop")
-        until(space.is_settled, "the next sync")
+        until(partial(commit.then, space, {}) if commit.failing else space.is_settled, "the next sync")
     uids = flux.bind_claims(space)
     for (kind, own), patch in commit.patches.items():
         space.patch(kind, own, patch)
     kubeconfig = flux.plane.account(name, commit.rights) if commit.rights else flux.kubeconfig
     with flux.gate(space, tmp_path, kubeconfig) as gate:
+        until(partial(commit.then, space, {}) if commit.failing else space.is_settled, "calm")
         first, revision = space.pin, flux.push(space, last)
         answers.name = f"commits/{name}"
         answers.moment("offered", space)

@@ -9,7 +9,8 @@ from presync import pipeline
 from presync.config.root import Config
 from presync.engines.apps import App, Apps
 from presync.engines.flux.failures import FailingApplier, FluxRenderError
-from presync.engines.flux.repository.consumers import ReleaseApp
+from presync.engines.flux.renders import AS_BEFORE
+from presync.engines.flux.repository.consumers import KustomizationApp, ReleaseApp
 from presync.engines.flux.unknown import NotYetError
 from presync.engines.offline import as_applied
 from presync.engines.overlay import Overlay, PendingChanges, PendingSync, Rendered
@@ -22,7 +23,7 @@ from presync.model.kinds import CRD
 from presync.model.masking.values import credentials_in
 from presync.model.objects import Obj, dig, group_kind_of, key_of, ref_of
 from presync.model.secrets import is_secret
-from presync.model.verdict import Failure, Verdict
+from presync.model.verdict import Decision, Failure, Verdict
 from presync.pipeline.redact import redacted
 from presync.plan.applier import Applier
 from presync.render.files import some_of
@@ -154,12 +155,9 @@ class Destination:
             raise render
         assert render
         doubts = [Unchecked(ref_of(app.object), each, warns=True) for each in change.doubts()]
-        if (
-            not doubts
-            and change.is_idle
-            and change not in self._neighbours
-            and not (self.live or self.judges_all)
-        ):
+        is_idle = change.is_idle and not (doubts or self.judges_all or change in self._neighbours)
+        # As at Flux's gate, an old fault in a render that stays as it is holds nothing.
+        if is_idle and (isinstance(app, KustomizationApp) or not self.live):
             return replace(blank, actions={"leave": len(render.manifests)})
         if (applier := self._applier(change)) is None:
             return None
@@ -178,7 +176,10 @@ class Destination:
         if is_certain is None:
             is_certain = all(each is change for each in self._installers)
         state = Overlay(self._pending, self._syncs[change], certain=is_certain)
-        return app.completed(_without_routine_gaps(self._check(app, render, applier, state, secrets)))
+        verdict = app.completed(_without_routine_gaps(self._check(app, render, applier, state, secrets)))
+        if is_idle and isinstance(app, ReleaseApp) and verdict.decision is Decision.BLOCK:
+            return replace(blank, unchecked=(Unchecked(ref_of(app.object), AS_BEFORE),))
+        return verdict
 
     def _failing(self, change: AppChange, error: FluxRenderError, secrets: Sequence[str]) -> Verdict:
         """As at the gate, a fault that the base revision has too holds nothing."""

@@ -30,7 +30,7 @@ class FluxChanges:
         syncs = {
             change: self._sync(change, live, appliers.get(change))
             for change, live in lives.items()
-            if isinstance(change.app, ConsumerApp)
+            if isinstance(change.app, ConsumerApp) and not change.is_idle
         }
         heads = _consumers((apps.head.values() for apps in self._installations), syncs)
         parents = {app.id.key: app.parent.key if app.parent else None for app in heads}

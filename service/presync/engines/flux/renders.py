@@ -22,6 +22,7 @@ from presync.state.reader import Reader
 
 #: What, beside its objects, decides how a Kustomization's sync goes.
 MANNER = ("force", "prune", "kubeConfig", "serviceAccountName")
+AS_BEFORE = "its inputs changed but not its render, so its faults hold nothing"
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from presync.engines.flux.failures import FailingApplier, FluxRenderError
 from presync.engines.flux.helmrelease.release import Release
 from presync.engines.flux.inputs import Inputs
 from presync.engines.flux.kustomization.build import KustomizationBuild
-from presync.engines.flux.renders import ConsumerRender
+from presync.engines.flux.renders import AS_BEFORE, ConsumerRender
 from presync.engines.flux.siblings import ConsumerSync, Siblings
 from presync.engines.flux.suspend import pause_for
 from presync.engines.flux.unknown import UNKNOWN, NotYetError
@@ -161,7 +161,7 @@ class RevisionReview:
         request = self._request(consumer, job.cluster, job.namespace, render, applier)
         verdict = self._check(request, self._overlay(job))
         if verdict.decision is Decision.BLOCK and self._renders_as_before(job):
-            return _unchecked(consumer, "its inputs changed but not its render, so its faults hold nothing")
+            return _unchecked(consumer, AS_BEFORE)
         return verdict
 
     def _request(
