@@ -2,6 +2,7 @@
 
 import pytest
 
+from presync.store.records import Search
 from tests.flux.commits import COMMITS, REPORTED_LATE, Repository, assert_verdict
 from tests.flux.recording import load, restore
 from tests.flux.stage import planned
@@ -35,3 +36,4 @@ def test_a_report_that_comes_after_flux_gives_the_gates_verdict(stage, name):
     stage.look()
 
     assert_verdict(COMMITS[name], stage.verdicts[0].to_json())
+    assert not any(record.held for record in stage.service.history.records(Search()))

@@ -47,7 +47,7 @@ def test_a_repository_with_every_feature_installs_through_the_gate_and_renders_a
         verdict = verdict_on(served, revision)
         assert verdict["decision"] == "allow", verdict
         reasons = "\n".join(entry["reason"] for entry in verdict["unchecked"])
-        assert "this revision has yet to create HelmRepository everything/charts" in reasons
+        assert "not rendered" not in reasons
         assert "data[password]: encrypted with SOPS" in reasons
         until(lambda: len(space.list("HelmRelease")) == 4, "the releases")
         for kind in ("Kustomization", "HelmRelease"):

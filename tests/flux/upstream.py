@@ -76,7 +76,7 @@ class Upstream:
         work = self.directory / repository
         if not work.exists():
             _git("init", "--initial-branch=main", work)
-            _git("-C", work, "remote", "add", "origin", f"{self.url}/git/{repository}")
+            _git("-C", work, "config", "remote.origin.url", f"{self.url}/git/{repository}")
         for path in work.iterdir():
             if path.name != ".git":
                 shutil.rmtree(path) if path.is_dir() else path.unlink()

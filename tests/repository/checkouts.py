@@ -18,7 +18,7 @@ class Checkout:
         self.directory = directory
         directory.mkdir(exist_ok=True)
         self.git("init", "--initial-branch=main")
-        self.git("remote", "add", "origin", url)
+        self.git("config", "remote.origin.url", url)
 
     def git(self, *arguments):
         argv = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments]

@@ -39,12 +39,12 @@ class Publisher:
                 return own if own and own.created_at >= stored.created_at else stored
         return self._last.get(source)
 
-    def record(self, source: Key, verdict: Verdict) -> tuple[Verdict, bool]:
+    def record(self, source: Key, verdict: Verdict, *, enforced: bool = True) -> tuple[Verdict, bool]:
         """The verdict under the id that it is kept by, and whether it is news."""
         last = self.last(source)
         if last and gist(last) == gist(verdict):
             return replace(verdict, id=last.id), False
-        self._service.record(verdict, latest=True)
+        self._service.record(verdict, latest=True, enforced=enforced)
         self._last[source] = verdict
         return verdict, True
 

@@ -97,7 +97,7 @@ class Reconciler:
             caveat = Unchecked(
                 ref_of(live), "it is not gated: this is a report, and Flux does not wait for it"
             )
-            verdict, news = self._publisher.record(source, _noting(judgement.verdict, caveat))
+            verdict, news = self._publisher.record(source, _noting(judgement.verdict, caveat), enforced=False)
             self._publisher.announce(
                 live, judgement._replace(verdict=verdict), EventReason.REPORTED, state, news=news
             )
