@@ -419,3 +419,22 @@ def test_a_malformed_child_gets_a_verdict(stage, spec):
     ]
     verdict = stage.judge({"root/all.yaml": children, "apps/README": ""} | chart("1.0.0", config_map()))
     assert "bug in presync" not in json.dumps(verdict.to_json())
+
+
+def test_a_new_source_with_no_credentials_is_fetched_in_fluxs_namespace_until_it_has_its_own(stage):
+    elsewhere = f"{stage.name}-new"
+    source = make(
+        "OCIRepository", "web", elsewhere, spec={"url": "oci://registry.test/web", "ref": {"tag": "1.0.0"}}
+    )
+    child = kustomization(
+        "apps", elsewhere, targetNamespace=elsewhere, sourceRef={"kind": "OCIRepository", "name": "web"}
+    )
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": elsewhere}}
+    artifact = stage.artifacts[stage.artifact({"apps/web.yaml": [replaced(WEB, ("spec", "replicas"), -1)]})]
+    answer = source | {"status": {"artifact": artifact, "conditions": [{"type": "Ready", "status": "True"}]}}
+    stage.restart({"controllerNamespace": stage.name})
+    stage.apply(kustomization("root"))
+    stage.gate({"root/README": ""})
+    with stage.source_controller("OCIRepository", [answer]) as asked:
+        verdict = stage.judge({"root/all.yaml": [namespace, source, child]})
+    assert (len(asked), "spec.replicas" in verdict.findings[0].field) == (1, True)

@@ -60,8 +60,12 @@ class Fetched(NamedTuple):
     archive: bytes
 
 
-class _NoPlaceError(ForbiddenError):
-    """A scratch source cannot be made in this namespace."""
+class _NoRightError(ForbiddenError):
+    """presync may not make a scratch source in this namespace."""
+
+
+class _NoNamespaceError(NotYetError):
+    """Only the revision's own sync makes the namespace."""
 
 
 class Scratch:
@@ -112,13 +116,13 @@ class Scratch:
         home, asked = self._config.flux.controller_namespace, beside | {"spec": spec}
         try:
             return self._fetch_in(namespace_of(beside), kind, spec, beside, built_from)
-        except _NoPlaceError as error:
+        except (_NoRightError, _NoNamespaceError) as error:
             if any(credentials_of(each) or secrets_of(each) for each in (beside, asked)) or built_from:
                 raise
             try:
                 return self._fetch_in(home, kind, spec, beside, built_from)
-            except _NoPlaceError as other:
-                raise (error if dig(beside, "metadata", "uid") else other) from None
+            except (_NoRightError, _NoNamespaceError) as other:
+                raise (error if isinstance(error, _NoRightError) else other) from None
 
     def _fetch_in(self, namespace: str, kind: GroupKind, spec: Obj, beside: Obj, built_from: str) -> Fetched:
         with contextlib.ExitStack() as stack:
@@ -155,12 +159,11 @@ class Scratch:
             )
         except ApiError as error:
             if error.status == HTTPStatus.NOT_FOUND:
-                raise _NoPlaceError(
-                    f"presync cannot fetch its {kind.kind}: there is no namespace {namespace}"
-                ) from None
+                reason = f"its {kind.kind} can be fetched only in {namespace}, which does not exist yet"
+                raise _NoNamespaceError(reason, warns=True) from None
             if error.status != HTTPStatus.FORBIDDEN:
                 raise
-            raise _NoPlaceError(
+            raise _NoRightError(
                 f"presync may not create a scratch {kind.kind} in {namespace}. It needs the right to "
                 f"create and delete {resource_of(kind)}.{kind.group} there "
                 "(flux.scratchNamespaces in the chart)"
