@@ -60,7 +60,8 @@ def test_no_bad_revision_is_applied_and_every_good_one_is(engine):
         """A refresh stands in for the one that Argo CD makes by itself every three minutes."""
         apps = plane.client.get(APPLICATIONS)["items"]
         for app in apps:
-            if not is_settled(app) and "failed calling webhook" in str(dig(app, "status", "conditions")):
+            is_behind = dig(app, "status", "sync", "revision") not in (None, newest[name_of(app)])
+            if is_behind or "failed calling webhook" in str(dig(app, "status", "conditions")):
                 refresh(name_of(app))
         return all(map(is_settled, apps))
 
