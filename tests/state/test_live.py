@@ -10,10 +10,11 @@ from presync.model.kinds import CONFIG_MAP, DEPLOYMENT, NAMESPACE
 from presync.model.objects import GroupKind, Key, name_of
 from presync.state.base import Query
 from presync.state.clusters import Clusters
+from presync.state.discovery import discover
 from presync.state.live import Cluster
 from tests.support.checks import online, reasons
-from tests.support.objects import config_map, deployment, secret
-from tests.support.programs import free_port
+from tests.support.objects import config_map, crd, deployment, secret
+from tests.support.programs import eventually, free_port
 from tests.support.proxies import api_proxy
 
 
@@ -52,6 +53,14 @@ def test_discovery_gives_the_version_and_both_forms_of_each_api(plane):
         state.catalog.preferred(GroupKind("autoscaling", "HorizontalPodAutoscaler")).api_version
         == "autoscaling/v2"
     )
+
+
+def test_discovery_is_read_again_only_once_it_has_changed(plane, namespace):
+    source, kind = cluster(plane.reader_kubeconfig), GroupKind(f"{namespace}.test", "Widget")
+    assert discover(source.client, "/api") is discover(source.client, "/api")
+    assert source.read().catalog.preferred(kind) is None
+    plane.apply([crd(group=kind.group)])
+    eventually(lambda: source.read().catalog.preferred(kind), "the new kind")
 
 
 def test_a_list_follows_every_page(plane, namespace):

@@ -97,6 +97,7 @@ class Client:
             redirect=False,
         )
         self._impersonation: Sequence[tuple[str, str]] = ()
+        self._tagged: dict[tuple[str, str], tuple[str, Obj]] = {}
 
     @classmethod
     def connect(
@@ -129,12 +130,18 @@ class Client:
         body: Any = None,
         content_type: str = "application/json",
         accept: str = "application/json",
+        revalidate: bool = False,
     ) -> Obj:
-        """The decoded answer. Raises `ApiError` for any status but 2xx, and `StateError` for no answer."""
+        """The decoded answer. Raises `ApiError` for any status but 2xx, and `StateError` for no answer.
+
+        With `revalidate` the answer is kept, and given again for as long as the server confirms its ETag.
+        """
         headers = {"Accept": accept, "User-Agent": f"presync/{__version__}"}
         if body is not None:
             headers["Content-Type"] = content_type
         target = path + (f"?{urlencode(query)}" if query else "")
+        if kept := revalidate and self._tagged.get((target, accept)):
+            headers["If-None-Match"] = kept[0]
         data = None if body is None else json.dumps(body).encode()
         with self._bounded():
             session = self._login.fresh()
@@ -142,12 +149,16 @@ class Client:
             # The credentials may have been rotated, or revoked before their time.
             if response.status == 401 and (renewed := self._login.renewed(session)) is not session:
                 response = self._send(renewed, method, target, headers, data)
+        if kept and response.status == 304:
+            return kept[1]
         footprint.current().estimate += _PARSED_BYTES * len(response.data)
         try:
             answer = json.loads(response.data)
         except ValueError:
             answer = None
         if isinstance(answer, dict) and 200 <= response.status < 300:
+            if revalidate and "ETag" in response.headers:
+                self._tagged[target, accept] = response.headers["ETag"], answer
             return answer
         status = answer if isinstance(answer, dict) else {}
         said = status.get("message") or "no Kubernetes answer"

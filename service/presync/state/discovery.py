@@ -17,7 +17,7 @@ _ACCEPT = ",".join(
 
 
 def discover(client: Client, root: str) -> Obj:
-    document = client.request("GET", root, accept=f"{_ACCEPT},application/json")
+    document = client.request("GET", root, accept=f"{_ACCEPT},application/json", revalidate=True)
     if document.get("kind") != "APIGroupDiscoveryList":
         raise StateError(
             f"{client.server} has no aggregated discovery: presync needs Kubernetes 1.29 or later"

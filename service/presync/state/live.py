@@ -44,6 +44,7 @@ class Cluster:
         self._settings = settings
         self._threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="read")
         self._client: Client | None = None
+        self._catalog: tuple[list[Obj], Catalog] = [], Catalog(())
         self._lock = threading.Lock()
 
     @property
@@ -57,6 +58,13 @@ class Cluster:
                     cluster.kubeconfig, cluster.context, self._settings.timeout_seconds
                 )
             return self._client
+
+    def catalog_of(self, documents: list[Obj]) -> Catalog:
+        """The catalog of these discovery documents, which are seldom new."""
+        known = self._catalog
+        if known[0] != documents:
+            known = self._catalog = documents, discovery.catalog_of(documents)
+        return known[1]
 
     def read(self) -> "LiveState":
         """Never fails: an unreachable cluster shows at the first question."""
@@ -109,7 +117,7 @@ class LiveState(State):
         about = self._pool.submit(self.client.request, "GET", "/version")
         self._cluster.waiters.wait([about, *roots], self.client.server)
         version = parse_git_version(str(about.result().get("gitVersion")))
-        return version, discovery.catalog_of(root.result() for root in roots)
+        return version, self._cluster.catalog_of([root.result() for root in roots])
 
     def prefetch(self, queries: Iterable[Query]) -> None:
         for query in queries:
