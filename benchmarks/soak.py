@@ -46,8 +46,10 @@ MOST_GROWTH = 1.1
 LIMITS = yaml.safe_load((CHART / "values.yaml").read_text())["resources"]["limits"]
 LIMIT = int(LIMITS["memory"].removesuffix("Gi")) * 1024 * MIB
 CHECK_SECONDS = 30
-#: For the upload and the answer, which the client times too, on a saturated machine.
+#: For what the client times too, such as its own encoding, on a saturated machine.
 SLACK_SECONDS = 15
+#: Longer than a replica takes to collect its garbage.
+RESTING_SECONDS = 12
 #: Each of the largest uploads is sent once for so many of each other request.
 RARITY = 8
 
@@ -313,6 +315,10 @@ def soak(clients: int, seconds: int, objects: int, calm: bool) -> bool:
 
         eventually(lambda: not any(each.metric("presync_history_spooled") for each in replicas), "the spools")
         stored = {row[0] for row in database.execute("SELECT id FROM presync_verdicts")}
+        time.sleep(RESTING_SECONDS)
+        print(
+            "MiB at rest:", *(round(each.metric("process_resident_memory_bytes") / MIB) for each in replicas)
+        )
         print(f"peak MiB with renderers, of {LIMIT // MIB}:", *(peak // MIB for peak in peaks))
         restarts = sum(len(each.logs("serving")) - 1 for each in replicas)
         return report(results, memory, stored, restarts, calm) and max(peaks) < LIMIT

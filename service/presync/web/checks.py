@@ -114,10 +114,13 @@ def mount(app: Flask, service: Service) -> None:
     def create_check() -> Response:
         caller = service.authorize("checks")
         # The slot comes before the body, so that it also bounds the memory that uploads take.
-        with service.slot(ENGINE), contextlib.ExitStack() as files:
+        with (
+            service.slot(ENGINE),
+            deadline.within(service.config.check_seconds),
+            contextlib.ExitStack() as files,
+        ):
             options, source = _read_request(service, files)
-            with deadline.within(service.config.check_seconds):
-                verdict = _check(service, caller, options, source)
+            verdict = _check(service, caller, options, source)
         if verdict.error and verdict.error.over_limit:
             raise Problem(422, f"The source is past a limit: {verdict.error}.")
         kept = service.record(verdict, latest=False, caller=caller.name)
