@@ -14,10 +14,11 @@ webhooks:
     rules:
       - {apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [applications], operations: [CREATE, UPDATE], scope: Namespaced}
     matchConditions:
-      - name: starts-a-sync
+      - name: starts-or-redirects-a-sync
         expression: >-
           has(object.operation) &&
-          (oldObject == null || !has(oldObject.operation) || oldObject.operation != object.operation)
+          (oldObject == null || !has(oldObject.operation) || oldObject.operation != object.operation ||
+            object.operation.?sync.?prune.orValue(false) && oldObject.spec.?destination != object.spec.?destination)
       {{- include "presync.appConditions" (list . "object") | nindent 6 }}
   - name: deletion.argocd.presync
     {{- include "presync.webhook" . | nindent 4 }}

@@ -109,6 +109,10 @@ class Reader:
     def openapi(self, api_version: str) -> Obj | None:
         return self._log.read_openapi(api_version)
 
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self._log.gaps)
+
     def was_forbidden(self, kind: GroupKind, namespace: str) -> bool:
         """Whether an earlier read of this kind was forbidden or failed, so that it may hide objects."""
         return (kind, namespace) in self._log.gaps

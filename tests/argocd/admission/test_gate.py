@@ -13,14 +13,15 @@ from presync.model.applications import RESOURCES_FINALIZER
 from presync.model.markers import ARGOCD_SYNC_OPTIONS
 from presync.model.objects import dig, merged
 from presync.model.paths import replaced
+from presync.model.verdict import ALLOW_REVISION
 from presync.state.client import Client
-from tests.argocd.support.admission import CONFIGURATION, NAME, refusal, verdict_id
+from tests.argocd.support.admission import CONFIGURATION, NAME, ask, refusal, verdict_id
 from tests.argocd.support.applications import HOME, application
 from tests.argocd.support.modes import BROAD, NARROW, OTHER
 from tests.argocd.support.replay import REVISION
 from tests.argocd.support.reviews import CONTROLLER, SOURCE, reviewing
 from tests.support.checks import online, run_cli
-from tests.support.objects import annotated, claim, manifest, secret
+from tests.support.objects import annotated, claim, crd, manifest, secret, with_meta
 from tests.support.pasting import printed_commands
 from tests.support.programs import eventually
 from tests.support.storage import bind
@@ -34,6 +35,19 @@ def reviews():
     with reviewing() as started:
         started.gate.install(exempt=["exempt-*", "team_[ab]"])
         yield started
+
+
+def accept(reviews, message):
+    reviews.plane.run([shlex.split(message.rpartition("all the same: ")[2])])
+
+
+def finish(reviews, name, operation, revision, labels=None):
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    state = {"phase": "Succeeded", "startedAt": now, "finishedAt": now, "retryCount": 1}
+    state |= {"operation": operation, "syncResult": {"revision": revision}}
+    reviews.applications.patch(
+        name, {"metadata": {"labels": labels or {}}, "status": {"operationState": state}}
+    )
 
 
 def test_a_hold_carries_its_remedy_and_leads_to_its_page_and_an_event(reviews):
@@ -78,11 +92,64 @@ def test_a_hold_that_argo_cd_keeps_asking_about_is_recorded_once(reviews):
 def test_the_printed_override_lets_that_revision_alone_through(reviews):
     reviews.app("waved", [BROAD], [NARROW])
     reviews.renders("waved", [NARROW], OLD)
-    reviews.plane.run([shlex.split(reviews.sync("waved").rpartition("all the same: ")[2])])
+    accept(reviews, reviews.sync("waved"))
 
     assert not reviews.sync("waved")
     assert reviews.gate.verdicts("waved")[0]["override"] == {"revision": REVISION, "reason": "REASON"}
     assert reviews.sync("waved", revision=OLD)
+
+
+def test_the_printed_override_covers_no_other_block_of_that_revision(reviews):
+    reviews.app("narrow", [BROAD, claim()], [NARROW])
+    bind(reviews.plane, "narrow")
+    accept(reviews, reviews.sync("narrow"))
+    assert not reviews.sync("narrow")
+
+    assert "block[destructive-prune]" in reviews.sync("narrow", prune=True)
+    reviews.applications.annotate("narrow", {ALLOW_REVISION: REVISION})
+    assert not reviews.sync("narrow", prune=True)
+
+
+def test_an_accepted_error_covers_no_later_commit_of_the_branch_and_a_bare_branch_nothing(reviews):
+    reviews.app("moving", [BROAD], status={"sync": {"revision": REVISION}})
+    accept(reviews, reviews.sync("moving", revision=""))
+    assert not reviews.sync("moving", revision="")
+
+    reviews.applications.patch("moving", {"status": {"sync": {"revision": OLD}}})
+    assert "ERROR moving" in reviews.sync("moving", revision="")
+    reviews.applications.annotate("moving", {ALLOW_REVISION: "main"})
+    assert "ERROR moving" in reviews.sync("moving", revision="")
+
+
+def test_a_sync_that_may_prune_data_keeps_its_destination_until_it_ends(reviews):
+    def redirect(name):
+        change = {"spec": {"destination": {"namespace": "elsewhere"}}}
+        return refusal(lambda: reviews.applications.patch(name, change))
+
+    for name, obj in {"redirected": claim(), "portable": OTHER}.items():
+        reviews.app(name, [obj], [obj])
+        assert not ask(reviews.plane, name, revision=REVISION, prune=True)
+
+    assert not redirect("portable")
+    assert "changes the destination of a sync that is under way" in redirect("redirected")
+    reviews.applications.patch("redirected", {"operation": None})
+    assert not redirect("redirected")
+
+
+def test_a_custom_resource_that_presync_may_not_read_is_not_pruned_with_its_claim(reviews):
+    plane = reviews.plane
+    plane.apply([crd("databases.test", "Database")])
+    plane.kubectl("wait", "crd/databases.databases.test", "--for=condition=Established")
+    owner = {"apiVersion": "databases.test/v1", "kind": "Database", "name": "orders", "uid": "1"}
+    reviews.app("operated", [manifest(owner["apiVersion"], "Database", "orders")], [OTHER])
+    plane.apply([with_meta(claim(), ownerReferences=[owner])], "-n", "operated")
+    bind(plane, "operated")
+
+    assert not reviews.sync("operated")
+    message = " ".join(reviews.sync("operated", prune=True).split())
+    assert "block[destructive-prune] Database operated/orders" in message
+    assert "would not see a marker" in message
+    assert "Prune=false" in message
 
 
 def test_a_sync_of_some_objects_is_judged_on_those(reviews):
@@ -140,6 +207,21 @@ def test_only_a_rollback_passes_unrendered(reviews):
     assert not reviews.sync("back", **sync)
     verdict = reviews.gate.verdicts("back")[0]
     assert (verdict["decision"], "rollback" in verdict["override"]["reason"]) == ("error", True)
+
+
+def test_an_unrendered_rollback_may_not_prune_an_app_with_data_and_is_counted_once_it_passes(reviews):
+    former = SOURCE | {"path": "former"}
+    history = [{"id": 0, "revision": REVISION, "source": former}]
+    reviews.app("far-back", [claim()], [claim()], status={"history": history})
+    sync = {"source": former, "syncStrategy": {"apply": {}}}
+    assert not reviews.sync("far-back")
+
+    assert "roll back without pruning" in reviews.sync("far-back", prune=True, **sync)
+    assert not reviews.sync("far-back", **sync)
+    finish(reviews, "far-back", {"sync": sync}, REVISION)
+    eventually(
+        lambda: reviews.gate.service.metric("presync_argocd_ungated_syncs_total", reason="error"), "a count"
+    )
 
 
 def test_a_write_that_brings_its_own_settings_passes_on_the_record_unless_only_the_revision_is_new(reviews):
@@ -300,18 +382,10 @@ def test_a_preview_judges_any_revision_and_sets_no_decision(reviews):
     ],
 )
 def test_a_sync_that_had_no_verdict_is_counted(reviews, reason, revision, operation, labels):
-    def finished(name, at):
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        state = {"phase": "Succeeded", "startedAt": now, "finishedAt": now, "retryCount": 1}
-        state |= {"operation": operation, "syncResult": {"revision": at}}
-        reviews.applications.patch(
-            name, {"metadata": {"labels": labels}, "status": {"operationState": state}}
-        )
-
     for name, at in ((f"judged-{reason}", REVISION), (reason, revision)):
         reviews.app(name, [], [OTHER])
         assert not reviews.sync(name)
-        finished(name, at)
+        finish(reviews, name, operation, at, labels)
 
     service = reviews.gate.service
     eventually(lambda: any(each["app"] == reason for each in service.logs("sync with no verdict")), "a count")

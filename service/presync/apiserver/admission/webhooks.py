@@ -21,6 +21,8 @@ from presync.model.kinds import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from presync.model.objects import GroupKind, Obj, dig_map, dig_maps, name_of
 
 _EXEMPT = (*POLICY_KINDS, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
+#: presync's own webhook on deletions, which applies to no engine's user.
+_OWN = "deletion.argocd.presync"
 
 
 class _Webhook(NamedTuple):
@@ -83,7 +85,7 @@ class Webhooks:
             )
             for configuration in self._state.find(kind, "", PURPOSE)
             for fields in dig_maps(configuration, "webhooks")
-            if dig_maps(fields, "rules")
+            if dig_maps(fields, "rules") and fields.get("name") != _OWN
         ]
 
     @cached_property

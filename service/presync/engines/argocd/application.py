@@ -205,8 +205,8 @@ class Application:
                 )
             raise StateError(
                 "this sync uses other source settings than the Application has now, and Argo CD's API "
-                "cannot render those. Terminate the operation and sync again or, for a rollback, "
-                "put the old settings back first or let the revision through"
+                "cannot render those. Terminate the operation and sync again or, to have a rollback judged, "
+                "put the old settings back first"
             )
 
     def _revisions_in(self, record: Obj) -> tuple[str, ...]:

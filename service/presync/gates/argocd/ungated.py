@@ -46,12 +46,12 @@ def _why_not_admitted(service: Runtime, application: Application) -> str:
     earliest = _time(state.get("startedAt")) - timedelta(seconds=UNDELIVERED_SECONDS)
     summaries = service.history.summaries(Search(engine=ENGINE, app=application.instance, revision=revision))
     verdicts = [each for each in summaries if each.created_at >= earliest and not each.is_preview]
-    blocks_pass = service.config.argocd.admission.mode == "report"
-    for each in verdicts:
-        if each.decision != Decision.ERROR and (
-            each.decision != Decision.BLOCK or each.overridden or blocks_pass
-        ):
-            return ""
+    held = set() if service.config.argocd.admission.mode == "report" else {Decision.BLOCK, Decision.ERROR}
+    if service.config.gate.on_error == "allow":
+        held.discard(Decision.ERROR)
+    # Earlier syncs of this revision, as before a rollback, had verdicts of their own.
+    if passed := next((each for each in verdicts if each.overridden or each.decision not in held), None):
+        return "error" if passed.decision == Decision.ERROR else ""
     if has_broken_glass(application):
         return "break-glass"
     if verdicts and verdicts[0].decision == Decision.ERROR:

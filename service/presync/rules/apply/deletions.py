@@ -11,6 +11,8 @@ from presync.model.consumers import HELM_RELEASE
 from presync.model.hooks import argocd_hook
 from presync.model.objects import Key, Obj, dig, dig_maps, name_of
 from presync.plan.plan import Action, Plan, Step
+from presync.plan.unread import unread_prunes
+from presync.remedy.kubectl import is_custom
 from presync.remedy.stateful import loses_claims
 from presync.rules.apply.cascade.entries import dropped_applications
 from presync.rules.apply.cascade.flux import is_reinstalled
@@ -19,6 +21,7 @@ from presync.rules.apply.data import Loss, loss_by_retention_policy, loss_from_d
 from presync.state.base import Query
 
 _ASKS_FIRST = "Argo CD waits until someone confirms the deletion."
+_UNREAD = "presync may not read this kind, so it would not see a marker that keeps the object."
 
 
 class Trigger(Enum):
@@ -42,7 +45,9 @@ class Deletion(NamedTuple):
 
 
 def deletions(plan: Plan) -> Iterator[Deletion]:
-    for step in plan.steps:
+    # What a custom resource owns shows on the owned objects, so it need not be readable itself.
+    unread = (step for key, step in plan.derived(unread_prunes).items() if is_custom(key))
+    for step in (*plan.steps, *unread):
         if step.live is None or not may_cascade(step.key) or dig(step.live, "metadata", "deletionTimestamp"):
             continue
         if trigger := _trigger(plan, step, step.live):
@@ -60,6 +65,8 @@ def deletions(plan: Plan) -> Iterator[Deletion]:
             continue
         if loss and trigger is Trigger.PRUNE and plan.applier.asks_before_pruning(step.live):
             loss = loss._replace(certain=False, notes=(*loss.notes, _ASKS_FIRST))
+        if loss and step.unread:
+            loss = loss._replace(notes=(*loss.notes, _UNREAD))
         if loss:
             yield Deletion(step, trigger, loss)
 

@@ -8,8 +8,10 @@ from presync.model.apply import Role
 from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION, RESOURCE_SET
 from presync.model.findings import Change, Finding, Remedy, Severity
 from presync.model.hooks import ON_UPGRADE, argocd_hook, helm_hook
+from presync.model.markers import ARGOCD_NO_PRUNE, ARGOCD_SYNC_OPTIONS
 from presync.model.mounts import volumes_of
 from presync.model.objects import Key
+from presync.model.owners import Owner
 from presync.plan.plan import Action, Plan
 from presync.remedy.abandoned import LASTING
 from presync.remedy.wording import listing, named
@@ -41,6 +43,12 @@ _REMEDIES = {
     Trigger.REINSTALL: f"Keep its releaseName, targetNamespace and storageNamespace. {_OR_WAIVE}",
     Trigger.DROPPED_ENTRY: f"Put the entry back or, to keep its objects, {_KEEP_APPLICATIONS}. {_OR_WAIVE}",
 }
+_KEEPING = {
+    Owner.argocd("").kind: f"The mark is the annotation {ARGOCD_SYNC_OPTIONS}: {ARGOCD_NO_PRUNE} on the live "
+    "object. If it moves to another app, sync that one first.",
+    Owner.flux("", "").kind: "The mark is kustomize.toolkit.fluxcd.io/prune: disabled on the live object.",
+    Owner.helm("", "").kind: "The mark is the annotation helm.sh/resource-policy: keep on the live object.",
+}
 #: How to drop an object and keep what it deployed. Its controller goes by the live object.
 _SPARING = {
     APPLICATION: "first remove the resources finalizer from the live Application and from its manifest",
@@ -68,6 +76,8 @@ def _finding(plan: Plan, deletion: Deletion) -> Finding:
         )
     elif trigger is Trigger.PRUNE and (sparing := _SPARING.get(step.key.group_kind)):
         remedy = f"Put it back in the source or, to keep what it deployed, {sparing}. {_OR_WAIVE}"
+    elif trigger is Trigger.PRUNE and plan.applier.owner:
+        remedy = f"{remedy} {_KEEPING[plan.applier.owner.kind]}"
     changes = _scaling(deletion) if trigger is Trigger.SCALE_DOWN else ()
     field = "spec.generators" if trigger is Trigger.DROPPED_ENTRY else ""
     return Finding(
@@ -153,7 +163,8 @@ It follows a deletion through every step, and names what goes:
   its `applicationsSync` policy forbids that. Each live Application's finalizer decides the rest;
 - a Flux Kustomization deletes its inventory by `prune` and `deletionPolicy`, and a HelmRelease is
   uninstalled, unless they are suspended. So is one whose release gets another name or namespace;
-- a custom resource or a StatefulSet takes along what it alone owns by `ownerReferences`.
+- a custom resource, even one that presync may not read, or a StatefulSet takes along what it alone owns by
+  `ownerReferences`.
 
 With Flux, an object that moves to another Kustomization or release is pruned by the old one, which does not
 know of the move. So is all that a renamed one applied. The finding gives the commits of a safe move.

@@ -12,11 +12,11 @@ from presync.model.objects import Key, Obj, dig, dig_map
 from presync.model.workloads import controller_of, is_over, pod_template
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.replacement import replacement, wanted_pods
+from presync.plan.unread import unread_prunes
 from presync.plan.view import ClusterView
 from presync.remedy.kubectl import is_custom
 from presync.rules.references.needs import Need, needs_of
 from presync.rules.references.order import RUN_ONCE
-from presync.rules.references.unread import unread_prunes
 from presync.rules.reloads.changes import is_masked
 from presync.rules.reloads.names import WATCHED
 from presync.rules.reloads.sources import PRODUCERS
@@ -81,7 +81,8 @@ def consumers(plan: Plan) -> Iterator[Consumer]:
 
 def _unchanged(plan: Plan, changed: Collection[Key]) -> Iterator[Consumer]:
     """Other apps' workloads are read only where a loss is known."""
-    losing = {step.key for step in plan.steps if _takes_away(step)} | plan.derived(unread_prunes)
+    losing = {step.key for step in plan.steps if _takes_away(step)}
+    losing |= {key for key in plan.derived(unread_prunes) if key.group_kind == kinds.SECRET}
     unsure = {step.key for step in plan.of_kind(kinds.SECRET) if may_be_rewritten(step)}
     # A custom resource takes objects of other names with it.
     at_stake = None if any(map(is_custom, losing)) else losing | unsure

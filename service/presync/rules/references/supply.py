@@ -6,6 +6,7 @@ from presync.model.objects import Key, Obj, dig, name_of
 from presync.model.workloads import ordinals
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import claims_of
+from presync.plan.unread import unread_prunes
 from presync.plan.view import ClusterView
 from presync.rules.apply.cascade.garbage import Ownership
 from presync.rules.references import producers
@@ -15,7 +16,6 @@ from presync.rules.references.makers import Makers
 from presync.rules.references.needs import Need
 from presync.rules.references.order import SyncOrder
 from presync.rules.references.producers import Production
-from presync.rules.references.unread import unread_prunes
 from presync.rules.reloads.names import PROVIDER_CLASS
 from presync.rules.reloads.uses import uses_of
 from presync.state.base import Query

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from presync import deadline
 from presync.engines.argocd.application import Sync, key_in
 from presync.errors import PresyncError, StateError, contained
+from presync.gates.argocd.admission.overrides import overridden
 from presync.gates.argocd.admission.questions import Question
 from presync.gates.argocd.api import Api
 from presync.gates.argocd.gate import SyncGate
@@ -24,6 +25,10 @@ from presync.state.reader import Reader
 _UNSTORED = (
     "this write changes the Application's source or destination and starts a sync, and Argo CD's API "
     "renders only what is stored"
+)
+_REDIRECTED = (
+    "this write changes the destination of a sync that is under way, which would then prune what the app has "
+    "at the old one"
 )
 _KEEP_THE_APP = (
     "Have the ApplicationSet generate the app again. To drop the app and keep its objects, delete the "
@@ -61,7 +66,7 @@ class Judge:
                     outcome = self._outcome(earlier)
             except PresyncError as error:
                 outcome = Outcome(self._gate.failure(self._application, error, question.revision))
-            verdict = unless_late(outcome.verdict)
+            verdict = overridden(question, unless_late(outcome.verdict))
         if verdict.decision is Decision.ERROR and not verdict.override and (why := self._why_errors_pass()):
             verdict = replace(verdict, override=Override(verdict.revision, why))
         return outcome if verdict is outcome.verdict else Outcome(verdict)
@@ -69,7 +74,7 @@ class Judge:
     def _outcome(self, earlier: Outcome | None) -> Outcome:
         question, gate = self._question, self._gate
         if question.is_unstored:
-            raise StateError(_UNSTORED)
+            raise StateError(_REDIRECTED if question.is_running else _UNSTORED)
         if not self._is_gate:
             self._read_ahead(gate.state_of(self._application))
         if earlier and earlier.observations and gate.still_sees(self._application, earlier.observations):
@@ -106,9 +111,11 @@ class Judge:
         return replace(verdict, findings=tuple(findings))
 
     def _why_errors_pass(self) -> str:
-        if self._question.is_unstored:
+        question = self._question
+        if question.is_unstored and not question.is_running:
             return "to refuse the write would keep the new settings out for ever"
-        return "presync does not hold a rollback that it cannot judge" if self._question.is_rollback else ""
+        is_harmless_rollback = question.is_rollback and not question.may_prune_data
+        return "presync does not hold a rollback that it cannot judge" if is_harmless_rollback else ""
 
     def _read_ahead(self, state: State) -> None:
         """In report mode Argo CD does not wait, so what it may change is read before anything else."""

@@ -1,4 +1,4 @@
-"""The writes that presync judges: an Application's new `operation`, and its deletion by an ApplicationSet."""
+"""The writes that presync judges: those that start or redirect a sync, and an ApplicationSet's deletions."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from presync.engines.argocd.application import APPLICATION, Application, Sync, s
 from presync.gates.argocd.gate import DELETION
 from presync.gates.argocd.operations import revision_of
 from presync.model.applications import APPLICATION_SET, has_resources_finalizer, resources
-from presync.model.kinds import VALIDATING_WEBHOOKS
+from presync.model.kinds import VALIDATING_WEBHOOKS, WITH_DATA
 from presync.model.objects import Key, Obj, annotations_of, dig, dig_map, dig_maps, labels_of
 from presync.model.verdict import ALLOW_REASON, ALLOW_REVISION
 
@@ -61,9 +61,11 @@ class Question:
             cascades = has_resources_finalizer(old) and not dig(old, "metadata", "deletionTimestamp")
             return question if by_controller and cascades and question.generator else None
         operation = dig_map(new, "operation")
-        if not isinstance(operation.get("sync"), dict) or operation == old.get("operation"):
+        if not isinstance(operation.get("sync"), dict):
             return None
-        return cls(application, stored, operation, is_rehearsal)
+        question = cls(application, stored, operation, is_rehearsal)
+        is_redirected = stored and stored.destination != application.destination and question.may_prune_data
+        return question if is_redirected or not question.is_running else None
 
     @property
     def sync(self) -> Obj:
@@ -89,6 +91,20 @@ class Question:
         owners = dig_maps(self.application.object, "metadata", "ownerReferences")
         names = (str(each.get("name")) for each in owners if each.get("kind") == APPLICATION_SET.kind)
         return next((Key(*APPLICATION_SET, self.application.namespace, name) for name in names), None)
+
+    @property
+    def is_running(self) -> bool:
+        """Whether the operation began with an earlier write. It follows the destination as that changes."""
+        return self.operation is not None and self.operation == dig(
+            self.stored and self.stored.object, "operation"
+        )
+
+    @property
+    def may_prune_data(self) -> bool:
+        """Whether the operation prunes, among objects that may hold data or deploy such objects."""
+        sync, kinds = Sync.of(self.sync), (*WITH_DATA, APPLICATION, APPLICATION_SET)
+        at_stake = (key for key in resources(self.application.object) if key.group_kind in kinds)
+        return sync.prune and not self.sync.get("dryRun") and any(map(sync.selects, at_stake))
 
     @property
     def is_dry_run(self) -> bool:
@@ -134,5 +150,5 @@ class Question:
             for entry in dig_maps(app.object, "status", "resources")
         ]
         whole = [app.instance, app.object.get("spec"), self.operation, marks, listed, app.invalid_spec]
-        flags = [self.is_rehearsal, self.is_unstored, dig(app.object, "metadata", "uid")]
+        flags = [self.is_rehearsal, self.is_unstored, self.is_running, dig(app.object, "metadata", "uid")]
         return hashlib.sha256(json.dumps([whole, flags], sort_keys=True).encode()).hexdigest()

@@ -11,6 +11,7 @@ from presync import deadline
 from presync.errors import PresyncError
 from presync.gates.argocd.admission.checks import Check, Checks
 from presync.gates.argocd.admission.judge import Judge, Outcome
+from presync.gates.argocd.admission.overrides import acceptance
 from presync.gates.argocd.admission.questions import Question
 from presync.gates.argocd.api import Api
 from presync.gates.argocd.events import announce
@@ -134,7 +135,10 @@ def _way_on(question: Question, verdict: Verdict) -> str:
     app = question.application
     if question.is_dry_run or question.operation is None:
         return ""
-    marks = (f"{ALLOW_REVISION}={verdict.revision}", f"{ALLOW_REASON}=REASON")
+    if question.is_running:
+        terminate = f"argocd app terminate-op {qualified(app.instance)}"
+        return f"Write it again once the sync is over. To end that now: {terminate}"
+    marks = (f"{ALLOW_REVISION}={acceptance(question, verdict)}", f"{ALLOW_REASON}=REASON")
     annotate = (
         "kubectl",
         "annotate",
@@ -148,6 +152,8 @@ def _way_on(question: Question, verdict: Verdict) -> str:
     if question.is_automated:
         refresh = f"argocd app get {qualified(app.instance)} --refresh"
         then = f"Once {cure}, Argo CD syncs by itself. To hurry that: {refresh}"
+    elif question.is_rollback and verdict.decision is Decision.ERROR:
+        then = "It could prune data, so roll back without pruning, which passes."
     else:
         then = f"Once {cure}, sync again."
     return f"Nothing was applied. {then}\nTo let it through all the same: {script([(*annotate, *marks)])}"
