@@ -34,8 +34,7 @@ def overridden(question: Question, verdict: Verdict) -> Verdict:
     revision, is_narrow, listed = allowed.partition(_ACCEPTING)
     if not is_narrow:
         is_fixed = question.is_fixed or app.is_fixed_by(verdict.revision.split(","))
-        is_void = not is_fixed and verdict.override == Override.on(app.object, verdict.revision) is not None
-        return replace(verdict, override=None) if is_void else verdict
+        return replace(verdict, override=None) if allowed == verdict.revision and not is_fixed else verdict
     marks = set(listed.split(","))
     covers = all({_mark_of(each), each.rule} & marks for each in _blocks(verdict)) and (
         not verdict.error or _mark_of_unjudged(question) in marks
