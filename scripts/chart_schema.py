@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from presync.config.root import Config
+from presync.rules.index import RULES
 
 FILE = Path(__file__).parent.parent / "charts" / "presync" / "values.schema.json"
 
@@ -68,6 +69,10 @@ def _block(entries: list[str], depth: int) -> str:
 def current() -> str:
     """What the file should hold."""
     schema = Config.model_json_schema()
+    # presync checks these as it starts, when the old Pod may be gone.
+    for name in ("SeveritySetting", "Waiver"):
+        schema["$defs"][name]["properties"]["rule"]["pattern"] = rf"^({'|'.join(RULES)})$|[*?\[]"
+    schema["$defs"]["TokenSettings"]["oneOf"] = [{"required": ["env"]}, {"required": ["sha256"]}]
     text, count = _GENERATED.subn(lambda _: spelled(inlined(schema, schema["$defs"]), 2), FILE.read_text())
     assert count == 1, "`config` must be the first of the definitions, and `strings` the second"
     return text

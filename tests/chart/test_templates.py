@@ -53,6 +53,8 @@ def test_one_replica_with_a_volume_by_default_and_a_budget_only_with_more():
         ({"config": {"service": {"retention": {"day": 1}}}}, "day"),
         ({"config": {"state": {"pageSize": "many"}}}, "pageSize"),
         ({"config": {"gate": {"onError": "ignore"}}}, "onError"),
+        ({"config": {"severities": [{"rule": "selector-overlaps", "severity": "warn"}]}}, "rule"),
+        ({"config": {"service": {"tokens": [{"name": "a"}]}}}, "env"),
         ({"config": {"waivers": [{"rule": "immutable-field", "reason": "for now"}]}}, "expires"),
         ({"flux": {"scratchNamespaces": ["flux-system"]}}, "flux.enabled"),
         ({"rbac": {"extraReads": [{"apiGroups": ["*"], "resources": ["*"]}]}}, "apiGroups"),

@@ -177,6 +177,13 @@ def test_charts_are_inflated_only_when_enabled(tmp_path):
     assert (names(render), render.prerendered) == (["a"], True)
 
 
+def test_a_repeated_key_in_a_base_is_located(tmp_path):
+    text = "---\n# Settings\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  k: a\n  k: b\n"
+    directory = overlay(tmp_path, {"resources": ["../base"]}, BASE | {"base/a.yaml": text})
+    error = refusal(KustomizeSource(directory, tmp_path))
+    assert (error.file, error.line) == ("../base/a.yaml", 8)
+
+
 def test_broken_yaml_in_a_base_is_located(tmp_path):
     directory = overlay(tmp_path, {"resources": ["../base"]}, BASE | {"base/a.yaml": "a: 1\nb: c: d\n"})
     error = refusal(KustomizeSource(directory, tmp_path))

@@ -163,6 +163,19 @@ def test_a_plugins_token_and_what_the_plugin_is_told(plane, write, tmp_path):
     assert by_presync == by_kubectl
 
 
+def test_a_plugin_may_answer_in_yaml(plane, write, tmp_path):
+    user = plugin(tmp_path, {"token": plane.token, "expirationTimestamp": "2999-01-01T00:00:00Z"})
+    answer = tmp_path / "plugin.json"
+    answer.write_text(yaml.safe_dump(json.loads(answer.read_text())))
+    assert same_user(plane, write(user))["username"] == "admin"
+
+
+def test_a_server_that_is_not_to_be_verified_is_used_in_silence(plane, write, recwarn):
+    file = write(cluster={"certificate-authority": "", "insecure-skip-tls-verify": True})
+    assert same_user(plane, file)["username"] == "admin"
+    assert not recwarn.list
+
+
 def test_a_plugins_certificate_is_used_and_renewed_when_it_expires(plane, write, pki, tmp_path):
     file = write(
         plugin(tmp_path, certificate(pki, "alice") | {"expirationTimestamp": "2020-01-01T00:00:00Z"})

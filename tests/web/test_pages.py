@@ -154,7 +154,7 @@ def test_a_stray_address_still_gives_a_page(show):
     one = verdict()
 
     assert linked(show("/verdicts/", one)) == [one.id]
-    assert linked(show("/verdicts?utm_source=x&utm_source=y&app=shop")) == [one.id]
+    assert linked(show("/verdicts?utm_source=x&utm_source=y&app=shop&decision=")) == [one.id]
     assert show(f"/verdicts/{one.id}/?utm_source=x").status_code == 200
     for path in ("/verdict", "/verdicts/a/b"):
         assert (show(path).status_code, show(path).mimetype) == (404, "text/html")

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+import yaml
+
 from presync.errors import RenderError
 from presync.manifests.documents import load_documents, yaml_fault
 from presync.manifests.yaml.stream import decode
@@ -19,6 +21,8 @@ _NAMED = re.compile(r"in File: ([^\s']+)|resources from '([^']+)'|\[path: \"([^\
 _MISSING = re.compile(r"lstat (/[^\s:]+): no such file")
 _UNKNOWN_FIELD = re.compile(r'invalid Kustomization: json: unknown field "([^"]+)"')
 _UNREADABLE = re.compile(r"MalformedYAMLError|unable to parse SM or JSON patch")
+#: Kustomize finds this only as it writes an object out, so it names neither the file nor its line.
+_REPEATED = re.compile(r'mapping key "([^"]+)" already defined')
 _INCOMPLETE = re.compile(r"missing (?:kind|metadata\.name) in object")
 _OF_ITS_CONTENT = re.compile(f"{_UNREADABLE.pattern}|{_INCOMPLETE.pattern}|already registered id")
 #: Kustomize counts from the start of a document, and often names the line at which a mapping opens.
@@ -39,6 +43,16 @@ def failure(
     )
     # What a remote base holds is outside the tree.
     with contextlib.suppress(RenderError):
+        if repeated := _REPEATED.search(complaint):
+            for path in filter(Path.is_file, references.files):
+                text = decode(tree.read(path))
+                # Only presync's own reader limits the depth.
+                if not yaml_fault(text, "", tree.settings) and (line := _line_of_repeat(text, repeated[1])):
+                    return RenderError(
+                        f"kustomize failed: the key {repeated[1]} is repeated",
+                        file=tree.name(path),
+                        line=line,
+                    )
         *_, entered, innermost = [str(directory), *_ENTERED.split(complaint)]
         inner = tree.confine(Path(entered))
         named = [name for names in _NAMED.findall(innermost) for name in names if name]
@@ -77,4 +91,22 @@ def _line_of_entry(kustomization: str, complaint: str, directory: Path, file: Pa
         path = Path(os.path.normpath(directory / re.split(r": |=", entry)[-1].strip("\"' ")))
         if path.is_relative_to(missing[1]) if missing else path == file:
             return number
+    return None
+
+
+def _line_of_repeat(text: str, key: str) -> int | None:
+    """The line at which a mapping has `key` for the second time."""
+    with contextlib.suppress(yaml.YAMLError):
+        pending, seen = list(yaml.compose_all(text, yaml.CSafeLoader)), set()
+        while pending:
+            node = pending.pop()
+            if id(node) in seen or not isinstance(node, yaml.CollectionNode):
+                continue
+            seen.add(id(node))
+            pairs = (
+                node.value if isinstance(node, yaml.MappingNode) else [(None, each) for each in node.value]
+            )
+            if repeats := [name for name, _ in pairs if name and name.value == key][1:]:
+                return int(repeats[0].start_mark.line) + 1
+            pending += (value for _, value in pairs)
     return None

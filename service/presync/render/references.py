@@ -46,7 +46,7 @@ class References:
         self._tree = tree
         self._enable_helm = enable_helm
         self._vetted: set[tuple[Path, Path | None]] = set()
-        self._files: list[Path] = []
+        self.files: list[Path] = []
         self._configs: list[Any] = []
 
     def vet(self, directory: Path, *, plugins_of: Path | None = None, depth: int = 0) -> None:
@@ -71,7 +71,7 @@ class References:
     def secret_values(self) -> Iterator[str]:
         """What an error of Kustomize must not quote."""
         documents = list(self._configs)
-        for path in self._files:
+        for path in self.files:
             with contextlib.suppress(RenderError):
                 data = self._tree.read(path)
                 if path.suffix not in (".yaml", ".yml", ".json"):
@@ -83,7 +83,7 @@ class References:
 
     def locate(self, reference: str) -> str:
         """The source's name for a file that Kustomize names relative to some kustomization."""
-        names = (self._tree.name(path) for path in self._files)
+        names = (self._tree.name(path) for path in self.files)
         return next((name for name in names if f"/{name}".endswith(f"/{reference}")), reference)
 
     def _entry(self, directory: Path, reference: str, plugins_of: Path | None, depth: int) -> None:
@@ -164,7 +164,7 @@ class References:
         except RenderError:
             shown = reference if reference.isprintable() else "a reference"
             raise RenderError(f"{shown} leads outside the source") from None
-        self._files.append(path)
+        self.files.append(path)
         return path
 
 

@@ -61,6 +61,9 @@ class Credentials:
 
         source = self.configuration
         options: dict[str, Any] = {"maxsize": maxsize, "socket_options": tcp_keepalive_socket_options()}
+        if not source.verify_ssl:
+            # The kubeconfig asks for that, and urllib3 would warn of it at each request.
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         if self.server.startswith("https:"):
             options |= {
                 # One context for all connections: loading certificates is slower than the handshake.

@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from presync import deadline
-from presync.errors import StateError
-from presync.model.objects import Obj, dig, dig_map, dig_maps
+from presync.config.render import RenderSettings
+from presync.errors import RenderError, StateError
+from presync.manifests.documents import load_values
+from presync.model.objects import Obj, dig, dig_maps
 
 _EXTENSION = "client.authentication.k8s.io/exec"
 _CLUSTER_INFO = (
@@ -44,11 +46,11 @@ def run_plugin(plugin: Obj, cluster: Obj) -> Issued:
     name = f"the credential plugin {plugin.get('command')}"
     # What it prints on standard output is a credential, so no message quotes that.
     try:
-        answer = json.loads(_output(plugin, cluster, name))
-        status = dig_map(answer, "status")
+        (answer,) = load_values(_output(plugin, cluster, name), "", RenderSettings())
+        status = dict(answer["status"])
         expiry = status.get("expirationTimestamp")
         expires = datetime.fromisoformat(expiry).timestamp() if expiry else math.inf
-    except (TypeError, ValueError):
+    except (KeyError, RenderError, TypeError, ValueError):
         raise StateError(f"{name} printed no ExecCredential") from None
     if dig(answer, "apiVersion") != plugin.get("apiVersion"):
         raise StateError(f"{name} did not answer in {plugin.get('apiVersion')}, as the kubeconfig asks")

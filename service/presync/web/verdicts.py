@@ -43,7 +43,9 @@ class Filters(BaseModel):
     def of_page(cls) -> "Filters":
         """Chat and mail programs add parameters of their own to a link, so a page ignores unknown ones."""
         known = {field.alias or name for name, field in cls.model_fields.items()}
-        given = MultiDict((name, value) for name, value in request.args.items(multi=True) if name in known)
+        given = MultiDict(
+            (name, value) for name, value in request.args.items(multi=True) if name in known and value
+        )
         return validated(cls, only_once(given, "parameter"))
 
     def search(self, caller: Caller) -> Search:

@@ -74,6 +74,15 @@ def test_a_target_port_must_be_on_the_old_pods_and_on_the_new():
     assert severities([workload("web", SHOP, OLD), numbered[1]], numbered) == []
 
 
+@pytest.mark.parametrize("selects", [SHOP, NEW])
+def test_a_new_port_is_told_of_before_the_remedy_for_a_new_selector_has_run(selects):
+    def app(port):
+        return [workload("web", NEW, ports=[port]), service("web", selects, port["name"])]
+
+    assert severities(app(HTTP | {"name": "api"}), release(selects=SHOP)) == ["warn"]
+    assert severities(app(HTTP), release(selects=SHOP)) == []
+
+
 def test_one_port_of_several_is_judged_alone():
     def app(container_port, target):
         ports = [{"name": "http", "port": 80, "targetPort": "http"}]

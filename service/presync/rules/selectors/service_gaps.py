@@ -7,7 +7,7 @@ from presync.model import kinds, workloads
 from presync.model.findings import Change, Finding, Remedy, Severity
 from presync.model.markers import sync_options
 from presync.model.objects import Key, Obj, dig, dig_map, dig_maps, ref_of
-from presync.plan.plan import Action
+from presync.plan.plan import Action, Step
 from presync.plan.replacement import replacement, wanted_pods
 from presync.remedy.wording import listing, named
 from presync.rules.selectors import traffic
@@ -31,7 +31,9 @@ class Handover:
         self._families = frozenset(each.family for each in selected)
 
     def findings(self) -> Iterator[Caused]:
-        if self._is_reselected and self._serving and not self._staying:
+        # A refused workload's remedy gives its Pods the new labels, but it cannot give them new ports.
+        is_refused = any(step and step.refusals for step in self._steps)
+        if self._is_reselected and self._serving and not self._staying and not is_refused:
             yield from self._dropped_by_labels()
             return
         if self._serving and self._is_renamed:
@@ -42,6 +44,10 @@ class Handover:
             yield ("port", self._families), self._lost_for_good(lost)
         elif moved := [(old, new) for old, new in ports if self._is_early(old, new)]:
             yield from self._dropped_by_ports(moved)
+
+    @cached_property
+    def _steps(self) -> list[Step | None]:
+        return [self._change.plan.by_key.get(each.key) for each in self._selected]
 
     @cached_property
     def _is_reselected(self) -> bool:
@@ -78,8 +84,7 @@ class Handover:
         """Whether a declared target goes. A number may be served undeclared, so another must replace it."""
         if not any(traffic.declares(each.source, old) for each in self._today):
             return False
-        steps = (self._change.plan.by_key.get(each.key) for each in self._selected)
-        written = [step.manifest.object for step in steps if step and step.manifest]
+        written = [step.manifest.object for step in self._steps if step and step.manifest]
         sources = [each.source for each in self._selected]
         if any(traffic.declares(each, new) for each in (*sources, *written)):
             return False
@@ -97,7 +102,7 @@ class Handover:
         is_named = isinstance(traffic.target_of(old), str)
         return (
             any(traffic.declares(pod, old) or not is_named for pod in self._serving)
-            and not any(traffic.declares(pod, new) for pod in self._staying)
+            and not any(traffic.declares(pod, new) for pod in self._staying or self._serving)
             and any(traffic.declares(each.source, new) for each in self._selected)
         )
 
@@ -150,9 +155,9 @@ class Handover:
         )
 
     def _gap(self, lead: str, change: Change, remedy: str, *, is_minor: bool = False) -> Iterator[Caused]:
-        steps = [self._change.plan.by_key.get(each.key) for each in self._selected]
-        # The rules about a refused or recreated workload tell of its outage, and their remedies avoid it.
-        if any(step and (step.refusals or step.action is Action.RECREATE) for step in steps):
+        steps = self._steps
+        # `destructive-replace` tells of that outage.
+        if any(step and step.action is Action.RECREATE for step in steps):
             return
         rollouts = [replacement(step, workloads.replicas(step.live or {})) for step in steps if step]
         names = listing(named(each.name) for each in self._selected)
