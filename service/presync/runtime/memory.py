@@ -32,8 +32,6 @@ _LONE_SHARE = 3 / 4
 _CRITICAL_SHARE = 7 / 8
 #: With the other checks below this, a check that is cancelled would not fit at another time either.
 _OTHERS_SHARE = 1 / 8
-#: A replica that has grown by this much tidies up once it is idle.
-_LEFT_OVER_SHARE = 1 / 16
 _BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.2
 
 CROWDED = "presync had no memory left for this check beside the others that were running. Try again"
@@ -67,16 +65,9 @@ class MemoryGuard:
                 del self._checks[footprint]
 
     def watch(self, stopping: threading.Event) -> None:
-        at_rest = _resident("self")
         while not stopping.wait(_BUSY_SECONDS if self._checks else _IDLE_SECONDS):
             if self._checks:
                 self._relieve()
-            elif _resident("self") > at_rest + self._limit * _LEFT_OVER_SHARE:
-                # A check's request and answer outlive its slot.
-                release_memory()
-                at_rest = _resident("self")
-            else:
-                at_rest = min(at_rest, _resident("self"))
 
     def _admit(self, due: Deadline, footprint: Footprint) -> None:
         if footprint.estimate <= _SMALL_BYTES:
