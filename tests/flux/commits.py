@@ -24,6 +24,7 @@ WITHOUT_SECRETS = [
     READ | {"apiGroups": [""], "resources": ["namespaces", "configmaps"]},
     *RIGHTS[1:],
 ]
+WITH_CLAIMS = [*WITHOUT_SECRETS, READ | {"apiGroups": [""], "resources": ["persistentvolumeclaims"]}]
 
 
 @dataclass
@@ -376,6 +377,26 @@ def _bump_with_unreadable_values(at):
     return [files | chart(WEB), files | chart(MOVED_SELECTOR, version="1.0.1")]
 
 
+def _reads_the_candidate(at):
+    sources = (GIT, GIT | {"name": "shop-candidate"})
+    return [at.tree(at.child("apps", sourceRef=each), apps=[DATA]) for each in sources]
+
+
+def _follows_the_candidate(space, uids):
+    source = space.get("Kustomization", "apps", "spec", "sourceRef", "name")
+    return source == "shop-candidate" and space.is_settled()
+
+
+def _crd_in_use(*, stays):
+    def commits(at):
+        owners = at.child("crds"), at.child("apps", dependsOn=[{"name": "crds"}])
+        widget = manifest(f"{at.name}.test/v1", "Widget", "one")
+        first = at.tree(DATA, *owners, crds=[crd(f"{at.name}.test")], apps=[widget])
+        return [first, at.tree(DATA, *owners, crds=[], apps=[widget] * stays)]
+
+    return commits
+
+
 def _beside_a_remote_base(at):
     if at.upstream:
         at.upstream.served[f"/{at.name}.yaml"] = (
@@ -545,6 +566,16 @@ COMMITS = {
     "no-such-version": Commit(_bump("9.9.9"), "block", INVALID, "9.9.9", fails("9.9.9"), fetches=True),
     "old-fault": Commit(_old_fault, "allow", (), "", fails("immutable"), failing=True),
     "bad-path": Commit(_apps_get(path="./typo"), "block", INVALID, "path not found", fails("path not found")),
+    "reads-the-candidate": Commit(_reads_the_candidate, "block", BROKEN, "unjudged", _follows_the_candidate),
+    "unread-release-drops-a-claim": Commit(
+        _release_drops_a_claim, "block", PRUNE, "data", LOSES_THE_CLAIM, WITH_CLAIMS
+    ),
+    "unread-crd-in-use": Commit(
+        _crd_in_use(stays=True), "block", PRUNE, "in the cluster: one", fails("Widget"), WITHOUT_SECRETS
+    ),
+    "unread-crd-with-its-objects": Commit(
+        _crd_in_use(stays=False), "warn", PRUNE, "if there are any", keeps(), WITH_CLAIMS
+    ),
     "beside-a-remote-base": Commit(_beside_a_remote_base, "allow", (), "", keeps(), fetches=True),
 }
 #: Those that are also tried in report mode, once Flux has done all that it does.

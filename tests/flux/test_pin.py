@@ -11,7 +11,7 @@ from presync.gates.flux.reconciler import Reconciler
 from presync.model.objects import merged
 from tests.flux.objects import kustomization, make, scaled_deployment, shipped
 from tests.flux.stage import reasons, rules
-from tests.support.objects import config_map
+from tests.support.objects import config_map, manifest
 from tests.support.programs import eventually
 
 WEB = scaled_deployment("web", {"app": "web"}, replicas=0)
@@ -194,6 +194,7 @@ def test_a_source_that_leaves_gate_mode_with_its_placeholder_follows_its_candida
     ("source", "change", "words"),
     [
         (0, {"metadata": {"annotations": None}}, "has the placeholder tag"),
+        (0, {"metadata": {"annotations": {"presync/mode": "gated"}}}, "presync/mode is 'gated'"),
         (0, {"spec": {"suspend": True}}, "shop is suspended"),
         (0, {"spec": {"ignore": "/docs"}}, "spec.ignore differs"),
         (0, {"spec": {"ref": {"branch": "other"}}}, "in the branch other"),
@@ -213,6 +214,39 @@ def test_a_commit_that_would_leave_the_source_fetching_nothing_is_held(stage, so
     verdict = stage.judge({"apps/all.yaml": changed})
     assert (rules(verdict), stage.pin) == (["broken-dependency"], first)
     assert words in verdict.findings[0].message
+
+
+def test_a_commit_that_takes_away_presyncs_right_to_pin_is_held(stage):
+    def installed(*sources):
+        rule = {
+            "apiGroups": ["source.toolkit.fluxcd.io"],
+            "resources": ["gitrepositories"],
+            "verbs": ["patch"],
+        }
+        own = make("Deployment", "presync", labels={"app.kubernetes.io/name": "presync"})
+        rbac = "rbac.authorization.k8s.io"
+        return [
+            scaled_deployment("presync", {"app": "presync"}) | own,
+            manifest(f"{rbac}/v1", "Role", "presync", rules=[rule | {"resourceNames": list(sources)}]),
+            manifest(
+                f"{rbac}/v1",
+                "RoleBinding",
+                "presync",
+                roleRef={"apiGroup": rbac, "kind": "Role", "name": "presync"},
+                subjects=[{"kind": "ServiceAccount", "name": "default", "namespace": stage.name}],
+            ),
+        ]
+
+    stage.synced(kustomization("apps", targetNamespace=stage.name))
+    stage.plane.apply(
+        installed("shop", "other"), "-n", stage.name, "--server-side", "--field-manager=kustomize-controller"
+    )
+    first = stage.gate({"apps/all.yaml": installed("shop", "other")})
+
+    verdict = stage.judge({"apps/all.yaml": installed("other")})
+    assert (rules(verdict), stage.pin) == (["broken-dependency"], first)
+    assert "right to move the pin" in verdict.findings[0].message
+    assert not stage.judge({"apps/all.yaml": installed("shop")}).holds()
 
 
 def test_a_commit_cannot_switch_the_gate_off_by_looking_like_presync(stage, first):

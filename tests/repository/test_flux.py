@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from presync.model.flux_sources import PLACEHOLDER
 from presync.render.kustomize import KustomizeSource
 from tests.flux.commits import COMMITS, Repository, assert_verdict
 from tests.flux.objects import make
@@ -238,6 +239,22 @@ def test_another_git_repository_is_fetched_at_each_tag(checkout, host):
     plan = checkout.commit(FLEET | pinned(tag="v1.0.0")).write(pinned(semver=">=1.0.0")).plan()
 
     assert plan.changes[IMAGE] == ("web:1.0.0", "web:1.1.0")
+
+
+@pytest.mark.parametrize(
+    "ref",
+    [{"branch": "main", "tag": PLACEHOLDER}, {"branch": "main", "commit": "1" * 40}, {"tag": PLACEHOLDER}],
+    ids=["placeholder", "pin", "no branch"],
+)
+def test_a_gated_source_is_read_where_its_candidate_is(checkout, ref):
+    live = with_meta(flux("GitRepository", "shop", url=URL, ref=ref), annotations={"presync/mode": "gate"})
+    candidate = flux("GitRepository", "shop-candidate", url=URL, ref={"branch": "main"})
+    consumer = kustomization("shop", sourceRef={"kind": "GitRepository", "name": "shop"})
+    checkout.commit(FLEET | {"clusters/prod/apps.yaml": [live, candidate, consumer]})
+
+    plan = checkout.write({"apps/shop/web.yaml": deployment(image="web:2")}).plan()
+
+    assert plan.changes == {IMAGE: ("web:1", "web:2")}
 
 
 def test_sourceignore_keeps_a_file_out_of_the_build(checkout):

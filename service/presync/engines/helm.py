@@ -127,7 +127,7 @@ class HelmApplier(Applier):
         if hook := helm_hook(manifest.object):
             return self._treat_hook(treatment, hook, live)
         self._templated.append(manifest.object)
-        if live and self._marks.items() <= annotations_of(live).items():
+        if live and self._is_marked(live):
             self._has_live_objects = True
         stamped = with_metadata(manifest.object, labels=_MANAGED_BY, annotations=self._marks)
         if self.force_replace and not server_side:
@@ -153,10 +153,7 @@ class HelmApplier(Applier):
         known = self.baseline.get(key_of(obj), {}).get("apiVersion") == obj["apiVersion"]
         if known or self.take_ownership or manifest.chart_crd or helm_hook(obj):
             return ""
-        if (
-            _MANAGED_BY.items() <= labels_of(live).items()
-            and self._marks.items() <= annotations_of(live).items()
-        ):
+        if _MANAGED_BY.items() <= labels_of(live).items() and self._is_marked(live):
             return ""
         annotations = annotations_of(live)
         if other := annotations.get(HELM_RELEASE_NAME):
@@ -220,6 +217,9 @@ class HelmApplier(Applier):
     @property
     def _marks(self) -> dict[str, str]:
         return {HELM_RELEASE_NAME: self.release, HELM_RELEASE_NAMESPACE: self.namespace}
+
+    def _is_marked(self, live: Obj) -> bool:
+        return self._marks.items() <= annotations_of(live).items()
 
     def _treat_hook(self, treatment: ApplyRequest, hook: Hook, live: Obj | None) -> ApplyRequest:
         if not (self.run_hooks and hook.events & (ON_UPGRADE if self.upgrading else ON_INSTALL)):

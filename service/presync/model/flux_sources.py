@@ -31,7 +31,9 @@ ARTIFACT_GENERATOR = GroupKind("source.extensions.fluxcd.io", "ArtifactGenerator
 PIN_FIELDS = {GIT_REPOSITORY: "commit", OCI_REPOSITORY: "digest"}
 
 MODE = "presync/mode"
+MODES = ("gate", "report")
 CANDIDATE = "presync/candidate"
+PINNED_AT = "presync/pinned-at"
 #: The tag that no repository has, by which a source without a pin fetches nothing.
 PLACEHOLDER = "presync-has-not-pinned-this"
 
@@ -53,6 +55,21 @@ def source_of(obj: Obj) -> Key:
     reference = spec.get("sourceRef") or spec.get("chartRef") or dig(spec, "chart", "spec", "sourceRef")
     namespace = text(reference, "namespace") or namespace_of(obj)
     return Key(SOURCE_GROUP, text(reference, "kind"), namespace, text(reference, "name"))
+
+
+def sources_read_by(obj: Obj) -> list[Key]:
+    """The sources whose files a consumer, a HelmChart, an ArtifactGenerator or a GitRepository takes."""
+    key = key_of(obj)
+    if key.group_kind == GIT_REPOSITORY:
+        return [
+            key._replace(name=text(each, "repository", "name")) for each in dig_maps(obj, "spec", "include")
+        ]
+    if key.group_kind != ARTIFACT_GENERATOR:
+        return [source_of(obj)]
+    return [
+        Key(SOURCE_GROUP, text(each, "kind"), text(each, "namespace") or key.namespace, text(each, "name"))
+        for each in dig_maps(obj, "spec", "sources")
+    ]
 
 
 def dependencies(obj: Obj) -> Iterator[Dependency]:

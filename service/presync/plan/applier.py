@@ -57,6 +57,8 @@ class OtherApps:
     judged_apart: Set[Key] = frozenset()
     #: The changed apps that were not rendered. None where presync does not see the cluster and the revision.
     unrendered: Set[Key] | None = None
+    #: What any changed app of the revision stops rendering.
+    dropped: Set[Key] = field(default=frozenset(), kw_only=True)
     #: What this sync does that other apps will fail on.
     objections: tuple[Objection, ...] = ()
 

@@ -77,6 +77,7 @@ class Siblings:
                 self._takers[key].append(sync.key)
             for key in self._dropped(sync):
                 self._givers[key].append(sync.key)
+        self._given_up = self._givers.keys() - self._takers.keys()
 
     def seen_from(self, sync: ConsumerSync) -> OtherApps:
         takers = {key: taker for key in self._dropped(sync) if (taker := self._taker(key, sync))}
@@ -86,6 +87,7 @@ class Siblings:
         return OtherApps(
             moves={key: Move(taker, steps) for key, taker in takers.items()},
             spared=spared,
+            dropped=self._given_up,
             inherited={key for key in (sync.rendered or {}).keys() - sync.applied if self._is_let_go(key)},
             judged_apart=frozenset() if sync.object else self.deleted,
             unrendered=unrendered if self._state.complete else None,

@@ -4,12 +4,11 @@ import re
 from datetime import UTC, datetime
 
 from presync.engines.flux.api import MANAGER, MODE, PIN_FIELDS, is_gated, managers_of, pin_for, text, url_of
+from presync.model.flux_sources import PINNED_AT as PINNED_AT
 from presync.model.flux_sources import candidate_of as candidate_of
 from presync.model.flux_sources import pin_of as pin_of
 from presync.model.objects import Obj, annotations_of, dig, dig_map, group_kind_of
 from presync.state.client import ApiError, Client
-
-PINNED_AT = "presync/pinned-at"
 
 _TEST_FAILED = 422
 

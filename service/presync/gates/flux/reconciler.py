@@ -13,14 +13,13 @@ from presync.gates.flux import pins, preconditions
 from presync.gates.flux.judge import Judge, Judgement, failed
 from presync.gates.flux.publisher import EventReason, Publisher
 from presync.model.findings import Unchecked
-from presync.model.flux_sources import PLACEHOLDER, has_placeholder
+from presync.model.flux_sources import MODES, PLACEHOLDER, has_placeholder
 from presync.model.objects import Key, Obj, annotations_of, key_of, ref_of
 from presync.model.verdict import Override, Verdict
 from presync.runtime.service import Runtime
 from presync.state.base import Query, State
 from presync.state.client import Client
 
-_MODES = ("gate", "report")
 _SOON_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
@@ -67,7 +66,7 @@ class Reconciler:
             self._publisher.send(Notice(live, "GateRefused", message, "", warning=True), state, news=True)
         elif is_gated(live) and state.client:
             return self._gate(live, state, state.client)
-        if state.client and pins.is_own_pin(live) and mode in _MODES:
+        if state.client and pins.is_own_pin(live) and mode in MODES:
             # Nothing would ever move this pin again. A misspelt mode, though, must not open the gate.
             if not has_placeholder(live):
                 pins.release(state.client, live)
@@ -202,7 +201,7 @@ class Reconciler:
 
 
 def _refusal(live: Obj, mode: str, state: State) -> str:
-    if mode not in _MODES:
+    if mode not in MODES:
         return f"{MODE} is {mode!r}, and must be gate or report"
     return preconditions.refusal(live, state) if is_gated(live) else ""
 

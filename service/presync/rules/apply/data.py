@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 from presync.model import kinds, workloads
 from presync.model.catalog import defined_kind
+from presync.model.consumers import HELM_RELEASE, KUSTOMIZATION, inventory
 from presync.model.mounts import volumes_of
 from presync.model.objects import GroupKind, Key, Obj, dig, key_of
 from presync.plan.plan import Action, Plan, Step
+from presync.plan.view import ClusterView
 from presync.remedy.stateful import is_unbound, loses_claims
 from presync.remedy.wording import listing, named
-from presync.rules.apply.cascade.members import DEPLOYERS, SERVING, Dependent, Link
+from presync.rules.apply.cascade.members import DEPLOYERS, SERVING, Dependent, Link, served
 from presync.rules.apply.cascade.walk import Cascade, Deleted, follow, may_cascade
 from presync.state.base import Query
-from presync.state.reader import Answer
+from presync.state.reader import Answer, optional
 
 _MOST_NOTES = 8
+_INVENTORIES = optional("it cannot tell whether Flux has applied objects of a CRD that goes")
 
 
 class Loss(NamedTuple):
@@ -154,7 +157,7 @@ def _namespace(plan: Plan, name: str) -> Loss:
 
 def _definition(plan: Plan, crd: Obj) -> Loss | None:
     kind = defined_kind(crd)
-    if objects := _unintended(plan, kind, ""):
+    if objects := _unintended(plan, kind, "") or _in_inventories(plan, kind):
         return Loss(f"deletes every {kind.kind} in the cluster: {listing(key.name for key in objects)}", True)
     if plan.reader.state.complete and not plan.reader.read(Query(kind)).gap:
         return None
@@ -165,3 +168,16 @@ def _unintended(plan: Plan, kind: GroupKind, namespace: str) -> list[Key]:
     """Live objects that the sync does not prune in their own right."""
     keys = map(key_of, plan.before(kind, namespace))
     return [key for key in keys if key not in plan.by_key or plan.by_key[key].action is not Action.PRUNE]
+
+
+def _in_inventories(plan: Plan, kind: GroupKind) -> list[Key]:
+    """Of a kind that presync may not read, the objects that Flux has applied and goes on rendering."""
+    if not plan.reader.read(Query(kind)).gap:
+        return []
+    consumers = ClusterView.after(plan).by_key(served(plan, (KUSTOMIZATION, HELM_RELEASE)), "", _INVENTORIES)
+    return [
+        key
+        for each in consumers.values()
+        for key in (() if dig(each, "spec", "kubeConfig") else inventory(each))
+        if key.group_kind == kind and key not in plan.applier.others.dropped
+    ]

@@ -219,7 +219,8 @@ and its drift is not corrected. The rule finds
 - an entry of `dependsOn`, `sourceRef`, `chartRef`, `valuesFrom` or `substituteFrom` that newly names nothing;
 - an object that the sync prunes while a consumer still names it;
 - a new cycle in `dependsOn`;
-- a change after which a [gated source](flux.md) would fetch no later commit, not even the revert.
+- a change after which a [gated source](flux.md) would fetch no later commit, not even the revert;
+- a consumer that newly reads a gated source's candidate, and so would get every commit unjudged.
 
 What the other consumers of a revision bring counts as there, and so does a Secret that an ExternalSecret,
 SealedSecret or Certificate declares. It warns where the object may yet come: from a consumer that was not

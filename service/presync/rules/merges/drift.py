@@ -29,6 +29,7 @@ _DURATION = re.compile(r"(?:([0-9]{1,9})h)?(?:([0-9]{1,9})m)?(?:([0-9]{1,9})s)?"
 _RECORDS = (
     "kubectl.kubernetes.io/restartedAt",
     "kubernetes.io/change-cause",
+    "reconcile.fluxcd.io/requestedAt",
     "deprecated.daemonset.template.generation",
     secrets.MASKED,
 )

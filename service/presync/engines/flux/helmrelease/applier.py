@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from presync.engines.flux.api import (
+    inventory,
     text,
 )
 from presync.engines.flux.consumers import Consumer
@@ -12,10 +13,11 @@ from presync.engines.flux.helmrelease.release import Release
 from presync.engines.helm import HelmApplier
 from presync.manifests.source import Manifest, Target
 from presync.model.apply import ApplyRequest, Method, Recreate
-from presync.model.kinds import CRD, SECRET
+from presync.model.kinds import CLAIM, CRD, SECRET, STATEFUL_SET
 from presync.model.objects import Key, Obj, dig, dig_map, group_kind_of, key_of
 from presync.plan.applier import Objection, Pause
-from presync.state.base import State
+from presync.state.base import Query, State
+from presync.state.reader import Reader
 
 
 class ReleaseApplier(HelmApplier):
@@ -95,6 +97,19 @@ class ReleaseApplier(HelmApplier):
     def tracked(self, state: State, rendered: Sequence[Obj]) -> Iterator[Key]:
         yield from super().tracked(state, rendered)
         yield from self._uninstalled
+        if self._record_unread:
+            yield from inventory(self._live) or self._marked_with_data(Reader(state))
+
+    def prunes(self, live: Obj) -> bool:
+        """An inventory also lists the CRDs of `crds/`, which Helm neither marks nor deletes."""
+        return super().prunes(live) and (not self._record_unread or self._is_marked(live))
+
+    def _marked_with_data(self, reader: Reader) -> Iterator[Key]:
+        """A release has no inventory before Flux 2.8. Operators copy Helm's marks to what they own."""
+        for kind in (CLAIM, STATEFUL_SET):
+            for live in reader.find(Query(kind, self.namespace)):
+                if self._is_marked(live) and not dig(live, "metadata", "ownerReferences"):
+                    yield key_of(live)
 
     def refuses_to_adopt(self, manifest: Manifest, live: Obj) -> str:
         return "" if key_of(live) in self._uninstalled else super().refuses_to_adopt(manifest, live)

@@ -8,6 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from presync.engines.flux.api import text
 from presync.engines.flux.trees import ALWAYS_IGNORED, IGNORED_BY_DEFAULT, ArtifactTree
+from presync.model.flux_sources import has_placeholder, is_gated
 from presync.model.objects import Obj, dig_map
 from presync.render.revisions.tree import Tree
 
@@ -15,8 +16,12 @@ _IGNORE_FILE = ".sourceignore"
 
 
 def git_revision(source: Obj) -> str:
-    """A GitRepository's `ref`, by the rank that source-controller gives its fields."""
-    ref = dig_map(source, "spec", "ref")
+    """A GitRepository's `ref`, by the rank that source-controller gives its fields.
+
+    presync's own pin and placeholder do not count, since the gate moves on to each commit that passes.
+    """
+    own = ("commit",) * is_gated(source) + ("tag",) * has_placeholder(source)
+    ref = {field: value for field, value in dig_map(source, "spec", "ref").items() if field not in own}
     semver = text(ref, "semver") and f" {text(ref, 'semver')}"
     tag = text(ref, "tag") and f"refs/tags/{text(ref, 'tag')}"
     return text(ref, "commit") or text(ref, "name") or semver or tag or text(ref, "branch") or "master"

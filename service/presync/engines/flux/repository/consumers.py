@@ -187,7 +187,9 @@ class KustomizationApp(ConsumerApp):
     @property
     def branches(self) -> frozenset[str]:
         source = self.inputs.get(key := self.source)
-        return frozenset([git_revision(source)] if source and self.inputs.is_own(key) else [])
+        return frozenset(
+            [git_revision(self.inputs.followed(source))] if source and self.inputs.is_own(key) else []
+        )
 
     @property
     def directory(self) -> str:

@@ -12,6 +12,7 @@ from presync.engines.flux.trees import ArtifactTree, build_inputs, path_of
 from presync.engines.flux.unknown import NotYetError, data_of, has_unknown
 from presync.errors import PresyncError, RenderError, StateError
 from presync.model.findings import Unchecked
+from presync.model.flux_sources import candidate_of, is_gated
 from presync.model.objects import GroupKind, Key, Obj, dig, dig_map
 from presync.render.revisions.revision import Revision
 from presync.render.revisions.tree import Tree
@@ -85,9 +86,13 @@ class RepositoryInputs(Inputs):
         source = self.get(key)
         if source is None:
             return key.group_kind == GIT_REPOSITORY and not (self.shop.state.complete or key in self.removed)
-        revision = git_revision(source) if key.group_kind == GIT_REPOSITORY else ""
+        revision = git_revision(self.followed(source)) if key.group_kind == GIT_REPOSITORY else ""
         self.revision.note(text(source, "spec", "url"))
         return self.revision.is_own(address_of(source), revision)
+
+    def followed(self, source: Obj) -> Obj:
+        """The source whose `ref` this one goes by: its candidate, if presync gates it."""
+        return (is_gated(source) and self.get(candidate_of(source))) or source
 
     def origins(self, key: Key, consumer: Obj, wanted: Callable[[Tree], Iterable[str]]) -> frozenset[str]:
         """The files of this repository that some files of a composed artifact are made from."""
@@ -104,7 +109,7 @@ class RepositoryInputs(Inputs):
     def tree(self, key: Key) -> Tree:
         if self.is_own(key):
             return self.revision.tree
-        source = self.established(key)
+        source = self.followed(self.established(key))
         url = address_of(source)
         if key.group_kind not in (GIT_REPOSITORY, OCI_REPOSITORY) and not (
             url and self.revision.is_mapped(url)
