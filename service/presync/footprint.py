@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 #: What a value of a manifest takes by the end of a check, with its prediction.
 _VALUE_BYTES = 300
 #: One of these comes with each value in YAML or JSON, or in YAML within a JSON string.
-_SEPARATORS = (b"\n", b"\\n", b",", b"{", b"[")
+_SEPARATORS, _ESCAPED = b"\n,{[", b"\\n"
+_OTHER_BYTES = bytes(range(256)).translate(None, _SEPARATORS)
 
 
 @dataclass(eq=False, slots=True)
@@ -50,4 +51,4 @@ def claim(size: int) -> None:
 
 def once_parsed(text: bytes) -> int:
     """The bytes that the values in this YAML or JSON will take. A small text can hold millions."""
-    return _VALUE_BYTES * sum(map(text.count, _SEPARATORS))
+    return _VALUE_BYTES * (len(text.translate(None, _OTHER_BYTES)) + text.count(_ESCAPED))

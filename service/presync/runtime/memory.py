@@ -8,8 +8,10 @@ import contextlib
 import ctypes
 import gc
 import logging
+import math
 import mmap
 import threading
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -48,6 +50,7 @@ class MemoryGuard:
             f"the check needs more memory than presync has: {limit:,} bytes (service.maxMemoryBytes)"
         )
         self._checks: dict[Footprint, Deadline] = {}
+        self._collect_at = math.inf
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
@@ -63,11 +66,16 @@ class MemoryGuard:
                 if _resident("self") > self._limit / 3:
                     release_memory()
                 del self._checks[footprint]
+                self._collect_at = time.monotonic() + _IDLE_SECONDS
 
     def watch(self, stopping: threading.Event) -> None:
         while not stopping.wait(_BUSY_SECONDS if self._checks else _IDLE_SECONDS):
             if self._checks:
                 self._relieve()
+            elif time.monotonic() > self._collect_at:
+                # A plan is full of cycles. Left to the collector, a later check would pay for them.
+                self._collect_at = math.inf
+                gc.collect()
 
     def _admit(self, due: Deadline, footprint: Footprint) -> None:
         if footprint.estimate <= _SMALL_BYTES:

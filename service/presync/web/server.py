@@ -30,7 +30,7 @@ _ADMISSION_THREADS = 64
 #: A check builds some hundred thousand containers and keeps them to its end. At Python's default of
 #: 700, the collector walks them again and again.
 _YOUNG_OBJECTS = 200_000
-#: So the cycles that checks leave are collected by the clock instead.
+#: So the cycles that checks leave are collected once the replica is idle, and by the clock.
 _COLLECT_SECONDS = 10
 #: gunicorn's thousand connections alone would use up the usual soft limit.
 _OPEN_FILES = 8192
