@@ -35,15 +35,14 @@ class RecordedReads:
     def still_hold(self, state: State) -> bool:
         if time.monotonic() > self._ends or self._cluster != _cluster(state):
             return False
-        queries = [query for query in self.answers if not (query.name and self._is_listed(query))]
+        queries = [query for query in self.answers if not self._is_listed(query)]
         state.prefetch(queries)
         return all(_answer(state, query) == self.answers[query] for query in queries)
 
     def _is_listed(self, query: Query) -> bool:
-        """Whether a list that was answered has this object, and so shows a change to it."""
-        return any(
-            isinstance(self.answers.get(Query(query.kind, each)), list) for each in ("", query.namespace)
-        )
+        """Whether a wider list that was answered has these objects, and so shows a change to them."""
+        wider = {Query(query.kind, each) for each in ("", query.namespace)} - {query}
+        return any(isinstance(self.answers.get(each), list) for each in wider)
 
 
 class _RecordingState(ForwardingState):
