@@ -57,6 +57,17 @@ def source_of(obj: Obj) -> Key:
     return Key(SOURCE_GROUP, text(reference, "kind"), namespace, text(reference, "name"))
 
 
+def sources_of(generator: Obj) -> dict[str, Key]:
+    """An ArtifactGenerator's sources, by their aliases."""
+    home = namespace_of(generator)
+    return {
+        text(each, "alias"): Key(
+            SOURCE_GROUP, text(each, "kind"), text(each, "namespace") or home, text(each, "name")
+        )
+        for each in dig_maps(generator, "spec", "sources")
+    }
+
+
 def sources_read_by(obj: Obj) -> list[Key]:
     """The sources whose files a consumer, a HelmChart, an ArtifactGenerator or a GitRepository takes."""
     key = key_of(obj)
@@ -64,12 +75,7 @@ def sources_read_by(obj: Obj) -> list[Key]:
         return [
             key._replace(name=text(each, "repository", "name")) for each in dig_maps(obj, "spec", "include")
         ]
-    if key.group_kind != ARTIFACT_GENERATOR:
-        return [source_of(obj)]
-    return [
-        Key(SOURCE_GROUP, text(each, "kind"), text(each, "namespace") or key.namespace, text(each, "name"))
-        for each in dig_maps(obj, "spec", "sources")
-    ]
+    return list(sources_of(obj).values()) if key.group_kind == ARTIFACT_GENERATOR else [source_of(obj)]
 
 
 def dependencies(obj: Obj) -> Iterator[Dependency]:

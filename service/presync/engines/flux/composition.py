@@ -13,10 +13,11 @@ from functools import reduce
 from pathspec import GitIgnoreSpec
 
 from presync.config.render import RenderSettings
-from presync.engines.flux.api import GIT_REPOSITORY, SOURCE_GROUP, text
+from presync.engines.flux.api import GIT_REPOSITORY, text
 from presync.engines.flux.failures import FluxRenderError, as_in_flux
 from presync.engines.flux.trees import ALWAYS_IGNORED, IGNORED_BY_DEFAULT, ArtifactTree, path_of
 from presync.manifests.documents import load_values
+from presync.model.flux_sources import sources_of
 from presync.model.objects import Key, Obj, dig_maps, key_of, merged, namespace_of, strings
 from presync.render.archive import read_archive
 from presync.render.files import Quota
@@ -31,17 +32,6 @@ _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 _MOST_COMMAS = 12
 _TARBALLS = (".tar.gz", ".tgz")
 _IGNORED = GitIgnoreSpec.from_lines([*ALWAYS_IGNORED, *IGNORED_BY_DEFAULT])
-
-
-def sources_of(generator: Obj) -> dict[str, Key]:
-    """An ArtifactGenerator's sources, by their aliases."""
-    home = namespace_of(generator)
-    return {
-        text(each, "alias"): Key(
-            SOURCE_GROUP, text(each, "kind"), text(each, "namespace") or home, text(each, "name")
-        )
-        for each in dig_maps(generator, "spec", "sources")
-    }
 
 
 def includes_of(source: Obj | None) -> list[tuple[Key, str, str]]:

@@ -30,7 +30,7 @@ from presync.engines.flux.versions import is_fixed
 from presync.errors import ForbiddenError, RenderError
 from presync.lazy import cached_property
 from presync.model.findings import Unchecked
-from presync.model.flux_sources import ARTIFACT_GENERATOR, may_generate
+from presync.model.flux_sources import ARTIFACT_GENERATOR, may_generate, sources_of
 from presync.model.objects import GroupKind, Key, Obj, dig_map, group_kind_of, key_of, namespace_of, ref_of
 from presync.render.revisions.inputs import chart_inputs
 from presync.state.base import Query, State
@@ -213,7 +213,7 @@ class Inputs:
         found = [key]
         for each in found if key.kind in _MADE_OF_OTHERS else ():
             if generator := self.generator_of(each):
-                above = [key_of(generator), *composition.sources_of(generator).values()]
+                above = [key_of(generator), *sources_of(generator).values()]
             elif (each == self.source and self.holder) or each.group_kind not in (GIT_REPOSITORY, HELM_CHART):
                 continue
             elif each.group_kind == HELM_CHART:
@@ -287,7 +287,7 @@ class Inputs:
             if (recipe := repr((key, self.selection(key), parts))) not in builds:
                 builds[recipe] = composition.with_includes(own.tree, self.live(key), source, tree_of), parts
             return own._replace(tree=builds[recipe][0])
-        parts = list(map(tree_of, composition.sources_of(generator).values()))
+        parts = list(map(tree_of, sources_of(generator).values()))
         if (recipe := repr((key_of(generator), generator.get("spec"), parts))) not in builds:
             builds[recipe] = composition.generated(generator, tree_of, self.shop.config.render), parts
         if (tree := builds[recipe][0].get(key.name)) is None:

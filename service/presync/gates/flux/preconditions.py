@@ -15,10 +15,10 @@ from presync.engines.flux.api import (
     source_of,
     text,
 )
-from presync.engines.flux.composition import includes_of, sources_of
+from presync.engines.flux.composition import includes_of
 from presync.engines.flux.consumers import live_consumers, uses
 from presync.gates.flux.pins import pin_of
-from presync.model.flux_sources import ARTIFACT_GENERATOR, may_generate
+from presync.model.flux_sources import ARTIFACT_GENERATOR, may_generate, sources_of
 from presync.model.flux_sources import mismatch as mismatch
 from presync.model.objects import Key, Obj, dig, group_kind_of, key_of
 from presync.state.base import Query, State
