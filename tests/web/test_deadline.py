@@ -69,9 +69,12 @@ def test_a_stalled_read_is_cancelled_and_the_verdict_is_error(proxy, namespace, 
 
 def test_a_block_that_is_known_by_the_deadline_stands(plane, proxy, namespace):
     plane.apply([deployment("web")], "-n", namespace)
+    narrowed = [narrowed_deployment("web", tier="front")]
+    # A first check loads the tables, which on a busy machine would use up the deadline.
+    assert presync.check(narrowed, namespace=namespace, kubeconfig=proxy.kubeconfig).decision == "block"
     stall(proxy, "/services")
 
-    verdict = check(proxy, [narrowed_deployment("web", tier="front")], namespace)
+    verdict = check(proxy, narrowed, namespace)
 
     assert verdict.decision == "block"
     assert any(LATE in entry.reason for entry in verdict.unchecked)

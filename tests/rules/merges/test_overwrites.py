@@ -122,7 +122,7 @@ def test_only_a_self_heal_makes_it_a_note(automated, sync, severity):
 def test_flux_removes_what_kubectl_added_and_leaves_a_controllers_fields():
     def flux():
         consumer = SimpleNamespace(key=Key("", "Kustomization", "flux", "shop"), object={}, live=None)
-        controllers = SimpleNamespace(user_for=lambda _: (None, False), override_managers=())
+        controllers = SimpleNamespace(user_for=lambda _: (None, False), override_managers=(), go_types=None)
         return KustomizationApplier(consumer, SimpleNamespace(manifests=()), controllers, Pause())
 
     live = edited(applied(config_map(), flux), ("data", "token"), "1", "token-operator")
