@@ -123,16 +123,19 @@ def _movable(plan: Plan, deployment: Obj, *, synced: bool) -> list[Key]:
 
 def _of_readers(plan: Plan) -> Iterator[tuple[Step, str, str]]:
     """A candidate has each commit before presync has judged it."""
-    for step in plan.of_kind(*_READERS):
-        earlier = sources_read_by(step.live) if step.live else []
-        for key in sources_read_by(step.predicted) if step.predicted else ():
-            if key in earlier or key.group_kind not in PIN_FIELDS:
-                continue
-            beside = ClusterView.after(plan).by_key(served(plan, [key.group_kind]), key.namespace, _SOURCES)
-            for live in (
-                name for name, each in beside.items() if is_gated(each) and candidate_of(each) == key
-            ):
-                message = (
-                    f"it would read {key}, the candidate of {live.name}, and so get every commit unjudged"
-                )
-                yield step, message, f"Point it at {live.name}."
+    new = [
+        (step, key)
+        for step in plan.of_kind(*_READERS)
+        for key in (sources_read_by(step.predicted) if step.predicted else ())
+        if key.group_kind in PIN_FIELDS and not (step.live and key in sources_read_by(step.live))
+    ]
+    gated = {
+        candidate_of(source): key.name
+        for kind, namespace in sorted({(key.group_kind, key.namespace) for _, key in new})
+        for key, source in ClusterView.after(plan).by_key(served(plan, [kind]), namespace, _SOURCES).items()
+        if is_gated(source)
+    }
+    for step, key in new:
+        if live := gated.get(key):
+            message = f"it would read {key}, the candidate of {live}, and so get every commit unjudged"
+            yield step, message, f"Point it at {live}."
