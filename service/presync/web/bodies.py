@@ -28,7 +28,7 @@ _LARGEST_IN_MEMORY = 1024 * 1024
 _COPIES = 8
 _MOST_PARTS = 8
 _MOST_ERRORS = 10
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+_STRING = re.compile(rb'"(?>[^"\\]++|\\.)*+"?')
 
 
 def read_body(settings: ServiceSettings, limit: int | None = None) -> bytes:

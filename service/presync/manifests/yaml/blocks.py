@@ -18,7 +18,7 @@ from presync.model.objects import clone
 _UNUSUAL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _UNUSUAL_ASCII = bytes([*range(0x0A), *range(0x0B, 0x20), 0x7F])
 _LINE = re.compile(r"( *)(- +|-$)?(?:([\w/][\w./-]{0,400}|\"[\w./-]{0,400}\"):(?: +|$))?(.*)")
-_PLAIN = re.compile(r"(?:[\w/$(+=~^]|[-.][\w/]|--\w)(?:[^:#]++|:(?! |$)|(?<! )#)*+")
+_PLAIN = re.compile(r"(?:[\w/$(+=~^]|[-.][\w/]|--\w)(?>[^:#]++|:(?! |$)|(?<! )#)*+")
 _QUOTED = re.compile(r"\"[^\"\\]*\"|'[^']*'")
 _MAX_REMEMBERED_LINES = 100_000
 

@@ -7,7 +7,7 @@ scalar that it turns up in.
 
 import re
 
-_ESCAPED_APOSTROPHE = re.compile(r"(?<!\\)((?:\\\\)*+)\\(?=')")
+_ESCAPED_APOSTROPHE = re.compile(r"(?<!\\)((?>\\\\)*+)\\(?=')")
 _LAST_COLON = re.compile(r":(?=[,\]}])(?<=[^\s\"'\[\]{},]:)")
 _PRIVATE_USE = range(0x10FFF0, 0x10FFFE)
 

@@ -20,9 +20,9 @@ from presync.manifests.yaml.budget import Budget
 from presync.manifests.yaml.scalars import ScalarError, as_value
 
 _SEPARATOR = "\n---"
-_PREAMBLE = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+")
+_PREAMBLE = re.compile(r"(?>[ \t]*+(?:#.*)?\n)*+")
 _SPACE = re.compile(r"[ \t\r\n]*")
-_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+_JSON_STRING = re.compile(r'"(?>[^"\\]++|\\.)*+"?')
 _JSON_ESCAPE = re.compile(r"\\(/|u[dD])")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 

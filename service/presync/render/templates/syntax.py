@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-STRING = r"\"(?:[^\"\\\n]++|\\.)*+\"|`[^`]*+`|'(?:[^'\\\n]++|\\.)*+'"
-_ACTION = re.compile(rf"\{{\{{(?:-\s)?+(?:/\*(?s:.*?)\*/\s*-?|(?!/\*)((?:[^\"`'}}]++|{STRING})*+))\}}\}}")
+STRING = r"\"(?>[^\"\\\n]++|\\.)*+\"|`[^`]*+`|'(?>[^'\\\n]++|\\.)*+'"
+_ACTION = re.compile(rf"\{{\{{(?>-\s)?+(?:/\*(?s:.*?)\*/\s*-?|(?!/\*)((?>[^\"`'}}]++|{STRING})*+))\}}\}}")
 _TOKEN = re.compile(rf"{STRING}|(?:if|else|with|range)\b|:=|[=|(,]|\)[\w.]*|[$\w.][\w.]*|[-+][\w.]+")
 _CONSTANTS = frozenset(("true", "false", "nil"))
 _BLOCKS = frozenset(("if", "with", "range"))

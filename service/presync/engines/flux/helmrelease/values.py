@@ -14,11 +14,11 @@ from presync.model.paths import Path
 _MAX_INDEX = 65536
 _MAX_DEPTH = 30
 
-_STEP = re.compile(r"((?:\\.|[^\\=\[,.])*+)((?:\[[0-9]{1,9}\])*+)([.=])", re.DOTALL)
+_STEP = re.compile(r"((?>\\.|[^\\=\[,.])*+)((?>\[[0-9]{1,9}\])*+)([.=])", re.DOTALL)
 # Helm drops a last assignment that stops short like this, as in the value `Hello, world.`
 _UNFINISHED = re.compile(r"[^=,]*[.\]]|\\")
-_SCALAR = re.compile(r"((?:\\.|[^\\,])*+)\\?,?", re.DOTALL)
-_ITEM = re.compile(r"((?:\\.|[^\\,}])*+)([,}])", re.DOTALL)
+_SCALAR = re.compile(r"((?>\\.|[^\\,])*+)\\?,?", re.DOTALL)
+_ITEM = re.compile(r"((?>\\.|[^\\,}])*+)([,}])", re.DOTALL)
 _INTEGER = re.compile(r"0|(?!0)[-+]?[0-9]{1,19}")
 _WORDS = {"true": True, "false": False, "null": None}
 

@@ -24,8 +24,8 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _WORD = re.compile(r"(?:(?!\$\{)[^}])+")
 _OFFSET = re.compile(r"(?:(?!\$\{)[^:}])+")
 _ESCAPE = r"\$\$|\\[/\\]"
-_SEARCHED = re.compile(rf"(?:{_ESCAPE}|(?!\$\{{)[^/])++")
-_REPLACEMENT = re.compile(rf"(?:{_ESCAPE}|(?!\$\{{)[^}}])++")
+_SEARCHED = re.compile(rf"(?>{_ESCAPE}|(?!\$\{{)[^/])++")
+_REPLACEMENT = re.compile(rf"(?>{_ESCAPE}|(?!\$\{{)[^}}])++")
 _COLONS, _SLASHES = re.compile(":+"), re.compile("/+")
 
 

@@ -9,7 +9,7 @@ _MAX_WORK = 2_000_000
 
 _MEMBER = r"(?:\\.|[^-\]\\])"
 _RANGE = re.compile(rf"({_MEMBER})(?:-({_MEMBER}))?", re.DOTALL)
-_ELEMENT = re.compile(rf"\[\^?+(?:{_MEMBER}(?:-{_MEMBER})?)++\]|\\.|[^\[\\]", re.DOTALL)
+_ELEMENT = re.compile(rf"\[\^?+(?>{_MEMBER}(?:-{_MEMBER})?)++\]|\\.|[^\[\\]", re.DOTALL)
 
 
 def matching_prefixes(pattern: str, value: str) -> set[int]:
