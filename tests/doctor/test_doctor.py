@@ -136,6 +136,14 @@ def test_what_is_missing_is_all_said_at_once(plane, doctor, tmp_path, monkeypatc
     assert (missing[1]["fix"].count("argocd-token"), missing[-1]["cluster"]) == (1, "east")
 
 
+def test_two_clusters_of_one_name_are_not_blamed_on_a_kubeconfig(plane, doctor):
+    east = {"name": "east", "kubeconfig": str(plane.kubeconfig)}
+
+    gap = having(doctor(plane.kubeconfig, {"clusters": [east, east]}), "missing")[-1]
+
+    assert (gap["cluster"], gap["fix"]) == ("east", "Give each entry of `clusters` a name of its own")
+
+
 def test_the_text_gives_the_cost_and_the_values(plane):
     text = run_cli("doctor", f"--kubeconfig={plane.account('nobody', [])}").stdout
 

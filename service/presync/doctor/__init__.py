@@ -20,7 +20,8 @@ def diagnose(config: Config, namespaces: Sequence[str] = ()) -> Iterator[Diagnos
     yield from programs.diagnose(config.render)
     yield from credentials.diagnose(config)
     clusters = Clusters(config)
-    for name in dict.fromkeys((LOCAL_NAME, *(each.name for each in config.clusters))):
+    names = [each.name for each in config.clusters]
+    for name in dict.fromkeys((LOCAL_NAME, *names)):
         try:
             with contained("the diagnosis of a cluster"), deadline.within(config.check_seconds):
                 state = clusters.resolve(name=name).read()
@@ -32,6 +33,8 @@ def diagnose(config: Config, namespaces: Sequence[str] = ()) -> Iterator[Diagnos
         except PresyncError as error:
             fix = "Give --kubeconfig" if name == LOCAL_NAME else "Mend the kubeconfig in its Secret"
             fix += ", and see that `networkPolicy.apiServers` lets presync reach it"
+            if names.count(name) > 1:
+                fix = "Give each entry of `clusters` a name of its own"
             found = [Diagnosis("cluster", Status.MISSING, str(error), "Every verdict on it is `error`", fix)]
         yield from (each._replace(cluster=name) for each in found)
 
