@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -318,6 +319,12 @@ def test_removed_apis_are_absent_when_helm_applies_and_present_as_under_argo_cd(
     expected = {"removed": "true", "served": "true", "text": has["text"]}
     assert data_of(source.render(target(major)), "a") == expected
     assert data_of(source.render(target(major, helm_applies=True)), "a") == expected | {"removed": "false"}
+
+
+def test_the_objects_are_announced_so_that_their_reads_can_start(tmp_path):
+    source, heard = HelmSource(chart(tmp_path, {"templates/a.yaml": config_map_text("a")})), []
+    source.render(replace(target(), expect=heard.extend))
+    assert heard == [("", "ConfigMap", "", "a")]
 
 
 def test_a_lookup_in_a_value_that_tpl_runs_is_unchecked(tmp_path):

@@ -8,6 +8,7 @@ from presync.config.root import Config
 from presync.errors import ForbiddenError, StateError
 from presync.model.kinds import CONFIG_MAP, DEPLOYMENT, NAMESPACE
 from presync.model.objects import GroupKind, Key, name_of
+from presync.plan import reads
 from presync.state.base import Query
 from presync.state.clusters import Clusters
 from presync.state.discovery import discover
@@ -61,6 +62,13 @@ def test_discovery_is_read_again_only_once_it_has_changed(plane, namespace):
     assert source.read().catalog.preferred(kind) is None
     plane.apply([crd(group=kind.group)])
     eventually(lambda: source.read().catalog.preferred(kind), "the new kind")
+
+
+def test_an_announced_object_is_read_where_it_will_land(plane, namespace):
+    catalog = cluster(plane.kubeconfig).read().catalog
+    keys = [Key("", "Secret", "", "a"), Key("", "Secret", "other", "b"), Key("", "Namespace", "stray", "c")]
+    queries = reads.expected(keys, namespace, catalog)
+    assert [(each.namespace, each.name) for each in queries] == [(namespace, "a"), ("other", "b"), ("", "c")]
 
 
 def test_a_list_follows_every_page(plane, namespace):

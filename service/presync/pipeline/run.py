@@ -69,7 +69,7 @@ def make_plan(request: Request, state: State, config: Config, observer: Observer
         config.render,
         inspect=inspect,
         previous=state.applied_chart,
-        expect=lambda keys: state.prefetch(reads.counterparts((key, "") for key in keys)),
+        expect=lambda keys: state.prefetch(reads.expected(keys, request.namespace, state.catalog)),
     )
     # Nearly every app needs these, and the server can answer while the source renders.
     if request.namespace:

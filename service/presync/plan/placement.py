@@ -1,12 +1,16 @@
 """Which namespace an object lands in."""
 
 from presync.model.catalog import Catalog
-from presync.model.objects import Obj, group_kind_of, in_namespace, namespace_of
+from presync.model.objects import GroupKind, Obj, group_kind_of, in_namespace, namespace_of
+
+
+def landing(kind: GroupKind, given: str, destination: str, catalog: Catalog) -> str:
+    """A cluster-scoped object loses its namespace. Any other that has none gets `destination`."""
+    resource = catalog.preferred(kind)
+    return "" if resource and not resource.namespaced else given or destination
 
 
 def placed(obj: Obj, namespace: str, catalog: Catalog) -> Obj:
-    """A cluster-scoped object loses its namespace. Any other that has none gets `namespace`."""
-    resource = catalog.preferred(group_kind_of(obj))
-    if resource and not resource.namespaced:
-        return in_namespace(obj, "") if namespace_of(obj) else obj
-    return obj if namespace_of(obj) else in_namespace(obj, namespace)
+    given = namespace_of(obj)
+    final = landing(group_kind_of(obj), given, namespace, catalog)
+    return obj if final == given else in_namespace(obj, final)

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from presync.model import kinds
+from presync.model.catalog import Catalog
 from presync.model.objects import GroupKind, Key
+from presync.plan.placement import landing
 from presync.state.base import Query
 
 # Past this many objects of one kind, one list is cheaper than a request each.
@@ -28,6 +30,14 @@ def for_admission(namespace: str) -> list[Query]:
         Query(kinds.SERVICE_ACCOUNT, namespace),
         Query(kinds.PRIORITY_CLASS),
     ]
+
+
+def expected(keys: Iterable[Key], destination: str, catalog: Catalog) -> Iterator[Query]:
+    """The reads for objects that are still being rendered, and so may have no namespace yet."""
+    return counterparts(
+        (key._replace(namespace=landing(key.group_kind, key.namespace, destination, catalog)), "")
+        for key in keys
+    )
 
 
 def counterparts(wanted: Iterable[tuple[Key, str]]) -> Iterator[Query]:

@@ -30,13 +30,16 @@ def unpack(archive: bytes | IO[bytes], destination: Path, settings: RenderSettin
     """
     quota = Quota(settings)
     links: dict[str, str] = {}
+    directories: set[str] = set()
     size = 0
     with os_errors():
         destination.mkdir(parents=True, exist_ok=True)
     for name, member, data in _members(archive, quota):
         path = destination / name
         with os_errors(printable(name)):
-            _make_directory(path if member.isdir() else path.parent, quota)
+            if (directory := name if member.isdir() else posixpath.dirname(name)) not in directories:
+                _make_directory(destination / directory, quota)
+                directories.add(directory)
             if member.issym():
                 links[name] = member.linkname
             elif member.islnk():

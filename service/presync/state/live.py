@@ -14,7 +14,7 @@ from presync.errors import DeadlineError, StateError, TimedOutError
 from presync.lazy import cached_property
 from presync.model.catalog import Catalog, Resource
 from presync.model.git_version import parse_git_version
-from presync.model.objects import Obj, dig, name_of
+from presync.model.objects import GroupKind, Obj, dig, name_of
 from presync.model.version import KubeVersion
 from presync.state import discovery
 from presync.state.base import Query, State
@@ -90,6 +90,8 @@ class LiveState(State):
         self._page_size = page_size
         self._reads: dict[_Read, Future[list[Obj]]] = {}
         self._by_name: dict[_Read, dict[str, Obj]] = {}
+        #: The same, by the kind, namespace and API version of the gets that each list has answered.
+        self._answering: dict[tuple[GroupKind, str, str], dict[str, Obj]] = {}
         #: For a whole list that is not read, the shorter one that holds the app's objects.
         self._samples: dict[_Read, _Read] = {}
         self._timeout: TimedOutError | None = None
@@ -127,6 +129,9 @@ class LiveState(State):
                 self._start(read)
 
     def find(self, query: Query) -> list[Obj]:
+        scope = query.kind, query.namespace, query.api_version
+        if query.name and (found := self._answering.get(scope, {}).get(query.name)):
+            return [found]
         read = self._resolve(query)
         if read is None:
             self.catalog.require_discovered(query.kind)
@@ -135,7 +140,8 @@ class LiveState(State):
         listing = listing if listing in self._reads else self._samples.get(listing, listing)
         # Where the list is refused or fails, a get may still be answered.
         if read.name and listing in self._reads and not self._finished(listing).exception():
-            if found := self._names(listing).get(read.name):
+            self._answering[scope] = self._names(listing)
+            if found := self._answering[scope].get(read.name):
                 return [found]
             if self._rules_out(listing, read.name):
                 return []

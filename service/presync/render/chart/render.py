@@ -9,7 +9,7 @@ from presync.errors import RenderError
 from presync.manifests.source import AppliedChart, Manifest, Render, Target
 from presync.model.findings import Unchecked
 from presync.model.kinds import CRD
-from presync.model.objects import Key, name_of
+from presync.model.objects import Key, key_of, name_of
 from presync.model.secrets import is_secret
 from presync.render.chart.command import Helm
 from presync.render.chart.inspection import Inspector
@@ -81,6 +81,9 @@ def _render(renders: Renders, values: Values) -> Render:
     if target.expect and renders.includes_crds:
         target.expect(_likely_crds(chart))
     renders.finish_main()
+    if target.expect:
+        # The variants are still running, and the sandbox has yet to be cleared.
+        target.expect(key_of(obj) for _, obj in renders.objects)
     size = release_size(chart, values, renders.printed, target.settings) if target.helm_applies else None
     inspection, unstable = inspector.finish() if inspector else (None, {})
     unknown, unstable = live.finish(unstable)
