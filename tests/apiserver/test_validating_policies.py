@@ -1,5 +1,7 @@
 """ValidatingAdmissionPolicies: presync's verdict beside the real API server's answer."""
 
+import re
+
 import pytest
 
 from presync.manifests.source import Manifest, Unknown
@@ -15,6 +17,7 @@ from tests.support.objects import (
     service,
     with_meta,
     with_spec,
+    workload,
 )
 from tests.support.policies import LABEL, binding, in_force, judged_by, policy, rule
 
@@ -192,6 +195,15 @@ def judged(obj, *expressions, live=(), **spec):
 def test_a_denial_quotes_the_policys_message(fields, expected):
     (finding,) = judged(MAP, validations=[{"expression": "object.data.mode == 'slow'", **fields}]).findings
     assert expected in finding.message
+
+
+def test_a_message_may_name_a_pod_whose_name_is_generated():
+    validation = {"expression": FALSE, "messageExpression": "variables.name + ' has no limit'"}
+    variables = [{"name": "name", "expression": "object.metadata.name"}]
+    web = workload("web", {LABEL: "p"})
+    verdict = judged(web, rules=[rule(resource="pods")], validations=[validation], variables=variables)
+    (finding,) = verdict.findings
+    assert re.search(r'says "p-\w+-\* has no limit"', finding.message)
 
 
 def test_no_message_is_made_of_a_secrets_value():

@@ -15,6 +15,7 @@ from presync.apiserver.cel.interpreter import evaluate
 from presync.apiserver.cel.values import FailedError, UnsupportedCelError
 from presync.model.kinds import SECRET
 from presync.model.objects import Obj, dig, dig_map, dig_maps, key_of
+from presync.model.paths import replaced
 
 _LONGEST_MESSAGE = 5 * 1024
 
@@ -120,13 +121,20 @@ class _Validator:
         worked_out: Any = ""
         if (source := validation.get("messageExpression")) and not self._is_secret:
             with suppress(FailedError, UnsupportedCelError):
-                worked_out = evaluate(str(source), scope)
+                worked_out = evaluate(str(source), self._with_a_name(scope))
         message = worked_out.strip() if type(worked_out) is str else ""
         if "\n" in message or len(message) > _LONGEST_MESSAGE:
             message = ""
         if message := message or str(validation.get("message") or "").strip():
             return f'the policy says "{message}"'
         return f"the policy's expression is false: {_one_line(str(validation.get('expression')))}"
+
+    def _with_a_name(self, scope: Obj) -> Obj:
+        """Messages often name the object. `*` stands for the end of a generated name."""
+        metadata = dig_map(scope, "object", "metadata")
+        if type(metadata.get("name")) is str or type(prefix := metadata.get("generateName")) is not str:
+            return scope
+        return with_variables(replaced(scope, ("object", "metadata", "name"), f"{prefix}*"), self._spec)
 
 
 def _reads_namespace(spec: Obj) -> bool:
