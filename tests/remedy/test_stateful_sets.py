@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.admission import limit_range
 from tests.support.objects import claim, service, storage_class, workload
 from tests.support.programs import eventually
 
@@ -49,6 +50,13 @@ def test_what_cannot_be_done_in_place_gets_no_commands(app):
         assert (remedy["commands"], remedy["disruption"]) == ([], disruption)
         assert remedy["summary"].startswith("No safe way")
         assert why in remedy["summary"]
+
+
+def test_a_template_whose_claims_were_refused_may_shrink(app):
+    app.sync([limit_range("PersistentVolumeClaim", max={"storage": "5Gi"}), *database(claim(size="8Gi"))])
+    (finding,) = app.blocks(database(claim(size="4Gi")))
+    assert finding["remedy"]["disruption"] == "none"
+    assert "--cascade=orphan" in str(finding["remedy"]["commands"])
 
 
 def test_an_added_claim_replaces_the_pods_one_by_one(app):

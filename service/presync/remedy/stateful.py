@@ -30,14 +30,14 @@ def is_unbound(plan: Plan, claim: Obj) -> bool:
 def extra_steps(refused: Refused) -> Iterator[Remedy]:
     old, new = _templates(refused.live), _templates(refused.fresh)
     added, dropped = [name for name in new if name not in old], [name for name in old if name not in new]
-    if added and dropped:
+    if added and not all(_has_no_claims(refused, name) for name in dropped):
         raise NoSafeWayError(
             f"No safe way renames a claim template: replaced Pods would get new, empty volumes for "
             f"{listing(added)}. Keep the name {listing(dropped)}, or migrate the data first.",
             Disruption.DATA_LOSS,
         )
     for name in old:
-        if name in new:
+        if name in new and not _has_no_claims(refused, name):
             yield from _changed_claims(refused, name, old[name], new[name])
     if dropped:
         yield Remedy(f"The claims made from {listing(dropped)} stay, with their data, until you delete them.")
@@ -84,14 +84,24 @@ def _grow(refused: Refused, name: str, template: Obj, size: Quantity) -> Iterato
         )
 
 
+def _claims_in_sight(refused: Refused, name: str) -> list[Obj]:
+    pattern = re.compile(re.escape(f"{name}-{refused.key.name}-") + r"\d+")
+    claims = refused.plan.before(kinds.CLAIM, refused.key.namespace)
+    return [claim for claim in claims if pattern.fullmatch(name_of(claim))]
+
+
+def _has_no_claims(refused: Refused, name: str) -> bool:
+    """Whether it is a fact that the template has made none, as when admission has refused them."""
+    reader, found = refused.plan.reader, _claims_in_sight(refused, name)
+    return (
+        not found and reader.state.complete and not reader.was_forbidden(kinds.CLAIM, refused.key.namespace)
+    )
+
+
 def _claims(refused: Refused, name: str, template: Obj) -> list[Obj]:
     """Also those of ordinals that are scaled away. Where claims cannot be seen, those that must exist."""
-    reader, namespace, prefix = refused.plan.reader, refused.key.namespace, f"{name}-{refused.key.name}-"
-    pattern = re.compile(re.escape(prefix) + r"\d+")
-    found = [
-        claim for claim in refused.plan.before(kinds.CLAIM, namespace) if pattern.fullmatch(name_of(claim))
-    ]
-    if found or (reader.state.complete and not reader.was_forbidden(kinds.CLAIM, namespace)):
+    namespace, prefix = refused.key.namespace, f"{name}-{refused.key.name}-"
+    if (found := _claims_in_sight(refused, name)) or _has_no_claims(refused, name):
         return found
     unseen = {"apiVersion": "v1", "kind": kinds.CLAIM.kind, "spec": template.get("spec")}
     return [
