@@ -24,11 +24,13 @@ class Replacement(NamedTuple):
     unavailable: int = 0
     #: Why it creates no Pod yet although its template is new, as a clause.
     deferred: str = ""
+    #: How many Pods, old or new, must still be ready once an old one has stopped.
+    must_run: int = 0
 
     @property
     def stops_all(self) -> bool:
         """Whether every running Pod goes before a new one has to start."""
-        return bool(self.created) and self.unavailable >= self.removed > 0
+        return bool(self.created) and self.unavailable >= self.removed > 0 and not self.must_run
 
 
 def wanted_pods(workload: Obj) -> int:
@@ -83,20 +85,24 @@ def _rolled(old: Obj, new: Obj, wanted: int, running: int) -> Replacement:
     if kind == kinds.STATEFUL_SET:
         kept = min(_integer(rolling.get("partition"), 0), wanted)
         deferred = "its partition keeps every Pod as it is" if kept == wanted else ""
-        return Replacement(wanted - kept, max(running - kept, 0), unavailable=1, deferred=deferred)
+        created, removed = wanted - kept, max(running - kept, 0)
+        return Replacement(created, removed, unavailable=1, deferred=deferred, must_run=max(created - 1, 0))
     if kind in (kinds.JOB, kinds.CRON_JOB):
         return Replacement(wanted)
     if strategy.get("type") == "Recreate":
         return Replacement(wanted, running, unavailable=running)
     if "blueGreen" in strategy:
-        return Replacement(wanted, running, surge=wanted)
+        return Replacement(wanted, running, surge=wanted, must_run=wanted)
     is_daemon_set = kind == kinds.DAEMON_SET
     if is_daemon_set and any(pod_spec(old).get(field) != pod_spec(new).get(field) for field in _PLACEMENT):
         wanted = 1
     surge = _share(rolling.get("maxSurge", 0 if is_daemon_set else _QUARTER), wanted, round_up=True)
     spared = _share(rolling.get("maxUnavailable", _QUARTER), wanted, round_up=is_daemon_set)
     # As `ResolveFenceposts`: with neither a surge nor a Pod to spare, one is spared.
-    return Replacement(wanted, running, surge, spared or int(not surge))
+    spared = spared or int(not surge)
+    # A DaemonSet's Pods replace each other node by node, and those for more nodes wait for none.
+    counted = min(wanted, running) if is_daemon_set else wanted
+    return Replacement(wanted, running, surge, spared, must_run=max(counted - spared, 0))
 
 
 def _share(value: object, whole: int, *, round_up: bool) -> int:

@@ -31,8 +31,8 @@ class App:
         self.plane, self.namespace, self._judge = plane, plane.new_namespace(), judge
         eventually(lambda: self.list("serviceaccounts"), "the default account")
 
-    def list(self, plural):
-        return self.plane.client.get(f"/api/v1/namespaces/{self.namespace}/{plural}")["items"]
+    def list(self, plural, root="api"):
+        return self.plane.client.get(f"/{root}/v1/namespaces/{self.namespace}/{plural}")["items"]
 
     def apply(self, *objects, flags=(), check=True):
         return self.plane.apply(list(objects), "-n", self.namespace, *flags, check=check)
@@ -183,6 +183,102 @@ def test_a_full_quota_stalls_a_surge_until_the_remedy_is_followed(app):
     assert app.verdict(mended).findings == ()
     app.apply(mended)
     app.runs(2, "shop:3")
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_more_and_smaller_pods_stall_until_they_come_in_two_syncs(app, kind):
+    one_by_one = {"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}
+
+    def web(cpu, replicas, image):
+        return cpu_workload(
+            cpu, replicas, image=image, kind=kind, **(one_by_one if kind == "Deployment" else {})
+        )
+
+    app.limit({"requests.cpu": 1})
+    app.apply(web("500m", 2, "shop:1"))
+    app.runs(2)
+
+    finding = app.finding(web("250m", 4, "shop:2"))
+    assert (finding.severity, "will stall" in finding.notes[0]) == ("warn", True)
+    assert "in a later sync" in finding.remedy.summary
+    app.apply(web("250m", 4, "shop:2"))
+    app.fails_to_create("exceeded quota")
+    app.runs(2, "shop:1")
+
+    app.apply(web("500m", 2, "shop:1"))
+    for replicas in (2, 4):
+        assert app.verdict(web("250m", replicas, "shop:2")).findings == ()
+        app.apply(web("250m", replicas, "shop:2"))
+        app.runs(replicas, "shop:2")
+
+
+def test_a_rollout_to_fewer_replicas_sheds_the_others_first(app):
+    app.apply(cpu_workload("250m", 4))
+    app.runs(4)
+    app.limit({"requests.cpu": "800m"})
+    fewer = cpu_workload("250m", 2, image="shop:2")
+    assert app.verdict(fewer).findings == ()
+    app.apply(fewer)
+    app.runs(2, "shop:2")
+
+
+def test_the_revert_of_a_stuck_rollout_keeps_its_pods_and_is_not_blocked(app):
+    unsized = workload("web", {"app": "web"}, replicas=1)
+    app.apply(unsized)
+    app.runs(1)
+    pods = list(map(name_of, app.list("pods")))
+    app.limit({"requests.cpu": 1})
+    app.apply(cpu_workload("2", 1, image="shop:2"))
+    app.fails_to_create("exceeded quota")
+
+    finding = app.finding(unsized)
+    assert (finding.severity, "Pods still run" in finding.notes[0]) == ("warn", True)
+    assert app.finding(with_spec(unsized, replicas=2)).severity == "block"
+    app.apply(unsized)
+    app.plane.kubectl("rollout", "status", "deployment/web", "-n", app.namespace, "--timeout=60s")
+    assert list(map(name_of, app.list("pods"))) == pods
+
+
+def test_the_revert_of_a_rollout_that_stalls_at_a_quota_is_quiet(app):
+    app.limit({"requests.cpu": 1})
+    app.apply(cpu_workload("500m"))
+    app.runs(2)
+    app.apply(cpu_workload("500m", image="shop:2"))
+    app.fails_to_create("exceeded quota")
+    assert app.verdict(cpu_workload("500m")).findings == ()
+
+
+def test_a_template_that_makes_no_pod_yet_warns_of_a_quota(app):
+    def database(cpu, replicas=1):
+        return cpu_workload(cpu, replicas, kind="StatefulSet", updateStrategy={"type": "OnDelete"})
+
+    app.limit({"requests.cpu": 1})
+    app.apply(database("500m"))
+    app.runs(1)
+    assert app.verdict(database("1")).findings == ()
+    assert app.verdict(database("1", 0)).findings == ()
+    for later in (database("2"), database("2", 0), cpu_workload("2", name="other", paused=True)):
+        finding = app.finding(later)
+        assert (finding.severity, "creates none yet" in finding.notes[0]) == ("warn", True)
+
+    app.apply(database("2"))
+    eventually(lambda: dig(app.list("controllerrevisions", "apis/apps"), 1), "the new revision")
+    app.plane.kubectl("delete", "pod", "web-0", "-n", app.namespace, "--wait=false")
+    app.fails_to_create("exceeded quota")
+
+
+def test_a_quota_on_replica_sets_stops_a_new_template_and_not_a_scale_up(app):
+    app.limit({"count/replicasets.apps": 1})
+    assert app.verdict(cpu_workload("1")).findings == ()
+    app.apply(cpu_workload("1"))
+    app.runs(2)
+    assert app.verdict(cpu_workload("1", 3)).findings == ()
+
+    finding = app.finding(cpu_workload("1", image="shop:2"))
+    assert (finding.severity, "its new ReplicaSet" in finding.message) == ("warn", True)
+    app.apply(cpu_workload("1", image="shop:2"))
+    eventually(lambda: any("exceeded quota" in each["message"] for each in app.list("events")), "the refusal")
+    app.runs(2, "shop:1")
 
 
 def test_more_replicas_than_the_quota_holds_block_unless_others_make_room(app):

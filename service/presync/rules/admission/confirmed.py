@@ -12,7 +12,6 @@ from presync.model.findings import Finding, Severity, Unchecked
 from presync.model.objects import Key
 from presync.plan.admission_state import PlannedState
 from presync.plan.plan import Action, Plan, Step
-from presync.plan.replacement import replacement
 from presync.remedy.wording import named
 from presync.rules.admission.findings import Denied, findings
 from presync.rules.admission.phases import ControllersByPhase
@@ -74,7 +73,7 @@ def _pods(plan: Plan) -> Iterator[Denied]:
         step = plan.by_key[key]
         if not denial or (not denial.by.startswith(WEBHOOK) and _is_foreseen(plan, step)):
             continue
-        change = replacement(step, plan.derived(RunningPods).count(step))
+        change = plan.derived(RunningPods).replacement(step)
         if key in plan.dry_runs.refused_already and not (
             change.stops_all and plan.derived(RunningPods).of(key)
         ):

@@ -11,7 +11,7 @@ from presync.model.objects import Obj, name_of
 from presync.model.workloads import is_over, ordinals
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import POD_MAKERS, claims_of
-from presync.plan.replacement import Replacement, replacement, wanted_pods
+from presync.plan.replacement import Replacement, wanted_pods
 from presync.rules.admission.autoscaled import AutoscalerMinimums
 from presync.rules.admission.controllers import Creation
 from presync.rules.admission.findings import (
@@ -24,6 +24,7 @@ from presync.rules.admission.findings import (
 )
 from presync.rules.admission.phases import ControllersByPhase, runs_first
 from presync.rules.admission.pod_severity import weighed
+from presync.rules.admission.replica_set_quota import replica_sets_over_quota
 from presync.rules.admission.rollout_quota import Demand, RolloutQuota
 from presync.rules.admission.running_pods import RunningPods
 from presync.rules.admission.write_quota import quotas_of
@@ -50,6 +51,7 @@ def check(plan: Plan) -> Iterator[Finding | Unchecked]:
             review.add_unchanged(step, step.live)
     for namespace, demands in review.demands.items():
         review.denied += RolloutQuota(plan, namespace).denied(demands)
+        review.denied += replica_sets_over_quota(plan, namespace, (each.step for each in demands))
     yield from review.unchecked
     yield from findings(RULE.id, review.denied)
 
@@ -78,7 +80,7 @@ class _Review:
 
     def add_changed(self, step: Step) -> None:
         plan, phases = self._plan, self._phases
-        change = replacement(step, plan.derived(RunningPods).count(step))
+        change = plan.derived(RunningPods).replacement(step)
         pod, claims, refused = None, [], False
         if step.predicted and (change.created or change.deferred or _runs_pods(step.predicted)):
             controllers = phases.before_resources if runs_first(plan, step) else phases.synced
@@ -148,13 +150,15 @@ that runs before the sync in the cluster as it finds it.
 Quotas must hold every rollout of the sync once it is done, with the old Pods gone and each workload at its
 autoscaler's `minReplicas` or more. These only warn:
 
-- a rollout that fits, but not with its surge;
+- a rollout that fits at its end, but not on the way there, or whose new ReplicaSet a quota refuses;
 - a workload whose live template is refused for the same reason, unless the sync stops all its running Pods;
 - one that creates no Pod yet, or lacks an account or class which an operator of the same sync may still make;
 - a new StatefulSet with an invalid claim template, or a name of 53 characters, which needs a short hash;
+- a Deployment that goes back to a template whose Pods still run, as from a stuck rollout;
 - an unchanged workload of the app, if the sync makes the server refuse its next Pod.
 
-A new DaemonSet counts as one Pod. The ReplicaSets and Jobs that controllers make are not judged.""",
+A new DaemonSet counts as one Pod. A new ReplicaSet is judged only by quotas, and a CronJob's Jobs
+not at all.""",
     remedy="Change the Pod template as the finding says, or bring what it needs in the same sync.",
     check=check,
 )

@@ -11,12 +11,13 @@ from typing import NamedTuple
 from presync.apiserver.admission.quota.totals import Charge, Limit, times, total
 from presync.model import kinds
 from presync.model.findings import Severity
-from presync.model.objects import Obj, dig_map, dig_maps
+from presync.model.objects import Obj, dig_maps, name_of
 from presync.model.quantity import Quantity
 from presync.plan.plan import Action, Plan, Step
 from presync.plan.pods import ephemeral_claim
 from presync.plan.replacement import Replacement, wanted_pods
 from presync.rules.admission.findings import Denied
+from presync.rules.admission.rollout_room import Share, on_the_way
 from presync.rules.admission.running_pods import RunningPods
 from presync.rules.admission.write_quota import exceeded, quotas_of
 from presync.rules.admission.writes import is_invalid
@@ -39,8 +40,12 @@ class _Usage(NamedTuple):
     demand: Demand
     pod: Charge
     claims: Charge
-    #: By the Pods that go.
-    freed: Charge
+    #: By one of the Pods that run, on average.
+    old: Charge
+
+    @property
+    def freed(self) -> Charge:
+        return times(self.old, self.demand.replacement.removed)
 
     @property
     def needed(self) -> Charge:
@@ -84,20 +89,23 @@ class RolloutQuota:
                 self._taken = total((others, usage.needed))
                 admitted.append(usage)
         for usage in admitted:
-            yield from self._surge(usage)
+            yield from self._on_the_way(usage)
+            yield from self._later(usage)
         for usage in usages:
             if usage.ends:
                 yield from self._job(usage, least)
+                yield from self._later(usage)
 
     def _usage(self, demand: Demand) -> _Usage:
-        pods = self._running.of(demand.step.key)
+        every, kept = self._running.of(demand.step.key), set(map(name_of, self._running.kept(demand.step)))
+        pods = [pod for pod in every if name_of(pod) not in kept] or every
         each = (
             times(total(map(self._charge, pods)), Fraction(1, len(pods)))
             if pods
             else self._charge(demand.old_pod)
         )
         claims = total(map(self._charge, demand.claims))
-        return _Usage(demand, self._charge(demand.pod), claims, times(each, demand.replacement.removed))
+        return _Usage(demand, self._charge(demand.pod), claims, each)
 
     def _count_manifests(self) -> None:
         """Bare Pods and claims. One that does not fit is `admission-denied`, and takes nothing."""
@@ -116,9 +124,7 @@ class RolloutQuota:
         for limit, needed in usage.needed.items():
             if not (limit.then and needed) or needed <= (room := self._room(limit, others)):
                 continue
-            note = (
-                f"They need {limit.spell(needed)}, and {limit.spell(max(room, _NONE))} will be free for them."
-            )
+            note = _lack(limit, needed, room)
             what = "the claims of its new Pods" if limit in usage.claims else "its new Pods"
             if self._is_short_already(usage, limit):
                 yield _denied(usage, limit, limit.then, what, f"{note} That is so already.", blocks=False)
@@ -143,30 +149,29 @@ class RolloutQuota:
         fits = bool(first and limit.then and used + first <= limit.then.amount)
         return fits and used != self._quotas.counted(limit)
 
-    def _surge(self, usage: _Usage) -> Iterator[Denied]:
-        created, removed, surge, unavailable, _ = usage.demand.replacement
-        for limit, new in usage.pod.items() if surge and removed else ():
-            if not (limit.then and new):
+    def _on_the_way(self, usage: _Usage) -> Iterator[Denied]:
+        step, change = usage.demand.step, usage.demand.replacement
+        if not (change.created and change.removed):
+            return
+        shares = {}
+        for limit in (limit for limit in usage.pod | usage.old if limit.then):
+            old, new = usage.old.get(limit, _NONE), usage.pod.get(limit, _NONE)
+            shares[limit] = Share(old, new, self._room(limit, self._taken) + new * change.created)
+        scales_first = step.key.group_kind == kinds.DEPLOYMENT and not self._running.kept(step)
+        yield from on_the_way(step, change, shares, scales_first=scales_first)
+
+    def _later(self, usage: _Usage) -> Iterator[Denied]:
+        """A larger template that makes no Pod yet. With no replicas, only a Pod that can never fit counts."""
+        step, change = usage.demand.step, usage.demand.replacement
+        count = wanted_pods(step.predicted or {}) - change.created
+        for limit, new in usage.pod.items() if change.deferred else ():
+            if not limit.then or new <= (old := usage.old.get(limit, _NONE)):
                 continue
-            old = usage.freed.get(limit, _NONE) / removed
-            room = self._room(limit, self._taken) + new * created
-
-            def peak(extra: int, new: Fraction = new, old: Fraction = old) -> Fraction:
-                """The most that it holds with so many Pods beyond its replicas: at the start or the end."""
-                start = old * removed + new * max(min(created, created + extra - removed), 0)
-                return max(start, new * created + old * min(extra, removed))
-
-            if peak(surge) > room:
-                advice = "Set maxSurge to 0 and maxUnavailable to 1 or more, or have the quota raised."
-                if "blueGreen" in dig_map(usage.demand.step.predicted, "spec", "strategy"):
-                    note = "Both versions must run in full before the switch, so the rollout will stall."
-                    advice = "Have the quota raised to hold both versions, or use a canary with no surge."
-                elif unavailable or peak(1) <= room:
-                    note = "The rollout will go on without it, more slowly."
-                else:
-                    note = "No old Pod may stop before a new one is ready, so the rollout will stall."
-                denial = exceeded(limit, limit.then)._replace(advice=advice)
-                yield Denied(usage.demand.step, denial, Severity.WARN, "a surge Pod of its rollout", note)
+            own = old * (self._running.count(step) - change.removed)
+            room = self._room(limit, self._taken) + own if count else limit.then.amount
+            if (needed := new * max(count, 1)) > room:
+                note = f"{_lack(limit, needed, room)} It creates none yet, since {change.deferred}."
+                yield _denied(usage, limit, limit.then, "its new Pods", note, blocks=False)
 
     def _job(self, usage: _Usage, least: Charge) -> Iterator[Denied]:
         """One Pod at a time gets a Job done. It may run before others grow, and a CronJob much later."""
@@ -194,6 +199,10 @@ class RolloutQuota:
         volumes = dig_maps(obj, "spec", "volumes")
         claims = (ephemeral_claim(obj, volume) for volume in volumes if obj and "ephemeral" in volume)
         return total(self._quotas.charge(each, self._namespace) for each in (obj, *claims))
+
+
+def _lack(limit: Limit, needed: Fraction, room: Fraction) -> str:
+    return f"They need {limit.spell(needed)}, and {limit.spell(max(room, _NONE))} will be free for them."
 
 
 def _denied(usage: _Usage, limit: Limit, hard: Quantity, what: str, note: str, *, blocks: bool) -> Denied:

@@ -66,6 +66,4 @@ def _node_notes(obstacles: dict[str, Obstacle]) -> list[str]:
 
 
 def outage(rollout: Rollout) -> str:
-    change = rollout.change
-    stops_all = change.unavailable >= change.removed > 0
-    return "Its old Pods are stopped first, so none will be left." if stops_all else ""
+    return "Its old Pods are stopped first, so none will be left." if rollout.change.stops_all else ""

@@ -100,7 +100,8 @@ class Rollout:
 
 def rollouts_of(plan: Plan) -> Iterator[Rollout]:
     for step in plan.of_kind(*POD_MAKERS, kinds.POD):
-        if step.predicted and not (step.action is Action.LEAVE or step.unread or is_invalid(step)):
+        is_changed = not (step.action is Action.LEAVE or step.unread or is_invalid(step))
+        if step.predicted and is_changed and not plan.derived(RunningPods).is_reverted(step):
             yield Rollout(plan, step, step.predicted)
 
 
