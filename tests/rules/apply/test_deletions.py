@@ -1,9 +1,13 @@
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from presync.engines.kubectl import KubectlApplier
 from tests.support.apps import INSTANCE, from_cluster, summary
-from tests.support.checks import offline
+from tests.support.checks import offline, online
 from tests.support.objects import claim, config_map, crd, job, manifest, service, with_meta, workload
+from tests.support.programs import eventually
 
 SHOP = {"app": "shop"}
 SERVER = SHOP | {"component": "server"}
@@ -74,3 +78,31 @@ def test_pruning_blocks_where_data_goes(pruned, others, severity):
     findings = summary(offline([config_map()], live, applier=KubectlApplier(app="shop", prune=True)))
     assert findings == ([(severity, "destructive-prune", pruned["metadata"]["name"])] if severity else [])
     assert summary(offline([config_map()], live, applier=KubectlApplier(app="shop"))) == []
+
+
+def test_a_claim_is_not_safe_on_a_volume_that_the_same_sync_stops_retaining():
+    live = [
+        with_meta(each, labels={INSTANCE: "shop"}) for each in (claim(volumeName="disk"), volume("Retain"))
+    ]
+    verdict = offline([volume("Delete")], live, applier=KubectlApplier(app="shop", prune=True))
+    assert summary(verdict) == [("block", "destructive-prune", "data")]
+
+
+def test_a_released_volume_loses_its_data_with_its_retention(plane, namespace):
+    def kept(policy):
+        # The controller itself deletes a host path, if that is under /tmp.
+        spec = volume(policy)["spec"] | {"hostPath": {"path": str(data)}, "claimRef": former}
+        return manifest("v1", "PersistentVolume", namespace, spec=spec)
+
+    former = {"namespace": namespace, "name": "gone", "uid": "00000000-0000-4000-8000-000000000000"}
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory:
+        (data := Path(directory, "data")).mkdir()
+        plane.apply([kept("Retain")])
+        path = f"/api/v1/persistentvolumes/{namespace}"
+        eventually(lambda: plane.client.get(path)["status"]["phase"] == "Released", "the release")
+
+        assert online(plane, [kept("Retain")], namespace)["findings"] == []
+        (finding,) = online(plane, [kept("Delete")], namespace)["findings"]
+        assert (finding["severity"], finding["rule"]) == ("block", "destructive-prune")
+        plane.apply([kept("Delete")])
+        eventually(lambda: not data.exists(), "the deletion of the data")

@@ -132,11 +132,16 @@ def _claim(plan: Plan, claim: Obj) -> Loss:
     volume = plan.reader.read(Query(kinds.VOLUME, name=str(volume_name))) if volume_name else Answer([])
     if volume.gap:
         return Loss("deletes the data on its volume, unless that is retained, which presync cannot see", True)
-    if dig(volume.first, "spec", "persistentVolumeReclaimPolicy") != "Retain":
+    own = plan.by_key.get(Key(*kinds.VOLUME, "", str(volume_name)))
+    if not is_retained(volume.first) or (own and own.predicted and not is_retained(own.predicted)):
         return Loss("deletes its volume and the data on it", True)
     step = plan.by_key.get(key_of(claim))
     is_replaced = step is not None and step.action is Action.RECREATE
     return Loss(f"parts it from its data, which stays on the released volume {volume_name}", is_replaced)
+
+
+def is_retained(volume: Obj | None) -> bool:
+    return bool(dig(volume, "spec", "persistentVolumeReclaimPolicy") == "Retain")
 
 
 def _volume(volume: Obj) -> Loss:

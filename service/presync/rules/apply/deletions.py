@@ -17,11 +17,20 @@ from presync.remedy.stateful import loses_claims
 from presync.rules.apply.cascade.entries import dropped_applications
 from presync.rules.apply.cascade.flux import is_reinstalled
 from presync.rules.apply.cascade.walk import may_cascade
-from presync.rules.apply.data import Loss, loss_by_retention_policy, loss_from_deleting, loss_from_dropping
+from presync.rules.apply.data import (
+    Loss,
+    is_retained,
+    loss_by_retention_policy,
+    loss_from_deleting,
+    loss_from_dropping,
+)
 from presync.state.base import Query
 
 _ASKS_FIRST = "Argo CD waits until someone confirms the deletion."
-_UNREAD = "presync may not read this kind, so it would not see a marker that keeps the object."
+_UNREAD = (
+    "presync may not read this kind, so it would not see a marker that keeps the object. With one in place, "
+    "waive this finding, or give presync that right."
+)
 
 
 class Trigger(Enum):
@@ -34,6 +43,8 @@ class Trigger(Enum):
     SCALE_DOWN = auto()
     DROPPED_ENTRY = auto()
     REINSTALL = auto()
+    #: A volume that has outlived its claim is no longer retained.
+    RECLAIM = auto()
 
 
 class Deletion(NamedTuple):
@@ -61,6 +72,8 @@ def deletions(plan: Plan) -> Iterator[Deletion]:
             trigger, loss = Trigger.DROPPED_ENTRY, loss_from_dropping(plan, dropped)
         elif step.key.group_kind == HELM_RELEASE and is_reinstalled(plan, step.live, step.predicted):
             trigger, loss = Trigger.REINSTALL, loss_from_deleting(plan, step)
+        elif step.key.group_kind == kinds.VOLUME and _is_reclaimed(step.live, step.predicted):
+            trigger, loss = Trigger.RECLAIM, Loss("deletes the data that was kept on it", True)
         else:
             continue
         if loss and trigger is Trigger.PRUNE and plan.applier.asks_before_pruning(step.live):
@@ -95,6 +108,15 @@ def _is_deleted_as_a_hook(step: Step) -> bool:
     hook = argocd_hook(request.manifest)
     is_deleted_after = hook is not None and not hook.stays and step.key.group_kind != kinds.CRD
     return request.recreate is Recreate.ROUTINE or is_deleted_after
+
+
+def _is_reclaimed(live: Obj, predicted: Obj) -> bool:
+    """As `reclaimVolume`, which the controller calls again whenever a released volume changes."""
+    return (
+        dig(live, "status", "phase") in ("Released", "Failed")
+        and is_retained(live)
+        and not is_retained(predicted)
+    )
 
 
 def _scaled_down(plan: Plan, key: Key, live: Obj, predicted: Obj) -> Loss | None:

@@ -26,6 +26,7 @@ _CAUSES = {
     Trigger.SCALE_DOWN: "it is scaled down, which",
     Trigger.DROPPED_ENTRY: "its controller deletes each Application that it no longer generates, and that",
     Trigger.REINSTALL: "its release gets another name or namespace, so Flux uninstalls the old one. That",
+    Trigger.RECLAIM: "its claim is gone already, and its reclaim policy is no longer Retain. That",
 }
 _OR_WAIVE = "If the data is meant to go, back it up and waive this finding."
 _KEEP_APPLICATIONS = (
@@ -41,6 +42,7 @@ _REMEDIES = {
     Trigger.SCALE_DOWN: "Set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, and delete the "
     "claims by hand once their data is elsewhere. If it is meant to go, waive this finding.",
     Trigger.REINSTALL: f"Keep its releaseName, targetNamespace and storageNamespace. {_OR_WAIVE}",
+    Trigger.RECLAIM: f"Keep persistentVolumeReclaimPolicy at Retain. {_OR_WAIVE}",
     Trigger.DROPPED_ENTRY: f"Put the entry back or, to keep its objects, {_KEEP_APPLICATIONS}. {_OR_WAIVE}",
 }
 _KEEPING = {
@@ -152,6 +154,7 @@ A rename, a changed condition in a template or a moved file is enough to drop an
 an engine that prunes then deletes it. This rule blocks where that destroys something:
 
 - a bound claim whose volume is not retained, or a volume whose reclaim policy is `Delete`;
+- a released volume that the sync no longer retains;
 - a StatefulSet whose retention policy deletes its claims, when it is pruned or scaled down;
 - a namespace with claims or workloads, or a CRD with objects, that the sync does not prune one by one.
 
