@@ -33,6 +33,11 @@ true
 {{- printf "^(?:%s)$" (join "|" $each) | quote -}}
 {{- end -}}
 
+{{/* The CEL for where an Application's sources are. Takes the variable that holds it. */}}
+{{- define "presync.origins" -}}
+([{{ . }}.spec.?source.orValue({})] + {{ . }}.spec.?sources.orValue([])).map(each, [each.?repoURL, each.?path, each.?chart])
+{{- end -}}
+
 {{/* The CEL for which apps are checked. Takes the root, and the variable that holds the Application. */}}
 {{- define "presync.appConditions" -}}
 {{- $root := first . -}}

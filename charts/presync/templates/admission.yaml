@@ -18,7 +18,10 @@ webhooks:
         expression: >-
           has(object.operation) &&
           (oldObject == null || !has(oldObject.operation) || oldObject.operation != object.operation ||
-            object.operation.?sync.?prune.orValue(false) && oldObject.spec.?destination != object.spec.?destination)
+            object.operation.?sync.?prune.orValue(false) && (oldObject.spec.?destination != object.spec.?destination ||
+              !has(object.operation.sync.source) && !has(object.operation.sync.sources) &&
+              {{ include "presync.origins" "oldObject" }} !=
+              {{ include "presync.origins" "object" }}))
       {{- include "presync.appConditions" (list . "object") | nindent 6 }}
   - name: deletion.argocd.presync
     {{- include "presync.webhook" . | nindent 4 }}

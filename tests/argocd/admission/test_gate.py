@@ -21,7 +21,7 @@ from tests.argocd.support.modes import BROAD, NARROW, OTHER
 from tests.argocd.support.replay import REVISION
 from tests.argocd.support.reviews import CONTROLLER, SOURCE, reviewing
 from tests.support.checks import online, run_cli
-from tests.support.objects import annotated, claim, crd, manifest, secret, with_meta
+from tests.support.objects import annotated, claim, config_map, crd, manifest, secret, with_meta, workload
 from tests.support.pasting import printed_commands
 from tests.support.programs import eventually
 from tests.support.storage import bind
@@ -39,6 +39,13 @@ def reviews():
 
 def accept(reviews, message):
     reviews.plane.run([shlex.split(message.rpartition("all the same: ")[2])])
+
+
+def shedding(replicas, when_scaled="Delete"):
+    policy = {"persistentVolumeClaimRetentionPolicy": {"whenScaled": when_scaled}}
+    return workload(
+        "db", {"app": "db"}, kind="StatefulSet", replicas=replicas, volumeClaimTemplates=[claim()], **policy
+    )
 
 
 def finish(reviews, name, operation, revision, labels=None):
@@ -110,6 +117,27 @@ def test_the_printed_override_covers_no_other_block_of_that_revision(reviews):
     assert not reviews.sync("narrow", prune=True)
 
 
+def test_the_printed_override_covers_no_further_loss_from_the_same_object(reviews):
+    reviews.app("shrinking", [shedding(3)], [shedding(2)])
+    for name in ("data-db-1", "data-db-2"):
+        reviews.plane.apply([claim(name)], "-n", "shrinking")
+        bind(reviews.plane, "shrinking", name)
+    accept(reviews, reviews.sync("shrinking"))
+    assert not reviews.sync("shrinking")
+
+    reviews.renders("shrinking", [shedding(1)])
+    assert "data-db-1" in reviews.sync("shrinking")
+
+
+def test_a_block_of_several_objects_is_printed_with_an_override_that_works(reviews):
+    reviews.app("homeless", [], [with_meta(config_map(name), namespace="absent") for name in "ab"])
+    message = reviews.sync("homeless")
+    assert "BLOCK homeless in homeless" in message
+    assert "1 block" in message
+    accept(reviews, message)
+    assert not reviews.sync("homeless")
+
+
 def test_an_accepted_error_covers_no_later_commit_of_the_branch_and_a_bare_branch_nothing(reviews):
     reviews.app("moving", [BROAD], status={"sync": {"revision": REVISION}})
     accept(reviews, reviews.sync("moving", revision=""))
@@ -131,9 +159,22 @@ def test_a_sync_that_may_prune_data_keeps_its_destination_until_it_ends(reviews)
         assert not ask(reviews.plane, name, revision=REVISION, prune=True)
 
     assert not redirect("portable")
-    assert "changes the destination of a sync that is under way" in redirect("redirected")
+    assert "or the source of a sync that is under way" in redirect("redirected")
     reviews.applications.patch("redirected", {"operation": None})
     assert not redirect("redirected")
+
+
+def test_a_sync_that_may_prune_data_keeps_its_path_unless_it_names_its_own_source(reviews):
+    def edit(name, **source):
+        return refusal(lambda: reviews.applications.patch(name, {"spec": {"source": source}}))
+
+    for name, own in {"sourceless": {}, "sourced": {"source": SOURCE}}.items():
+        reviews.app(name, [claim()], [claim()])
+        assert not ask(reviews.plane, name, revision=REVISION, prune=True, **own)
+
+    assert "or the source of a sync that is under way" in edit("sourceless", path="other")
+    assert not edit("sourceless", targetRevision="next")
+    assert not edit("sourced", path="other")
 
 
 def test_a_custom_resource_that_presync_may_not_read_is_not_pruned_with_its_claim(reviews):
@@ -222,6 +263,22 @@ def test_an_unrendered_rollback_may_not_prune_an_app_with_data_and_is_counted_on
     eventually(
         lambda: reviews.gate.service.metric("presync_argocd_ungated_syncs_total", reason="error"), "a count"
     )
+
+
+def test_an_unrendered_rollback_may_not_prune_a_custom_resource_or_scale_claims_away(reviews):
+    former = SOURCE | {"path": "former"}
+    status = {"history": [{"id": 0, "revision": REVISION, "source": former}]}
+    sync = {"source": former, "syncStrategy": {"apply": {}}}
+    database = {"group": "databases.test", "version": "v1", "kind": "Database", "name": "orders"}
+    reviews.app("back-operated", status=status | {"resources": [database | {"namespace": "back-operated"}]})
+    reviews.app("back-shedding", [shedding(3)], status=status)
+    reviews.app("back-keeping", [shedding(3, "Retain")], status=status)
+
+    assert "It could delete data" in reviews.sync("back-operated", prune=True, **sync)
+    assert not reviews.sync("back-operated", **sync)
+    message = reviews.sync("back-shedding", **sync)
+    assert ("It could delete data" in message, "without pruning" in message) == (True, False)
+    assert not reviews.sync("back-keeping", **sync)
 
 
 def test_a_write_that_brings_its_own_settings_passes_on_the_record_unless_only_the_revision_is_new(reviews):

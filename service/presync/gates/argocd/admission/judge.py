@@ -1,5 +1,6 @@
 """The verdict on one question to the webhook."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,11 +12,14 @@ from presync.gates.argocd.admission.questions import Question
 from presync.gates.argocd.api import Api
 from presync.gates.argocd.gate import SyncGate
 from presync.gates.argocd.operations import RenderedOperation
+from presync.model.applications import resources
 from presync.model.findings import Remedy, Unchecked
+from presync.model.kinds import STATEFUL_SET
 from presync.model.objects import Obj, Ref, dig, dig_maps
 from presync.model.verdict import Decision, Override, Verdict
 from presync.pipeline import unless_late
 from presync.plan import reads
+from presync.remedy.stateful import loses_claims
 from presync.rules.apply.cascade.walk import may_cascade
 from presync.runtime.service import Runtime
 from presync.state.base import Query, State
@@ -27,8 +31,8 @@ _UNSTORED = (
     "renders only what is stored"
 )
 _REDIRECTED = (
-    "this write changes the destination of a sync that is under way, which would then prune what the app has "
-    "at the old one"
+    "this write changes the destination or the source of a sync that is under way, which would then prune "
+    "what the app has from the old one"
 )
 _KEEP_THE_APP = (
     "Have the ApplicationSet generate the app again. To drop the app and keep its objects, delete the "
@@ -67,8 +71,12 @@ class Judge:
             except PresyncError as error:
                 outcome = Outcome(self._gate.failure(self._application, error, question.revision))
             verdict = overridden(question, unless_late(outcome.verdict))
-        if verdict.decision is Decision.ERROR and not verdict.override and (why := self._why_errors_pass()):
-            verdict = replace(verdict, override=Override(verdict.revision, why))
+            if (
+                verdict.decision is Decision.ERROR
+                and not verdict.override
+                and (why := self._why_errors_pass())
+            ):
+                verdict = replace(verdict, override=Override(verdict.revision, why))
         return outcome if verdict is outcome.verdict else Outcome(verdict)
 
     def _outcome(self, earlier: Outcome | None) -> Outcome:
@@ -114,8 +122,17 @@ class Judge:
         question = self._question
         if question.is_unstored and not question.is_running:
             return "to refuse the write would keep the new settings out for ever"
-        is_harmless_rollback = question.is_rollback and not question.may_prune_data
-        return "presync does not hold a rollback that it cannot judge" if is_harmless_rollback else ""
+        if question.is_rollback and not (question.may_prune_data or self._may_scale_data_away()):
+            return "presync does not hold a rollback that it cannot judge"
+        return ""
+
+    def _may_scale_data_away(self) -> bool:
+        """Whether the app has a StatefulSet in sight whose claims go with its replicas."""
+        keys = [key for key in resources(self._application.object) if key.group_kind == STATEFUL_SET]
+        with contextlib.suppress(PresyncError):
+            reader = Reader(self._gate.state_of(self._application))
+            return any(loses_claims(reader.get(key) or {}, "whenScaled") for key in keys)
+        return False
 
     def _read_ahead(self, state: State) -> None:
         """In report mode Argo CD does not wait, so what it may change is read before anything else."""

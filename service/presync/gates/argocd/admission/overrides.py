@@ -16,6 +16,8 @@ from presync.model.verdict import ALLOW_REVISION, Override, Verdict
 _ACCEPTING = "@accepting="
 #: A refusal has no room for more, so their rules stand for them.
 _MOST_BLOCKS = 30
+#: Their messages name what is lost, which may grow while the object stays the same.
+_ABOUT_DATA = ("destructive-prune", "destructive-replace", "volume-abandoned")
 
 
 def acceptance(question: Question, verdict: Verdict) -> str:
@@ -50,7 +52,9 @@ def _blocks(verdict: Verdict) -> list[Finding]:
 
 
 def _mark_of(finding: Finding) -> str:
-    return _digest(finding.rule, finding.object, finding.objects, finding.field)
+    each = finding.objects or (finding,)
+    losses = [one.message for one in each] if finding.rule in _ABOUT_DATA else []
+    return _digest(finding.rule, [(one.object, one.field) for one in each], losses)
 
 
 def _mark_of_unjudged(question: Question) -> str:

@@ -11,9 +11,10 @@ from presync.engines.argocd.application import APPLICATION, Application, Sync, s
 from presync.gates.argocd.gate import DELETION
 from presync.gates.argocd.operations import revision_of
 from presync.model.applications import APPLICATION_SET, has_resources_finalizer, resources
-from presync.model.kinds import VALIDATING_WEBHOOKS, WITH_DATA
+from presync.model.kinds import VALIDATING_WEBHOOKS
 from presync.model.objects import Key, Obj, annotations_of, dig, dig_map, dig_maps, labels_of
 from presync.model.verdict import ALLOW_REASON, ALLOW_REVISION
+from presync.rules.apply.cascade.walk import may_cascade
 
 #: With this label at `true`, the webhook's configuration keeps the API server from asking at all.
 BREAK_GLASS = "presync/break-glass"
@@ -29,6 +30,12 @@ def is_exempt(application: Application, settings: ArgocdSettings) -> bool:
 
 def has_broken_glass(application: Application) -> bool:
     return labels_of(application.object).get(BREAK_GLASS) == "true"
+
+
+def _origins(application: Application) -> list[list[object]]:
+    return [
+        [source.get(name) or "" for name in ("repoURL", "path", "chart")] for source in application.sources
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +71,7 @@ class Question:
         if not isinstance(operation.get("sync"), dict):
             return None
         question = cls(application, stored, operation, is_rehearsal)
-        is_redirected = stored and stored.destination != application.destination and question.may_prune_data
+        is_redirected = question.is_redirected and question.may_prune_data
         return question if is_redirected or not question.is_running else None
 
     @property
@@ -94,16 +101,23 @@ class Question:
 
     @property
     def is_running(self) -> bool:
-        """Whether the operation began with an earlier write. It follows the destination as that changes."""
+        """Whether the operation began with an earlier write."""
         return self.operation is not None and self.operation == dig(
             self.stored and self.stored.object, "operation"
         )
 
     @property
+    def is_redirected(self) -> bool:
+        """A running operation follows the destination, and also the sources unless it names its own."""
+        app, stored = self.application, self.stored
+        if stored is None or stored.destination != app.destination:
+            return stored is not None
+        return not (sources_in(self.sync) or self.sync.get("manifests")) and _origins(stored) != _origins(app)
+
+    @property
     def may_prune_data(self) -> bool:
         """Whether the operation prunes, among objects that may hold data or deploy such objects."""
-        sync, kinds = Sync.of(self.sync), (*WITH_DATA, APPLICATION, APPLICATION_SET)
-        at_stake = (key for key in resources(self.application.object) if key.group_kind in kinds)
+        sync, at_stake = Sync.of(self.sync), filter(may_cascade, resources(self.application.object))
         return sync.prune and not self.sync.get("dryRun") and any(map(sync.selects, at_stake))
 
     @property

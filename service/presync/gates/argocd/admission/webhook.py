@@ -153,7 +153,8 @@ def _way_on(question: Question, verdict: Verdict) -> str:
         refresh = f"argocd app get {qualified(app.instance)} --refresh"
         then = f"Once {cure}, Argo CD syncs by itself. To hurry that: {refresh}"
     elif question.is_rollback and verdict.decision is Decision.ERROR:
-        then = "It could prune data, so roll back without pruning, which passes."
+        then = "It could delete data. Give the Application that release's settings, so that it can be checked"
+        then += ", or roll back without pruning." if question.may_prune_data else "."
     else:
         then = f"Once {cure}, sync again."
     return f"Nothing was applied. {then}\nTo let it through all the same: {script([(*annotate, *marks)])}"
