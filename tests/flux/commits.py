@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import yaml
+
 from presync.model.objects import dig, name_of
 from tests.flux.objects import RIGHTS, helm_release, kustomization, make, scaled_deployment
 from tests.support.objects import ANY_SHAPE, annotated, claim, config_map, crd, manifest, with_spec
@@ -408,12 +410,55 @@ def _beside_a_remote_base(at):
     return [files, files | {"README": "A word more."}]
 
 
+def _path_changes(*left, **spec):
+    def commits(at):
+        return [
+            at.tree(at.child("apps", path="./base", **spec), base=[DATA, config_map()]),
+            at.tree(at.child("apps", path="./prod", **spec), base=left, prod=[DATA, config_map()]),
+        ]
+
+    return commits
+
+
+def _path_of_a_release_changes(at):
+    old, new = (at.child("apps", path=path) for path in ("./base", "./prod"))
+    return [
+        chart(DATA) | each
+        for each in (at.tree(old, base=[release()]), at.tree(new, base=[], prod=[release()]))
+    ]
+
+
+def _value_is_renamed(*known):
+    """The new chart reads these keys."""
+
+    def files(keys, version):
+        condition = " ".join(f".Values.{key}" for key in keys)
+        template = f"{{{{ if or false {condition} }}}}\n{yaml.safe_dump(DATA)}{{{{ end }}}}"
+        return chart(config_map(), version=version) | {"chart/templates/claim.yaml": template}
+
+    def commits(at):
+        steps = (files(["persistence"], "1.0.0"), "persistence"), (files(known, "1.0.1"), "storage")
+        return [each | at.tree(at.child("apps"), apps=[release(values={key: True})]) for each, key in steps]
+
+    return commits
+
+
+def _storage_moves(at):
+    return [chart(DATA) | at.tree(each) for each in (release(), release(storageNamespace="flux-system"))]
+
+
+def _file_is_ignored(at):
+    files = at.tree(at.child("apps"), apps=[config_map()]) | {"apps/data.yaml": [DATA]}
+    return [files, files | {".sourceignore": "data.yaml"}]
+
+
 _VALUES = {("Secret", "values"): make("Secret", "values", stringData={"values.yaml": "replicas: 1"})}
 _OVERLAYS = [
     {"from": "@repo/apps/base/**", "to": "@artifact/base/"},
     {"from": "@repo/apps/staging/**", "to": "@artifact/staging/"},
 ]
 _WHOLE = [{"from": "@repo/apps/", "to": "@artifact/", "exclude": ["*.draft.yaml"]}]
+_CHILD_FIRST = {("Kustomization", "root"): {"spec": {"dependsOn": [{"name": "apps"}]}}}
 _MOVES = "moves to Kustomization"
 
 COMMITS = {
@@ -576,6 +621,40 @@ COMMITS = {
     "unread-crd-with-its-objects": Commit(
         _crd_in_use(stays=False), "warn", PRUNE, "if there are any", keeps(), WITH_CLAIMS
     ),
+    "old-path-loses-a-claim": Commit(
+        _path_changes(config_map()),
+        "block",
+        PRUNE,
+        "under the old spec",
+        LOSES_THE_CLAIM,
+        patches=_CHILD_FIRST,
+    ),
+    "old-path-loses-a-release": Commit(
+        _path_of_a_release_changes,
+        "block",
+        PRUNE,
+        "under the old spec",
+        LOSES_THE_CLAIM,
+        patches=_CHILD_FIRST,
+    ),
+    "old-path-keeps-its-claim": Commit(_path_changes(DATA), "allow", (), "", keeps()),
+    "new-path-is-awaited": Commit(_path_changes(dependsOn=[{"name": "root"}]), "allow", (), "", keeps()),
+    "old-values-lose-a-claim": Commit(
+        _value_is_renamed("storage"),
+        "block",
+        PRUNE,
+        "under the old spec",
+        LOSES_THE_CLAIM,
+        # Either may be first. This keeps the new values back.
+        patches={("Kustomization", "apps"): {"spec": {"suspend": True}}},
+    ),
+    "old-values-keep-their-claim": Commit(
+        _value_is_renamed("storage", "persistence"), "allow", (), "", keeps()
+    ),
+    "storage-moves": Commit(
+        _storage_moves, "block", ("destructive-replace",), "storageNamespace changes", LOSES_THE_CLAIM
+    ),
+    "file-is-ignored": Commit(_file_is_ignored, "block", PRUNE, "data", LOSES_THE_CLAIM),
     "beside-a-remote-base": Commit(_beside_a_remote_base, "allow", (), "", keeps(), fetches=True),
 }
 #: Those that are also tried in report mode, once Flux has done all that it does.

@@ -5,6 +5,7 @@ import pytest
 from presync.model.objects import with_metadata
 from tests.flux.commits import (
     COMMITS,
+    DATA,
     LOSES_THE_CLAIM,
     MOVED_SELECTOR,
     NO_WAIT,
@@ -16,10 +17,10 @@ from tests.flux.commits import (
     fails,
     release,
 )
-from tests.flux.engine import until
+from tests.flux.engine import until, verdict_on
 from tests.flux.objects import make, scaled_deployment
 from tests.flux.recording import Recording
-from tests.flux.stage import rules
+from tests.flux.stage import planned, rules
 from tests.support.objects import config_map, with_spec
 
 pytestmark = pytest.mark.engines
@@ -76,6 +77,53 @@ def test_a_bootstrapped_source_goes_in_takes_presync_itself_and_comes_out(flux, 
         until(lambda: not space.pin and not space.get("GitRepository", "shop-candidate"), "the way out")
     flux.push(space, files(plain, WEB), "shop")
     until(lambda: space.is_settled() and not space.get("Deployment", "presync"), "presync to go")
+    flux.retire(space)
+
+
+def test_a_commit_is_judged_by_the_filters_that_it_gives_its_own_source(flux, tmp_path):
+    space, at = flux.space("filters"), Repository("filters")
+    spec = {"interval": "1h", "url": f"{flux.upstream.url}/git/filters", "ref": {"branch": "main"}}
+
+    def files(*more, sparse=("root", "apps"), **filters):
+        own = spec | filters | {"sparseCheckout": list(sparse)}
+        gated = make("GitRepository", "shop", spec=own, annotations={"presync/mode": "gate"})
+        sources = gated, make("GitRepository", "shop-candidate", spec=own)
+        tree = at.tree(*sources, at.child("apps"), *more, apps=[config_map()], more=[WEB])
+        return tree | {"apps/data.yaml": [DATA]}
+
+    def judged(files):
+        """The gate's verdict, and the decision of a plan against the commit before."""
+        revision = flux.push(space, files)
+        plan = planned(flux.upstream.directory / space.name, flux, flux.kubeconfig, tmp_path)
+        return verdict_on(served, revision), plan["decision"], revision
+
+    first = flux.upstream.commit(space.name, files())
+    space.apply(*files()["root/all.yaml"][:2], at.child("root"), manager="kustomize-controller")
+    until(space.is_settled, "the bootstrap")
+    uids = flux.bind_claims(space)
+    with flux.presync(space) as served:
+        until(lambda: space.pin == first, "the first pin")
+        wider = {"sparse": ("root", "apps", "more")}
+        verdict, plan, revision = judged(files(at.child("more"), **wider))
+        assert (verdict["decision"], plan) == ("allow", "allow")
+        until(lambda: space.pin == revision and space.is_settled() and space.get("Deployment", "web"), "more")
+
+        for hiding, decision in (({}, "block"), (wider | {"ignore": "/root"}, "warn")):
+            verdict, plan, _ = judged(files(at.child("more"), **hiding))
+            assert (verdict["decision"], plan) == ("block", decision)
+            assert "path not found" in verdict["findings"][0]["message"]
+            flux.push(space, files(at.child("more"), **wider))
+            until(lambda: space.pin != revision and space.is_settled(), "the revert")
+            revision = space.pin
+
+        verdict, plan, revision = judged(files(at.child("more"), **wider, ignore="data.yaml"))
+        assert (verdict["findings"][0]["rule"], verdict["decision"], plan) == (
+            "destructive-prune",
+            "block",
+            "block",
+        )
+        space.annotate({"presync/allow-revision": revision})
+        until(lambda: space.wake("Kustomization") or LOSES_THE_CLAIM(space, uids), "the prune")
     flux.retire(space)
 
 

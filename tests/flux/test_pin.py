@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry
 from presync.gates.flux import pins
 from presync.gates.flux.reconciler import Reconciler
 from presync.model.objects import merged
-from tests.flux.objects import kustomization, make, scaled_deployment, shipped
+from tests.flux.objects import RIGHTS, kustomization, make, scaled_deployment, shipped
 from tests.flux.stage import reasons, rules
 from tests.support.objects import config_map, manifest
 from tests.support.programs import eventually
@@ -41,6 +41,20 @@ def test_the_pin_moves_on_a_pass_and_only_then(stage, first):
     assert (verdict.app, verdict.engine, verdict.decision) == (f"{stage.name}/shop", "flux", "allow")
     assert verdict.revision == f"main@sha1:{stage.pin}"
     assert stage.get("GitRepository", "shop", "spec", "ref", "branch") == "main"
+
+
+def test_a_source_that_presync_may_not_pin_gets_an_event_and_reports(stage):
+    stage.synced(kustomization("apps", targetNamespace=stage.name), WEB)
+    stage.apply(*shipped("git-sources.yaml", stage.name))
+    stage.serve(stage.offer(bad()), "shop")
+    kubeconfig = stage.plane.account(stage.name, RIGHTS[:-1])
+    stage.restart(clusters=[{"name": "in-cluster", "kubeconfig": kubeconfig}])
+
+    assert stage.look().again
+
+    (message,) = stage.events("GitRepository", "PinFailed")
+    assert "only reports on this source" in message
+    assert (stage.pin, rules(stage.verdicts[0])) == (None, ["immutable-field"])
 
 
 def test_a_slow_old_verdict_does_not_move_the_pin_back(stage, first):

@@ -67,6 +67,8 @@ class ApplyRequest:
     baseline: Obj | None = None
     #: The engine asks the server to refuse unknown fields, as kubectl does.
     strict: bool = False
+    #: Under `Recreate.ALWAYS`: what changes about its release, for which Flux uninstalls that first.
+    reinstalled_for: str = ""
 
 
 class Cause(StrEnum):

@@ -59,6 +59,8 @@ class OtherApps:
     unrendered: Set[Key] | None = None
     #: What any changed app of the revision stops rendering.
     dropped: Set[Key] = field(default=frozenset(), kw_only=True)
+    #: Its objects that it may prune for a moment, if it gets the new files before its new spec.
+    dropped_early: Set[Key] = field(default=frozenset(), kw_only=True)
     #: What this sync does that other apps will fail on.
     objections: tuple[Objection, ...] = ()
 

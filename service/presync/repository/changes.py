@@ -34,6 +34,8 @@ class AppChange:
     new_objects: dict[Key, Manifest] = field(default_factory=dict)
     #: Those of `dropped` that are in the destination, and are no hooks.
     leftovers: set[Key] = field(default_factory=set)
+    #: What it has applied, and may prune while it has the new files and its old spec.
+    dropped_early: set[Key] = field(default_factory=set, kw_only=True)
     #: What its engine model makes of the other apps' changes, if it looks at them.
     others: OtherApps = field(default_factory=OtherApps)
 
@@ -67,7 +69,7 @@ class AppChange:
             return False
         old, new = ([(each.object, each.unknown) for each in side.manifests] for side in (self.old, self.new))
         warns = any(entry.warns for entry in self.new.unchecked)
-        return old == new and self.before.manner == self.after.manner and not warns
+        return old == new and self.before.manner == self.after.manner and not (warns or self.dropped_early)
 
     def doubts(self) -> Iterator[str]:
         """What the change newly does to the app itself, that may keep it from syncing as predicted."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from presync import pipeline
@@ -10,7 +11,7 @@ from presync.config.root import Config
 from presync.engines.apps import App, Apps
 from presync.engines.flux.failures import FailingApplier, FluxRenderError
 from presync.engines.flux.renders import AS_BEFORE
-from presync.engines.flux.repository.consumers import KustomizationApp, ReleaseApp
+from presync.engines.flux.repository.consumers import ConsumerApp, KustomizationApp, ReleaseApp
 from presync.engines.flux.unknown import NotYetError
 from presync.engines.offline import as_applied
 from presync.engines.overlay import Overlay, PendingChanges, PendingSync, Rendered
@@ -28,7 +29,7 @@ from presync.pipeline.redact import redacted
 from presync.plan.applier import Applier
 from presync.render.files import some_of
 from presync.repository.changes import AppChange, by_key, parents
-from presync.repository.flux import FluxChanges, named_inputs
+from presync.repository.flux import FluxChanges, interim_app, named_inputs
 from presync.repository.neighbours import ENGINES, Surroundings
 from presync.state.base import Query, State
 from presync.state.reader import Reader
@@ -247,7 +248,16 @@ class Destination:
     def _render_both(self, change: AppChange) -> None:
         self._render_old(change)
         self._render_new(change, self.api_versions)
+        self._render_interim(change)
         self.rendered(change.app)
+
+    def _render_interim(self, change: AppChange) -> None:
+        """One that fails prunes nothing."""
+        with suppress(PresyncError), contained(f"the render of {change.app.name}"):
+            if isinstance(change.app, ConsumerApp) and (app := interim_app(change, self._own_object(change))):
+                interim = replace(change, after=app, new_objects={})
+                self._render_new(interim, self.api_versions)
+                change.dropped_early = interim.dropped
 
     def _render_with_new_apis(self) -> None:
         """A chart may refuse a cluster without an API that this change brings. Flux then tries again."""

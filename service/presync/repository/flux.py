@@ -1,9 +1,11 @@
 """Hands a destination's changed Flux apps to the model by which the gate judges them together."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from presync.engines.apps import App, Apps
 from presync.engines.flux.api import inventory
+from presync.engines.flux.interim import may_prune_early
 from presync.engines.flux.repository.consumers import ConsumerApp
 from presync.engines.flux.siblings import ConsumerSync, Siblings
 from presync.engines.flux.unknown import NotYetError
@@ -38,7 +40,8 @@ class FluxChanges:
         is_pending = any(isinstance(change.new, NotYetError) for change in syncs)
         for change, sync in syncs.items():
             if change in appliers:
-                appliers[change].others = change.others = siblings.seen_from(sync)
+                others = replace(siblings.seen_from(sync), dropped_early=change.dropped_early)
+                appliers[change].others = change.others = others
                 self._certain[change] = not sync.object or siblings.is_certain(sync, is_pending)
 
     def is_certain(self, change: AppChange) -> bool | None:
@@ -55,6 +58,17 @@ class FluxChanges:
             None if isinstance(change.new, PresyncError) else rendered,
             frozenset(applied),
         )
+
+
+def interim_app(change: AppChange, live: Obj | None) -> App | None:
+    """The consumer with its old spec and the new files, if Flux may sync that and it is neither revision."""
+    before, after = change.before, change.after
+    if not (isinstance(before, ConsumerApp) and isinstance(after, ConsumerApp) and may_prune_early(live)):
+        return None
+    if not before.files:
+        return None
+    mixed = before.with_files_of(after)
+    return None if mixed.identity in (before.identity, after.identity) else mixed
 
 
 def named_inputs(changes: Sequence[AppChange], installations: Sequence[Apps]) -> dict[Key, Obj]:

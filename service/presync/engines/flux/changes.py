@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from presync import deadline
 from presync.engines.flux.api import DEPLOYERS, EXTERNAL_ARTIFACT, SOURCE_GROUP, inventory, source_of, text
-from presync.engines.flux.consumers import Consumer, ConsumerTree, is_input, live_consumers, walk
+from presync.engines.flux.consumers import Consumer, ConsumerTree, is_input, live_consumers, result_of, walk
 from presync.engines.flux.destinations import destination_of
 from presync.engines.flux.failures import FluxRenderError
 from presync.engines.flux.helmrelease.release import Release
 from presync.engines.flux.inputs import Inputs
+from presync.engines.flux.interim import may_prune_early
 from presync.engines.flux.renders import ConsumerRender, identity_of, render_consumer
 from presync.errors import LimitError, PresyncError, contained
 from presync.model.findings import Unchecked
@@ -37,7 +39,14 @@ class RevisionChanges:
         for _ in range(_MOST_NESTED_CHARTS):
             self.tree = walk(after)
             self.earlier = self._walk_before()
-            changed = [each for each in self.tree.consumers.values() if not self._is_unchanged(each)]
+            interims = ((key, self._interim(each)) for key, each in self.tree.consumers.items())
+            #: What each consumer applies while it has the new files and its old spec, where that differs.
+            self.interim = {key: each for key, each in interims if isinstance(each, ConsumerRender)}
+            changed = [
+                each
+                for key, each in self.tree.consumers.items()
+                if key in self.interim or not self._is_unchanged(each)
+            ]
             self.renders = self._render_all(changed)
             released = after.released | self._released()
             if released == after.released:
@@ -106,6 +115,26 @@ class RevisionChanges:
         if consumer.result is earlier.result:
             return True
         return bool(identity_of(consumer, self.after) == identity_of(earlier, self.before))
+
+    def _interim(self, consumer: Consumer) -> ConsumerRender | PresyncError | None:
+        earlier, before, after = self.earlier.consumers.get(consumer.key), self.before, self.after
+        if (
+            not (earlier and before)
+            or consumer.result is earlier.result
+            or not may_prune_early(consumer.live)
+        ):
+            return None
+        read = self.earlier.steps[consumer.key].reads
+        is_same = earlier.object == consumer.object and all(
+            before.rendered.get(key) == after.rendered.get(key) for key in read
+        )
+        if is_same or after.source not in read:
+            return None
+        inputs = replace(before, holder=after.holder)
+        mixed = replace(earlier, result=result_of(earlier.object, inputs))
+        if identity_of(mixed, inputs) in (identity_of(earlier, before), identity_of(consumer, after)):
+            return None
+        return self.render(mixed, inputs)
 
     def _render_all(self, changed: list[Consumer]) -> dict[Key, ConsumerRender | PresyncError]:
         with ThreadPoolExecutor(_SIDE_BY_SIDE) as threads:

@@ -196,7 +196,7 @@ def _step(obj: Obj, earlier: _Step | None, inputs: Inputs) -> _Step:
             return earlier._replace(inputs=inputs)
     elif earlier:
         return _step(obj, None, inputs)
-    result = _result(obj, inputs)
+    result = result_of(obj, inputs)
     return _Step(obj, inputs, read, found, result, list(_outputs(obj, result, inputs)))
 
 
@@ -210,7 +210,7 @@ def _has_same_files(obj: Obj, step: _Step, inputs: Inputs) -> bool:
         return False
 
 
-def _result(obj: Obj, inputs: Inputs) -> KustomizationBuild | Release | PresyncError:
+def result_of(obj: Obj, inputs: Inputs) -> KustomizationBuild | Release | PresyncError:
     try:
         with contained(f"the render of {key_of(obj)}"):
             if obj["kind"] == RESOURCE_SET.kind:

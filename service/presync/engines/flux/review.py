@@ -28,7 +28,7 @@ from presync.model import secrets
 from presync.model.consumers import takes_objects_along
 from presync.model.findings import Unchecked
 from presync.model.masking.values import credentials_in
-from presync.model.objects import ref_of
+from presync.model.objects import Key, ref_of
 from presync.model.verdict import Decision, Failure, Verdict
 from presync.pipeline import Request
 from presync.plan.applier import Applier
@@ -141,9 +141,15 @@ class RevisionReview:
             siblings = self._siblings[cluster] = Siblings(syncs, parents, self._context.state, state)
             for job in own:
                 job.pending.applier.others = replace(
-                    siblings.seen_from(job.sync), judged_apart=siblings.deleted
+                    siblings.seen_from(job.sync),
+                    judged_apart=siblings.deleted,
+                    dropped_early=self._dropped_early(job),
                 )
             self._pending[cluster] = PendingChanges(state, [job.pending for job in own])
+
+    def _dropped_early(self, job: _Job) -> frozenset[Key]:
+        interim = self.changes.interim.get(job.consumer.key)
+        return job.sync.applied.difference(interim.manifests) if interim and job.sync.object else frozenset()
 
     def _overlay(self, job: _Job) -> Overlay:
         awaits = any(isinstance(each, NotYetError) for each in self.changes.renders.values())
@@ -160,7 +166,11 @@ class RevisionReview:
         render = replace(job.render, unchecked=(*job.render.unchecked, *self._unproven_keys(consumer)))
         request = self._request(consumer, job.cluster, job.namespace, render, applier)
         verdict = self._check(request, self._overlay(job))
-        if verdict.decision is Decision.BLOCK and self._renders_as_before(job):
+        if (
+            verdict.decision is Decision.BLOCK
+            and not self._dropped_early(job)
+            and self._renders_as_before(job)
+        ):
             return _unchecked(consumer, AS_BEFORE)
         return verdict
 

@@ -20,7 +20,7 @@ from presync.gates.flux.pins import revision_once_pinned
 from presync.gates.flux.rechecks import RecordedReads
 from presync.gates.flux.scratch import Scratch
 from presync.model.findings import Finding, Remedy, Severity, Unchecked
-from presync.model.objects import Key, Obj, dig_map, key_of, ref_of
+from presync.model.objects import Key, Obj, dig_map, group_kind_of, key_of, ref_of
 from presync.model.verdict import Decision, Failure, Verdict
 from presync.pipeline.redact import redacted
 from presync.render.sandbox import sandbox
@@ -132,7 +132,7 @@ class Judge:
         before = Inputs(context, source, earlier) if earlier else None
         revision = revision_once_pinned(live, artifact.revision) if gated else artifact.revision
 
-        def review_in(shop: RenderContext) -> RevisionReview:
+        def review_in(shop: RenderContext, holder: Obj = holder) -> RevisionReview:
             after = Inputs(shop, source, holder)
             return RevisionReview(after, before, self._service.clusters, self._service.check, revision)
 
@@ -144,14 +144,16 @@ class Judge:
             notes.append(Unchecked(ref_of(live), reason))
         if not review.tree.consumers:
             notes.append(Unchecked(ref_of(live), "no Kustomization or HelmRelease uses this source"))
-        parts = review.parts()
+        parts, inputs = review.parts(), review.changes.after
+        # Flux applies the revision as it is fetched now, and then as the sources that it brings fetch it.
+        if gated and not _loses_data(parts) and (refiltered := _refiltered(holder, inputs)):
+            review = review_in(context, refiltered)
+            parts = review.parts()
         notes += review.changes.unfollowed()
         # Each changed consumer lists the Secrets that it lacks, and no other's bears on this revision.
         notes += (entry for entry in context.reader.unchecked() if entry.warns)
         verdict = merged(replace(blank, unchecked=tuple(notes)), parts)
-        return Judgement(
-            _with_candidate(verdict, holder, review.changes.after) if gated else verdict, tuple(parts)
-        )
+        return Judgement(_with_candidate(verdict, holder, inputs) if gated else verdict, tuple(parts))
 
     def _earlier(self, live: Obj, context: RenderContext) -> Obj | None:
         """The source as it was at the last report, if the files of that revision are still to be had."""
@@ -164,12 +166,31 @@ class Judge:
                 context.artifacts.tree(artifact)
                 return live | {"status": {"artifact": artifact._asdict()}}
         with contextlib.suppress(PresyncError):
-            if field := PIN_FIELDS.get(source.group_kind):
-                ref = dig_map(live, "spec", "ref") | {field: pin_for(source.group_kind, artifact.revision)}
-                fetched, archive = context.scratch.fetch(source.group_kind, live["spec"] | {"ref": ref}, live)
-                context.artifacts.tree(fetched, archive)
-                return live | {"status": {"artifact": fetched._asdict()}}
+            if source.group_kind in PIN_FIELDS:
+                return _fetched_again(live, artifact.revision, {}, context)
         return None
+
+
+def _fetched_again(source: Obj, revision: str, changes: Obj, context: RenderContext) -> Obj:
+    """`source` with the artifact that it would have at `revision`, with these changes to its spec."""
+    kind = group_kind_of(source)
+    ref = dig_map(source, "spec", "ref") | {PIN_FIELDS[kind]: pin_for(kind, revision)}
+    spec = {name: value for name, value in (source["spec"] | changes).items() if value is not None}
+    fetched, archive = context.scratch.fetch(kind, spec | {"ref": ref}, source)
+    context.artifacts.tree(fetched, archive)
+    return source | {"status": {"artifact": fetched._asdict()}}
+
+
+def _refiltered(candidate: Obj, inputs: Inputs) -> Obj | None:
+    """The candidate with the revision's own `ignore`, `sparseCheckout` and the like, if they differ."""
+    changes = {name: value for name, value in inputs.reselected(key_of(candidate)).items() if name != "ref"}
+    revision = text(candidate, "status", "artifact", "revision")
+    return _fetched_again(candidate, revision, changes, inputs.shop) if changes else None
+
+
+def _loses_data(parts: list[ConsumerVerdict]) -> bool:
+    findings = (each for part in parts for each in part.verdict.findings)
+    return any((each.rule, each.severity) == ("destructive-prune", Severity.BLOCK) for each in findings)
 
 
 def _with_candidate(verdict: Verdict, candidate: Obj, inputs: Inputs) -> Verdict:
@@ -178,7 +199,7 @@ def _with_candidate(verdict: Verdict, candidate: Obj, inputs: Inputs) -> Verdict
     if not (inputs.reselected(key) or inputs.is_readdressed(key)):
         return verdict
     try:
-        inputs.fetched(key, candidate)
+        then = inputs.fetched(key, candidate).artifact.revision
     except FluxRenderError as error:
         finding = Finding(
             "broken-dependency",
@@ -190,6 +211,13 @@ def _with_candidate(verdict: Verdict, candidate: Obj, inputs: Inputs) -> Verdict
         return replace(verdict, findings=(finding, *verdict.findings))
     except PresyncError as error:
         return verdict.with_failure(Failure.of(error), ref_of(candidate))
+    if "ref" in inputs.reselected(key) and pin_for(key.group_kind, then) != pin_for(
+        key.group_kind, verdict.revision
+    ):
+        reason = f"it will follow {then}. If that lacks this change, the pin goes back and forth"
+        return replace(
+            verdict, unchecked=(*verdict.unchecked, Unchecked(ref_of(candidate), reason, warns=True))
+        )
     return verdict
 
 

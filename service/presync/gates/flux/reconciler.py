@@ -117,7 +117,12 @@ class Reconciler:
             if preconditions.is_ahead(live, candidate):
                 return ReconcileResult(artifact.revision, self._settings.recheck_seconds)
             # Until it has a pin it follows the branch, so it is first held where it is.
-            self._move(client, live, current.revision)
+            try:
+                self._move(client, live, current.revision)
+            except StateError as error:
+                message = f"presync only reports on this source, since it cannot write the pin: {error}"
+                self._publisher.send(Notice(live, "PinFailed", message, "", warning=True), state, news=True)
+                return self._report(live, state, "")._replace(again=self._settings.recheck_seconds)
             return ReconcileResult(artifact.revision, 0)
         if pins.pin_of(live) == pin_for(source.group_kind, artifact.revision) and not self._was_held(source):
             return ReconcileResult(artifact.revision)

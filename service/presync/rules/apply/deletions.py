@@ -45,6 +45,8 @@ class Trigger(Enum):
     REINSTALL = auto()
     #: A volume that has outlived its claim is no longer retained.
     RECLAIM = auto()
+    #: Flux syncs the new files under the old spec first, which does not render the object.
+    OLD_SPEC = auto()
 
 
 class Deletion(NamedTuple):
@@ -95,6 +97,8 @@ def _trigger(plan: Plan, step: Step, live: Obj) -> Trigger | None:
     if _is_deleted_as_a_hook(step):
         return Trigger.HOOK
     applier = plan.applier
+    if step.key in applier.others.dropped_early and applier.prunes(live):
+        return Trigger.OLD_SPEC
     if step.role is not Role.RESOURCE and applier.stores_release and applier.prunes(live):
         return Trigger.NEW_HOOK if step.key in applier.tracked(plan.reader.state, ()) else None
     return None

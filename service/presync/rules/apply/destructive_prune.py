@@ -26,6 +26,7 @@ _CAUSES = {
     Trigger.SCALE_DOWN: "it is scaled down, which",
     Trigger.DROPPED_ENTRY: "its controller deletes each Application that it no longer generates, and that",
     Trigger.REINSTALL: "its release gets another name or namespace, so Flux uninstalls the old one. That",
+    Trigger.OLD_SPEC: "Flux may sync the new files under the old spec or values first, which drop it. That",
     Trigger.RECLAIM: "its claim is gone already, and its reclaim policy is no longer Retain. That",
 }
 _OR_WAIVE = "If the data is meant to go, back it up and waive this finding."
@@ -42,6 +43,8 @@ _REMEDIES = {
     Trigger.SCALE_DOWN: "Set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, and delete the "
     "claims by hand once their data is elsewhere. If it is meant to go, waive this finding.",
     Trigger.REINSTALL: f"Keep its releaseName, targetNamespace and storageNamespace. {_OR_WAIVE}",
+    Trigger.OLD_SPEC: "Use two commits. Change the spec or values in the first, with files that render it "
+    "under the old ones too. Remove what only the old ones need in the second.",
     Trigger.RECLAIM: f"Keep persistentVolumeReclaimPolicy at Retain. {_OR_WAIVE}",
     Trigger.DROPPED_ENTRY: f"Put the entry back or, to keep its objects, {_KEEP_APPLICATIONS}. {_OR_WAIVE}",
 }
@@ -171,6 +174,7 @@ It follows a deletion through every step, and names what goes:
 
 With Flux, an object that moves to another Kustomization or release is pruned by the old one, which does not
 know of the move. So is all that a renamed one applied. The finding gives the commits of a safe move.
+And a consumer may get a commit's files before its new spec, and prune what the old spec then lacks.
 
 It warns where such a step stops workloads but destroys no data, and where it cannot be followed: into another
 cluster, past a read that is forbidden, or through a changed generator other than a list or a matrix.

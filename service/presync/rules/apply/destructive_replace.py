@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from presync.model import kinds, workloads
-from presync.model.apply import Cause, Recreate, Role
+from presync.model.apply import ApplyRequest, Cause, Recreate, Role
 from presync.model.findings import Finding, Remedy, Severity
 from presync.plan.plan import Action, Plan, Step
 from presync.remedy.abandoned import data_left_by, rated_for_data
@@ -38,7 +38,7 @@ def check(plan: Plan) -> Iterator[Finding]:
                 RULE.id,
                 severity,
                 step.ref,
-                f"force will delete it and create it again: {effect}",
+                f"{_deleter(step.treatment)} will delete it and create it again: {effect}",
                 field=field_of(refusals),
                 remedy=plan.attempt("a remedy", partial(_remedy, plan, step, severity), None),
                 changes=changes_of(step.refusals),
@@ -47,6 +47,10 @@ def check(plan: Plan) -> Iterator[Finding]:
                     *(loss.notes if loss else ()),
                 ),
             )
+
+
+def _deleter(request: ApplyRequest) -> str:
+    return f"its release's {request.reinstalled_for} changes, so Flux" if request.reinstalled_for else "force"
 
 
 def _effect(plan: Plan, step: Step, loss: Loss | None) -> tuple[Severity, str]:
@@ -85,6 +89,9 @@ def _remedy(plan: Plan, step: Step, severity: Severity) -> Remedy:
         return Remedy(
             f"Correct {field_of(step.create_refusals) or 'it'} in the source, so that it can be created."
         )
+    if step.treatment and step.treatment.reinstalled_for:
+        keep = "first release the object with helm.sh/resource-policy: keep, so that the uninstall spares it"
+        return Remedy(f"Keep the release's {step.treatment.reinstalled_for}, or {keep}.")
     if not causes:
         return Remedy(
             "Turn off replacing for this object: the engine does it whether or not an update would pass."

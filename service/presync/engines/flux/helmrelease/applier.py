@@ -19,6 +19,8 @@ from presync.plan.applier import Objection, Pause
 from presync.state.base import Query, State
 from presync.state.reader import Reader
 
+_PLACE = ("releaseName", "targetNamespace", "storageNamespace")
+
 
 class ReleaseApplier(HelmApplier):
     """Installs or upgrades a release with a HelmRelease's settings."""
@@ -41,6 +43,7 @@ class ReleaseApplier(HelmApplier):
         self._crd_policy = "Create"
         #: What an uninstall deletes first, when Flux cannot upgrade the release in place.
         self._uninstalled: dict[Key, Obj] = {}
+        self._renamed = ""
 
     def begin(self, state: State, target: Target) -> Target:
         upgrade = super().begin(state, target)
@@ -77,6 +80,8 @@ class ReleaseApplier(HelmApplier):
         same_chart = in_place or latest.get("chartName") == self._release.chart.metadata.get("name")
         if same_chart and (name, namespace, storage) == self._release.place:
             return None
+        places = zip(_PLACE, (name, namespace, storage), self._release.place, strict=True)
+        self._renamed = next((field for field, old, new in places if old != new), "chart name")
         previous = HelmApplier(name, namespace, storage_namespace=storage)
         previous.stores = self.stores
         return previous
@@ -84,7 +89,7 @@ class ReleaseApplier(HelmApplier):
     def treat(self, manifest: Manifest, live: Obj | None) -> ApplyRequest:
         treatment = super().treat(manifest, live)
         if live and key_of(live) in self._uninstalled and self.prunes(live):
-            return replace(treatment, recreate=Recreate.ALWAYS)
+            return replace(treatment, recreate=Recreate.ALWAYS, reinstalled_for=self._renamed)
         return treatment
 
     def treat_chart_crd(self, treatment: ApplyRequest, live: Obj | None) -> ApplyRequest:

@@ -9,8 +9,8 @@ from pathspec import GitIgnoreSpec
 from presync.engines.flux.api import text
 from presync.engines.flux.trees import ALWAYS_IGNORED, IGNORED_BY_DEFAULT, ArtifactTree
 from presync.model.flux_sources import has_placeholder, is_gated
-from presync.model.objects import Obj, dig_map
-from presync.render.revisions.tree import Tree
+from presync.model.objects import Obj, dig, dig_map, strings
+from presync.render.revisions.tree import Tree, joined
 
 _IGNORE_FILE = ".sourceignore"
 
@@ -61,18 +61,30 @@ def as_artifact(tree: Tree, source: Obj, *, is_own: bool) -> ArtifactTree:
 
 
 def in_artifact(tree: Tree, source: Obj, names: Iterable[str]) -> list[str]:
-    """The files that are left by `.sourceignore` and `spec.ignore`."""
-    ignored = _ignored(tree, text(source, "spec", "ignore"))
-    return [name for name in names if not ignored.match_file(name)]
+    """The files that are left by `spec.sparseCheckout`, `.sourceignore` and `spec.ignore`."""
+    own, directories = filters_of(source)
+    ignored = _ignored(tree, own)
+    return [name for name in names if name.startswith(directories) and not ignored.match_file(name)]
+
+
+def filters_of(source: Obj | None) -> tuple[str, tuple[str, ...]]:
+    """Its `ignore`, and the beginnings of the names that it checks out."""
+    directories = (joined("", f"/{each}") for each in strings(dig(source, "spec", "sparseCheckout")))
+    return text(source, "spec", "ignore"), tuple(each and f"{each}/" for each in directories) or ("",)
+
+
+@functools.lru_cache(maxsize=16)
+def ignore_files(tree: Tree) -> tuple[str, ...]:
+    """The patterns of its `.sourceignore` files, from its top."""
+    files = sorted((name for name in tree.names if posixpath.basename(name) == _IGNORE_FILE), key=len)
+    return tuple(
+        _below(posixpath.dirname(name), line) for name in files for line in _patterns(tree.text(name))
+    )
 
 
 @functools.lru_cache(maxsize=16)
 def _ignored(tree: Tree, own: str) -> GitIgnoreSpec:
-    files = sorted((name for name in tree.names if posixpath.basename(name) == _IGNORE_FILE), key=len)
-    patterns = [
-        _below(posixpath.dirname(name), line) for name in files for line in _patterns(tree.text(name))
-    ]
-    patterns += _patterns(own)
+    patterns = [*ignore_files(tree), *_patterns(own)]
     return GitIgnoreSpec.from_lines([*ALWAYS_IGNORED, *(patterns or IGNORED_BY_DEFAULT)])
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from presync.engines.apps import App
@@ -28,7 +28,7 @@ from presync.engines.flux.kustomization import build
 from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.engines.flux.kustomization.variables import variables_of
 from presync.engines.flux.renders import MANNER
-from presync.engines.flux.repository.artifacts import git_revision
+from presync.engines.flux.repository.artifacts import filters_of, git_revision, ignore_files
 from presync.engines.flux.repository.charts import RepositoryChart
 from presync.engines.flux.repository.inputs import RepositoryInputs
 from presync.engines.flux.trees import build_inputs, path_of
@@ -134,6 +134,10 @@ class ConsumerApp(App):
     @abstractmethod
     def _consumer(self, live: Obj | None) -> Consumer: ...
 
+    def with_files_of(self, later: "ConsumerApp") -> "ConsumerApp":
+        """This spec and these values, with the files of another revision."""
+        return replace(self, inputs=replace(self.inputs, revision=later.inputs.revision))
+
     def deletion(self, live: Obj) -> Applier | None:
         return DeletionApplier(live) if takes_objects_along(live) else None
 
@@ -205,7 +209,15 @@ class KustomizationApp(ConsumerApp):
         source, files = self.source, self.files
         upstream = self.inputs.upstream(source)
         selection = [] if upstream == [self.inputs.source] else list(map(self.inputs.selection, upstream))
-        return self._content, given, selection, files, self.inputs.revision.tree.stamp(files)
+        tree = self.inputs.revision.tree
+        # An entry point renders its own source, and would drop that again under a filter that hides it.
+        filters = files and (ignore_files(tree), self.parent and filters_of(self.inputs.get(source)))
+        return self._content, given, selection, files, tree.stamp(files), filters
+
+    def doubts(self, keys: Iterable[Key]) -> Iterable[str]:
+        is_own_root = self.parent is None and self.source == self.inputs.source and self.files
+        is_hidden = is_own_root and not self.inputs.has_directory(self.source, self.directory)
+        return [*super().doubts(keys), *[f"{self.source} leaves out its path"] * bool(is_hidden)]
 
     def build(self) -> None:
         try:

@@ -7,7 +7,13 @@ from pathlib import Path
 
 from presync.engines.flux.api import BUCKET, GIT_REPOSITORY, OCI_REPOSITORY, Artifact, text
 from presync.engines.flux.inputs import BuildFiles, Content, Entries, Files, Inputs
-from presync.engines.flux.repository.artifacts import address_of, as_artifact, git_revision, in_artifact
+from presync.engines.flux.repository.artifacts import (
+    address_of,
+    as_artifact,
+    filters_of,
+    git_revision,
+    in_artifact,
+)
 from presync.engines.flux.trees import ArtifactTree, build_inputs, path_of
 from presync.engines.flux.unknown import NotYetError, data_of, has_unknown
 from presync.errors import PresyncError, RenderError, StateError
@@ -126,7 +132,7 @@ class RepositoryInputs(Inputs):
 
     def fetched(self, key: Key, consumer: Obj) -> Content:
         tree, source = self.tree(key), self.get(key) or {}
-        if (recipe := repr((tree, text(source, "spec", "ignore")))) not in self.shop.builds:
+        if (recipe := repr((tree, filters_of(source)))) not in self.shop.builds:
             self.shop.builds[recipe] = as_artifact(tree, source, is_own=tree is self.revision.tree)
         return Content(self._artifact_of(tree), self.shop.builds[recipe])
 
@@ -144,16 +150,26 @@ class RepositoryInputs(Inputs):
         tree = self.tree(key)
         kept = sorted(in_artifact(tree, self.get(key) or {}, build_inputs(tree, kustomization)))
         path = tree.real(path_of(kustomization, "spec", "path"))
+        exists = self.has_directory(key, path)
         stamp = tree.stamp(kept) if tree is self.revision.tree else id(tree)
 
         def lay_out() -> Path:
             root = workspace(self.revision, tree, kept)
-            if tree.under(path):
+            if exists:
                 (root / path).mkdir(parents=True, exist_ok=True)
             return root
 
-        recipe = ascii((kept, stamp, bool(tree.under(path))))
+        recipe = ascii((kept, stamp, exists))
         return BuildFiles(hashlib.sha256(recipe.encode()).hexdigest(), lay_out)
+
+    def has_directory(self, key: Key, path: str) -> bool:
+        """Whether the artifact of a source that is not composed has it, even if none of its files."""
+        tree, source = self.tree(key), self.get(key) or {}
+        names = tree.under(path)
+        return bool(
+            names
+            and (not path or in_artifact(tree, source, [f"{path}/"]) or in_artifact(tree, source, names))
+        )
 
     def _artifact_of(self, tree: Tree) -> Artifact:
         return Artifact("", f"sha1:{self.revision.commit if tree is self.revision.tree else tree.label}", "")
