@@ -1,5 +1,7 @@
 """A bootstrapped source's way into the gate and out, reports that come after Flux, and tags that move."""
 
+import subprocess
+
 import pytest
 
 from presync.model.objects import with_metadata
@@ -18,7 +20,7 @@ from tests.flux.commits import (
     release,
 )
 from tests.flux.engine import until, verdict_on
-from tests.flux.objects import make, scaled_deployment
+from tests.flux.objects import REQUESTED, make, scaled_deployment
 from tests.flux.recording import Recording
 from tests.flux.stage import planned, rules
 from tests.support.objects import config_map, with_spec
@@ -112,9 +114,8 @@ def test_a_commit_is_judged_by_the_filters_that_it_gives_its_own_source(flux, tm
             verdict, plan, _ = judged(files(at.child("more"), **hiding))
             assert (verdict["decision"], plan) == ("block", decision)
             assert "path not found" in verdict["findings"][0]["message"]
-            flux.push(space, files(at.child("more"), **wider))
-            until(lambda: space.pin != revision and space.is_settled(), "the revert")
-            revision = space.pin
+            revert = flux.push(space, files(at.child("more"), **wider))
+            until(lambda revert=revert: space.pin == revert and space.is_settled(), "the revert")
 
         verdict, plan, revision = judged(files(at.child("more"), **wider, ignore="data.yaml"))
         assert (verdict["findings"][0]["rule"], verdict["decision"], plan) == (
@@ -124,6 +125,27 @@ def test_a_commit_is_judged_by_the_filters_that_it_gives_its_own_source(flux, tm
         )
         space.annotate({"presync/allow-revision": revision})
         until(lambda: space.wake("Kustomization") or LOSES_THE_CLAIM(space, uids), "the prune")
+    flux.retire(space)
+
+
+def test_a_switch_to_a_branch_that_lacks_the_switch_warns(flux):
+    space, at = flux.space("branches"), Repository("branches")
+
+    def sources(branch):
+        spec = {"interval": "1h", "url": f"{flux.upstream.url}/git/branches", "ref": {"branch": branch}}
+        gated = make("GitRepository", "shop", spec=spec, annotations={"presync/mode": "gate"})
+        return gated, make("GitRepository", "shop-candidate", spec=spec)
+
+    first = flux.upstream.commit(space.name, at.tree(*sources("main")))
+    subprocess.run(["git", "-C", flux.upstream.directory / space.name, "branch", "release"], check=True)
+    space.apply(*sources("main"), at.child("root"), manager="kustomize-controller")
+    with flux.presync(space) as served:
+        until(lambda: space.pin == first and space.is_settled(), "the first pin")
+        switch = flux.upstream.commit(space.name, at.tree(*sources("release")))
+        space.annotate({REQUESTED: switch}, name="shop-candidate")
+        verdict = verdict_on(served, switch)
+    assert verdict["decision"] == "warn"
+    assert f"it will follow release@sha1:{first}" in str(verdict["unchecked"])
     flux.retire(space)
 
 

@@ -63,9 +63,9 @@ class FluxChanges:
 def interim_app(change: AppChange, live: Obj | None) -> App | None:
     """The consumer with its old spec and the new files, if Flux may sync that and it is neither revision."""
     before, after = change.before, change.after
-    if not (isinstance(before, ConsumerApp) and isinstance(after, ConsumerApp) and may_prune_early(live)):
+    if not (isinstance(before, ConsumerApp) and isinstance(after, ConsumerApp)):
         return None
-    if not before.files:
+    if not (before.files and may_prune_early(live)):
         return None
     mixed = before.with_files_of(after)
     return None if mixed.identity in (before.identity, after.identity) else mixed

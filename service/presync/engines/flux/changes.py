@@ -118,11 +118,7 @@ class RevisionChanges:
 
     def _interim(self, consumer: Consumer) -> ConsumerRender | PresyncError | None:
         earlier, before, after = self.earlier.consumers.get(consumer.key), self.before, self.after
-        if (
-            not (earlier and before)
-            or consumer.result is earlier.result
-            or not may_prune_early(consumer.live)
-        ):
+        if not (earlier and before and may_prune_early(consumer.live)) or consumer.result is earlier.result:
             return None
         read = self.earlier.steps[consumer.key].reads
         is_same = earlier.object == consumer.object and all(

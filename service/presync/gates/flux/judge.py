@@ -211,14 +211,11 @@ def _with_candidate(verdict: Verdict, candidate: Obj, inputs: Inputs) -> Verdict
         return replace(verdict, findings=(finding, *verdict.findings))
     except PresyncError as error:
         return verdict.with_failure(Failure.of(error), ref_of(candidate))
-    if "ref" in inputs.reselected(key) and pin_for(key.group_kind, then) != pin_for(
-        key.group_kind, verdict.revision
-    ):
-        reason = f"it will follow {then}. If that lacks this change, the pin goes back and forth"
-        return replace(
-            verdict, unchecked=(*verdict.unchecked, Unchecked(ref_of(candidate), reason, warns=True))
-        )
-    return verdict
+    is_this_commit = pin_for(key.group_kind, then) == pin_for(key.group_kind, verdict.revision)
+    if is_this_commit or "ref" not in inputs.reselected(key):
+        return verdict
+    reason = f"it will follow {then}. If that lacks this change, the pin goes back and forth"
+    return replace(verdict, unchecked=(*verdict.unchecked, Unchecked(ref_of(candidate), reason, warns=True)))
 
 
 def _without(secrets: set[str], verdict: Verdict) -> Verdict:
