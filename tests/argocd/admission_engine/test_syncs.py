@@ -98,16 +98,20 @@ def test_an_automated_sync_is_held_and_so_is_the_self_heal_that_would_finish_it(
     app = App(engine, f"automated-{harm}", GOOD, SELF_HEALING).installed().with_data()
     before, revision = app.objects(), app.commit(bad)
 
+    def since_the_install():
+        """Argo CD may ask for that twice."""
+        return [each["revision"] for each in engine.gate.verdicts(app.name) if each["revision"] != app.first]
+
     assert f"block[{rule}]" in app.held(revision)
     (event,) = eventually(lambda: engine.gate.events(app.name), "an Event")
     assert (event["reason"], event["involvedObject"]["uid"]) == ("SyncHeld", app.live["metadata"]["uid"])
     app.held(revision)
-    assert [each["revision"] for each in engine.gate.verdicts(app.name)] == [revision, app.first]
+    assert since_the_install() == [revision]
 
     # A sync of one harmless object is judged on that alone. Argo CD then takes the rest for drift.
     assert not engine.request(app.name, resources=[{"kind": "ConfigMap", "name": "settings"}])
     assert app.ended(revision)["phase"] == "Succeeded"
-    eventually(lambda: len(engine.gate.verdicts(app.name)) == 4, "the self-heal", PATIENCE)
+    eventually(lambda: since_the_install() == [revision] * 3, "the self-heal", PATIENCE)
     assert f"block[{rule}]" in app.held(revision)
     assert app.objects() == before
 
