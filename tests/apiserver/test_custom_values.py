@@ -111,6 +111,17 @@ def test_a_value_gets_the_servers_answer(plane):
     assert wrong == []
 
 
+def test_an_integer_is_not_held_to_a_bound_past_64_bits():
+    of = definition(struct(huge=INTEGER | {"minimum": 1e40}, plain=INTEGER | {"minimum": 1e10}))
+    prediction = predict(widget(of, {"huge": 1, "plain": 1}), on=server(live=[of]))
+    assert faults(prediction) == [("invalid", "spec.plain")]
+
+
+def test_a_definition_may_have_no_generate_name():
+    of = definition(struct(size=INTEGER))
+    assert faults(predict(edit(of, {"metadata.generateName": "a"}))) == [("invalid", "metadata.generateName")]
+
+
 def test_a_repeat_anywhere_in_the_live_object_lets_new_repeats_through():
     of = definition(struct(old=SET, new=SET))
     new, on = widget(of, {"old": ["a"], "new": ["b", "b"]}), server(live=[of])

@@ -247,7 +247,7 @@ def test_an_api_service_is_validated(change, paths):
 
 @pytest.mark.parametrize(
     ("name", "prefix", "refused"),
-    [("config map", "Shop_", True), ("lease", "Shop_", False), ("role", "a/b", True)],
+    [("config map", "Shop_", True), ("lease", "Shop_", False), ("role", "a/b", True), ("role", ".", True)],
 )
 def test_only_some_kinds_judge_a_generate_name_in_full_on_update(plane, namespace, name, prefix, refused):
     obj, url = _collection(OBJECTS[name], namespace, plane.version)

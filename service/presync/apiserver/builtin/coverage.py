@@ -67,6 +67,8 @@ _NAMES = {
 NAMED_AGAIN = frozenset(
     {
         "CSIStorageCapacity",
+        "ClusterRole",
+        "ClusterRoleBinding",
         "ConfigMap",
         "EndpointSlice",
         "Endpoints",
@@ -79,10 +81,14 @@ NAMED_AGAIN = frozenset(
         "PersistentVolume",
         "PersistentVolumeClaim",
         "PriorityLevelConfiguration",
+        "Role",
+        "RoleBinding",
         "RuntimeClass",
         "Secret",
         "ServiceAccount",
         "StorageClass",
+        "ValidatingAdmissionPolicy",
+        "ValidatingAdmissionPolicyBinding",
         "ValidatingWebhookConfiguration",
         "VolumeAttachment",
         "VolumeAttributesClass",

@@ -20,8 +20,9 @@ def violations(value: float, raw: Obj, path: Path, minor: int) -> Refusals:
             if wanted := _overflows(float(bound), raw):
                 yield invalid(path, f"the schema's {name} does not fit {wanted}, so no value passes", value)
     if value % 1 == 0:
-        # The server compares an integer with the whole part of each bound.
-        bounds = {name: int(bound) for name, bound in bounds.items() if math.isfinite(bound)}
+        # The server compares an integer with the whole part of each bound. What Go makes of a bound past
+        # 64 bits depends on the processor.
+        bounds = {name: int(bound) for name, bound in bounds.items() if abs(bound) < 2**63}
     least, most = bounds.get("minimum", -math.inf), bounds.get("maximum", math.inf)
     if value < least or (value == least and raw.get("exclusiveMinimum")):
         yield invalid(

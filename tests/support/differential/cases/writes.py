@@ -140,8 +140,12 @@ def _needs_kubectl(case):
 
 
 def _needs_openapi(case):
-    """kubectl has no compiled-in type for a CRD, so without OpenAPI it sends another sort of patch."""
-    return case.manifest["kind"] == "CustomResourceDefinition"
+    """kubectl has no compiled-in type for a CRD, so without OpenAPI it sends another sort of patch.
+
+    An autoscaler of v1 may be given the fields of v2, which kubectl refuses only when it validates.
+    """
+    obj = case.manifest
+    return obj["kind"] == "CustomResourceDefinition" or obj["apiVersion"] == "autoscaling/v1"
 
 
 def _created(obj):
@@ -170,7 +174,8 @@ def _pod_of(workload):
     if revision := _REVISION_LABELS.get(workload["kind"]):
         metadata = merged(metadata, {"labels": {revision: "5d4f7b"}})
     if workload["kind"] == "StatefulSet":
-        claims = [dig(each, "metadata", "name") or "" for each in spec.get("volumeClaimTemplates", ())]
+        # The controller keeps them by name, so a repeated template makes one volume.
+        claims = {dig(each, "metadata", "name") or "": None for each in spec.get("volumeClaimTemplates", ())}
         volumes = [
             {"name": each, "persistentVolumeClaim": {"claimName": f"{each}-{name}"}} for each in claims
         ]

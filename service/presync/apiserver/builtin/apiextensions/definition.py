@@ -31,6 +31,8 @@ def validate(write: Write) -> Refusals:
             yield invalid(("metadata", "name"), f"it must be {wanted}", name_of(write.new))
         elif len(wanted) > checks.SUBDOMAIN.longest:
             yield from checks.SUBDOMAIN.check(wanted, ("metadata", "name"))
+        elif (prefix := dig(write.new, "metadata", "generateName")) and prefix != wanted:
+            yield invalid(("metadata", "generateName"), f"it must be {wanted}, or be left out", prefix)
     yield from checks.unique(versions, ("spec", "versions"), "name")
     if sum(each["storage"] for each in versions) != 1:
         yield invalid(("spec", "versions"), "exactly one version must have storage: true")
