@@ -101,7 +101,7 @@ def _has_no_claims(refused: Refused, name: str) -> bool:
 def _claims(refused: Refused, name: str, template: Obj) -> list[Obj]:
     """Also those of ordinals that are scaled away. Where claims cannot be seen, those that must exist."""
     namespace, prefix = refused.key.namespace, f"{name}-{refused.key.name}-"
-    if (found := _claims_in_sight(refused, name)) or _has_no_claims(refused, name):
+    if found := _claims_in_sight(refused, name):
         return found
     unseen = {"apiVersion": "v1", "kind": kinds.CLAIM.kind, "spec": template.get("spec")}
     return [

@@ -118,13 +118,13 @@ class RevisionChanges:
 
     def _interim(self, consumer: Consumer) -> ConsumerRender | PresyncError | None:
         earlier, before, after = self.earlier.consumers.get(consumer.key), self.before, self.after
-        if not (earlier and before and may_prune_early(consumer.live)) or consumer.result is earlier.result:
+        if not (earlier and before) or consumer.result is earlier.result:
             return None
         read = self.earlier.steps[consumer.key].reads
         is_same = earlier.object == consumer.object and all(
             before.rendered.get(key) == after.rendered.get(key) for key in read
         )
-        if is_same or after.source not in read:
+        if is_same or after.source not in read or not may_prune_early(consumer.live):
             return None
         inputs = replace(before, holder=after.holder)
         mixed = replace(earlier, result=result_of(earlier.object, inputs))

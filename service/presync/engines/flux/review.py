@@ -166,11 +166,8 @@ class RevisionReview:
         render = replace(job.render, unchecked=(*job.render.unchecked, *self._unproven_keys(consumer)))
         request = self._request(consumer, job.cluster, job.namespace, render, applier)
         verdict = self._check(request, self._overlay(job))
-        if (
-            verdict.decision is Decision.BLOCK
-            and not self._dropped_early(job)
-            and self._renders_as_before(job)
-        ):
+        is_blocked = verdict.decision is Decision.BLOCK
+        if is_blocked and not applier.others.dropped_early and self._renders_as_before(job):
             return _unchecked(consumer, AS_BEFORE)
         return verdict
 

@@ -19,8 +19,9 @@ _ADVICE = "Lower revisionHistoryLimit, delete ReplicaSets that have no Pods, or 
 def replica_sets_over_quota(plan: Plan, namespace: str, steps: Iterable[Step]) -> Iterator[Denied]:
     """It only warns, since another rollout's end, or a prune, may yet make room."""
     quotas = plan.derived(quotas_of)
-    makers = [step for step in steps if _makes_one(plan, step)]
-    for limit in quotas.charge(_REPLICA_SET, namespace):
+    limits = quotas.charge(_REPLICA_SET, namespace)
+    makers = [step for step in steps if _makes_one(plan, step)] if limits else []
+    for limit in limits:
         if limit.then:
             room = max(int(limit.then.amount - quotas.used(limit)), 0)
             denial = exceeded(limit, limit.then)._replace(advice=_ADVICE)

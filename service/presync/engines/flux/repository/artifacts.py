@@ -74,7 +74,7 @@ def filters_of(source: Obj | None) -> tuple[str, tuple[str, ...]]:
 
 
 @functools.lru_cache(maxsize=16)
-def ignore_files(tree: Tree) -> tuple[str, ...]:
+def ignore_patterns(tree: Tree) -> tuple[str, ...]:
     """The patterns of its `.sourceignore` files, from its top."""
     files = sorted((name for name in tree.names if posixpath.basename(name) == _IGNORE_FILE), key=len)
     return tuple(
@@ -84,7 +84,7 @@ def ignore_files(tree: Tree) -> tuple[str, ...]:
 
 @functools.lru_cache(maxsize=16)
 def _ignored(tree: Tree, own: str) -> GitIgnoreSpec:
-    patterns = [*ignore_files(tree), *_patterns(own)]
+    patterns = [*ignore_patterns(tree), *_patterns(own)]
     return GitIgnoreSpec.from_lines([*ALWAYS_IGNORED, *(patterns or IGNORED_BY_DEFAULT)])
 
 

@@ -28,7 +28,7 @@ from presync.engines.flux.kustomization import build
 from presync.engines.flux.kustomization.build import KustomizationBuild
 from presync.engines.flux.kustomization.variables import variables_of
 from presync.engines.flux.renders import MANNER
-from presync.engines.flux.repository.artifacts import filters_of, git_revision, ignore_files
+from presync.engines.flux.repository.artifacts import filters_of, git_revision, ignore_patterns
 from presync.engines.flux.repository.charts import RepositoryChart
 from presync.engines.flux.repository.inputs import RepositoryInputs
 from presync.engines.flux.trees import build_inputs, path_of
@@ -211,7 +211,7 @@ class KustomizationApp(ConsumerApp):
         selection = [] if upstream == [self.inputs.source] else list(map(self.inputs.selection, upstream))
         tree = self.inputs.revision.tree
         # An entry point renders its own source, and would drop that again under a filter that hides it.
-        filters = files and (ignore_files(tree), self.parent and filters_of(self.inputs.get(source)))
+        filters = files and (ignore_patterns(tree), self.parent and filters_of(self.inputs.get(source)))
         return self._content, given, selection, files, tree.stamp(files), filters
 
     def doubts(self, keys: Iterable[Key]) -> Iterable[str]:
